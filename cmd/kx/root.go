@@ -1,0 +1,64 @@
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+// commands holds a constructor for each subcommand. Each command's file adds its own.
+var commands []func(*terminal) *cobra.Command
+
+func newRootCommand(program string, t *terminal) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "kx",
+		Short: "Install Kubernetes YAML that someone else wrote",
+		Long: `kx reads manifests, runs your transforms over them in a WebAssembly sandbox,
+lints them, plans against the cluster and applies them in dependency order.`,
+		Example: `  kx plan -f vendor/
+  kx apply -f vendor/ -t fix.star --name mesh
+  kx delete --name mesh`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	if strings.HasPrefix(filepath.Base(program), "kubectl-") {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl kx"}
+	}
+	root.SetIn(t.in)
+	root.SetOut(t.out)
+	root.SetErr(t.err)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
+	})
+	for _, command := range commands {
+		root.AddCommand(command(t))
+	}
+	return root
+}
+
+// choice is a flag that takes one of a few words.
+type choice struct {
+	value   *string
+	allowed []string
+}
+
+func (c choice) String() string { return *c.value }
+func (c choice) Type() string   { return "string" }
+
+func (c choice) Set(value string) error {
+	if !slices.Contains(c.allowed, value) {
+		return fmt.Errorf("use one of %s", strings.Join(c.allowed, ", "))
+	}
+	*c.value = value
+	return nil
+}
+
+// outputFlag adds -o, with completion. The first format is the default.
+func outputFlag(cmd *cobra.Command, format *string, formats ...string) {
+	*format = formats[0]
+	cmd.Flags().VarP(choice{format, formats}, "output", "o", "format: "+strings.Join(formats, ", "))
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)))
+}
