@@ -16,6 +16,7 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/util/workqueue"
+	"k8s.io/klog/v2"
 )
 
 // Func brings one object to its wanted state. After an error it is called again shortly.
@@ -68,7 +69,8 @@ func (l *Loop) Run(ctx context.Context) {
 	for range workers {
 		group.Go(func() { l.work(ctx) })
 	}
-	l.informer.RunWithContext(ctx)
+	// Tests remove the kinds under a loop on purpose, so the informer's complaints go to a logger with no sink.
+	l.informer.RunWithContext(klog.NewContext(ctx, klog.Logger{}))
 	l.queue.ShutDown()
 	group.Wait()
 }
@@ -78,6 +80,12 @@ func (l *Loop) Revisit() {
 	for _, key := range l.store.ListKeys() {
 		l.queue.Add(key)
 	}
+}
+
+// Has reports whether that very object still exists, as far as the loop has seen.
+func (l *Loop) Has(object *unstructured.Unstructured) bool {
+	current, exists, _ := l.store.Get(object)
+	return exists && current.(*unstructured.Unstructured).GetUID() == object.GetUID()
 }
 
 func (l *Loop) work(ctx context.Context) {

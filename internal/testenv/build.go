@@ -17,24 +17,25 @@ import (
 // do not change it.
 func GoGuest(t testing.TB, dir string) string {
 	t.Helper()
-	return buildOnce(t, dir, filepath.Base(dir)+".wasm", "GOOS=wasip1", "GOARCH=wasm")
+	return buildOnce(t, dir, filepath.Base(dir)+".wasm", "-race=false", "GOOS=wasip1", "GOARCH=wasm")
 }
 
-// Kx returns a build of the kx command. The file is shared: do not change it.
+// Kx returns a build of the kx command, with the race detector if the test has it.
+// The file is shared: do not change it.
 func Kx(t testing.TB) string {
 	t.Helper()
-	return buildOnce(t, filepath.Join("cmd", "kx"), "kx")
+	return buildOnce(t, filepath.Join("cmd", "kx"), "kx", RaceFlag)
 }
 
 // builds maps a package's folder to its func() (string, error).
 var builds sync.Map
 
-func buildOnce(t testing.TB, dir, name string, env ...string) string {
+func buildOnce(t testing.TB, dir, name, race string, env ...string) string {
 	t.Helper()
 	if !filepath.IsAbs(dir) {
 		dir = filepath.Join(Root(t), dir)
 	}
-	once, _ := builds.LoadOrStore(dir, sync.OnceValues(func() (string, error) { return build(dir, name, env) }))
+	once, _ := builds.LoadOrStore(dir, sync.OnceValues(func() (string, error) { return build(dir, name, race, env) }))
 	path, err := once.(func() (string, error))()
 	if err != nil {
 		t.Fatal(err)
@@ -43,8 +44,8 @@ func buildOnce(t testing.TB, dir, name string, env ...string) string {
 }
 
 // build writes to a lasting path, so that go build can skip the link when another test binary has already done it.
-func build(dir, name string, env []string) (string, error) {
-	key := sha256.Sum256([]byte(dir))
+func build(dir, name, race string, env []string) (string, error) {
+	key := sha256.Sum256([]byte(dir + race))
 	outDir, err := CacheDir("builds", fmt.Sprintf("%x", key[:8]))
 	if err != nil {
 		return "", err
@@ -56,7 +57,7 @@ func build(dir, name string, env []string) (string, error) {
 	defer unlock()
 
 	path := filepath.Join(outDir, name)
-	cmd := exec.Command("go", "build", "-buildvcs=false", "-o", path, ".")
+	cmd := exec.Command("go", "build", "-buildvcs=false", race, "-o", path, ".")
 	cmd.Dir = dir
 	cmd.Env = append(startEnv[:len(startEnv):len(startEnv)], env...)
 	if output, err := cmd.CombinedOutput(); err != nil {

@@ -1,5 +1,5 @@
-// Command up starts a throw-away control plane. It runs one command against it, with KUBECONFIG set, or else stays up
-// until it is interrupted.
+// Command up starts a throw-away control plane, with the test operator and webhook. It runs one command against it,
+// with KUBECONFIG set, or else stays up until it is interrupted.
 //
 //	go run ./internal/controlplane/up -kubeconfig /tmp/kubeconfig
 //	go run ./internal/controlplane/up kx apply --yes -f manifests/
@@ -15,6 +15,7 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/kx-engine/kx/internal/actors"
 	"github.com/kx-engine/kx/internal/controlplane"
 )
 
@@ -45,6 +46,9 @@ func run(options controlplane.Options, kubeconfig string, command []string) erro
 		return err
 	}
 	defer cp.Stop()
+	if !options.APIServerOnly {
+		defer actors.Start(cp)()
+	}
 
 	if kubeconfig == "" {
 		kubeconfig = cp.Kubeconfig()
