@@ -1,0 +1,213 @@
+package manifest
+
+import (
+	"bytes"
+	"slices"
+	"sync"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/kx-engine/kx/internal/rawjson"
+)
+
+// origin is the text that an object was read from. No tree is kept: few objects are ever asked for a position.
+type origin struct {
+	position Position
+	source   string
+
+	text   []byte // nil for an object that a step created
+	line   int    // of the text's first byte
+	indent int    // columns before that byte
+	isJSON bool
+	// node is the object's mapping where it cannot be parsed again by itself, as with an item of a List.
+	node *yaml.Node
+
+	// A large document keeps its tree, since it may be asked for many positions.
+	once sync.Once
+	kept *yaml.Node
+}
+
+const largeDocument = 32 << 10
+
+// generated reports whether the text's lines are not those of any file.
+func (src *origin) generated() bool { return src.position.Line == 0 }
+
+// Locate returns where the field at path stands in the source, or else its nearest parent. If a step added, changed
+// or removed the field, it also names the last one that did.
+func (o *Object) Locate(path Path) (position Position, step string) {
+	for ; o.previous != nil; o = o.previous {
+		var touched bool
+		if path, touched = trace(path, o.previous.body, o.body); touched && step == "" {
+			step = o.step
+		}
+	}
+	if step == "" {
+		step = o.step
+	}
+	return o.origin.locate(o.body, path), step
+}
+
+// trace translates a path in after to one in before, where indexes may differ, and reports whether the field itself
+// changed. The path of a new element ends at its list.
+func trace(path Path, before, after rawjson.Value) (_ Path, touched bool) {
+	path = slices.Clone(path)
+	for i, step := range path {
+		if bytes.Equal(before, after) {
+			return path, false
+		}
+		if index, ok := step.(int); ok && after.Get(index) != nil {
+			old := formerIndex(before, after, index)
+			if old < 0 {
+				return path[:i], true
+			}
+			path[i] = old
+		}
+		before, after = before.Get(path[i]), after.Get(step)
+	}
+	return path, before.Kind() != after.Kind() || after.Kind() < rawjson.Array && !bytes.Equal(before, after)
+}
+
+func formerIndex(before, after rawjson.Value, index int) int {
+	oldIndex, newIndex := -1, -1
+	for _, pair := range rawjson.PairElements(before, after) {
+		if pair.Before != nil {
+			oldIndex++
+		}
+		if pair.After != nil {
+			newIndex++
+		}
+		if newIndex == index && pair.Before != nil {
+			return oldIndex
+		} else if newIndex == index {
+			break
+		}
+	}
+	return -1
+}
+
+func (src *origin) locate(body rawjson.Value, path Path) Position {
+	if len(path) == 0 || src.text == nil || src.generated() {
+		return src.position
+	}
+	if src.isJSON {
+		return src.at(locateInJSON(src.text, path))
+	}
+	if src.node == nil && len(src.text) < largeDocument {
+		s := newScanner(src.text, true)
+		defer s.release()
+		if s.document() {
+			return src.at(s.locate(body, path))
+		}
+	}
+	if node := locateInTree(src.tree(), path); node != nil {
+		return src.atNode(node)
+	}
+	return src.position
+}
+
+// tree returns the object's mapping, which the caller must not change.
+func (src *origin) tree() *yaml.Node {
+	if src.node != nil {
+		return src.node
+	}
+	parse := func() *yaml.Node {
+		document, _ := parseTree(src.text) // it has parsed before
+		return root(document)
+	}
+	if len(src.text) < largeDocument {
+		return parse()
+	}
+	src.once.Do(func() { src.kept = parse() })
+	return src.kept
+}
+
+// at turns an offset in the text into a position.
+func (src *origin) at(offset int) Position {
+	before := src.text[:offset]
+	lineStart := bytes.LastIndexByte(before, '\n') + 1
+	return src.within(bytes.Count(before, []byte("\n"))+1, utf8.RuneCount(before[lineStart:])+1)
+}
+
+func (src *origin) atNode(node *yaml.Node) Position { return src.within(node.Line, node.Column) }
+
+// within turns a line and column of the text into those of the file.
+func (src *origin) within(line, column int) Position {
+	if src.generated() {
+		return src.position
+	}
+	if line == 1 {
+		column += src.indent
+	}
+	return Position{File: src.position.File, Line: src.line + line - 1, Column: column}
+}
+
+func locateInJSON(text rawjson.Value, path Path) (offset int) {
+	value := text
+	for _, step := range path {
+		var start, child rawjson.Value
+		if name, ok := step.(string); ok {
+			for key, member := range value.Members() {
+				if key.Is(name) {
+					start, child = key, member
+				}
+			}
+		} else {
+			child = value.Get(step)
+			start = child
+		}
+		if child == nil {
+			break
+		}
+		offset, value = text.Offset(start), child
+	}
+	return offset
+}
+
+// locateInTree returns the key or element at path, or the nearest one above it.
+func locateInTree(node *yaml.Node, path Path) (found *yaml.Node) {
+	for _, step := range path {
+		if node == nil {
+			break
+		}
+		parent := dealias(node)
+		node = nil
+		if index, ok := step.(int); ok && parent.Kind == yaml.SequenceNode && index >= 0 && index < len(parent.Content) {
+			found, node = parent.Content[index], parent.Content[index]
+		}
+		for _, e := range entriesOf(parent) {
+			if e.name == step {
+				found, node = e.key, e.value
+			}
+		}
+	}
+	return found
+}
+
+// locate walks the spans beside the JSON that was scanned with them.
+func (s *scanner) locate(value rawjson.Value, path Path) (offset int) {
+	at := 0
+	offset = s.spans[0].start
+	for _, step := range path {
+		child := value.Get(step)
+		if child == nil {
+			break
+		}
+		name, isKey := step.(string)
+		at++
+		for key := range value.Members() {
+			if key.Is(name) {
+				break
+			}
+			at = s.spans[at].next
+		}
+		index, _ := step.(int)
+		for range index {
+			at = s.spans[at].next
+		}
+		if value, offset = child, s.spans[at].start; isKey {
+			offset = s.spans[at].entry
+		}
+	}
+	return offset
+}

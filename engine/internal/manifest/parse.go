@@ -1,0 +1,272 @@
+package manifest
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/kx-engine/kx/internal/parallel"
+	"github.com/kx-engine/kx/internal/rawjson"
+)
+
+// The rules under which the reader reports.
+const (
+	RuleSyntax           = "syntax"
+	RuleEncoding         = "encoding"
+	RuleLimit            = "input-limit"
+	RuleNotAnObject      = "not-an-object"
+	RuleMissingKind      = "missing-kind"
+	RuleDuplicateKey     = "duplicate-key"
+	RuleAmbiguousBoolean = "ambiguous-boolean"
+	RuleAmbiguousKey     = "ambiguous-key"
+	RuleMergeOverride    = "merge-override"
+)
+
+// File says where text comes from.
+type File struct {
+	Name   string
+	Source string
+	// Generated marks a tool's output, whose line numbers would mislead: positions then name only the file.
+	Generated bool
+	// SharedAnchors lets an alias refer to an earlier document, as in the stream that Helm gives a post-renderer.
+	SharedAnchors bool
+}
+
+// Parse reads every object in data, which is YAML or JSON and must not change afterwards. A document with an error
+// gives no object, and does not stop the others.
+func Parse(file string, data []byte) ([]*Object, Findings) { return File{Name: file}.Parse(data) }
+
+// Parse is the function Parse for a file that has more to it than a name.
+func (f File) Parse(data []byte) ([]*Object, Findings) {
+	documents, findings := f.documents(data)
+	type result struct {
+		objects  []*Object
+		findings Findings
+	}
+	results := make([]result, len(documents))
+	parallel.For(len(documents), func(i int) {
+		results[i].objects, results[i].findings = documents[i].objects()
+	})
+	objects := make([]*Object, 0, len(documents))
+	for _, r := range results {
+		objects = append(objects, r.objects...)
+		findings = append(findings, r.findings...)
+	}
+	slices.SortStableFunc(findings, func(a, b Finding) int { return a.Position.Line - b.Position.Line })
+	return objects, findings
+}
+
+// Document is a YAML or JSON document that need not be a Kubernetes object.
+type Document struct {
+	Value rawjson.Value
+	// Warnings are about its YAML.
+	Warnings Findings
+
+	origin   *origin
+	warnings []warning
+}
+
+// warning is a finding that has yet to learn its object.
+type warning struct {
+	Finding
+	path Path
+}
+
+// Documents reads the documents of a file that are not empty.
+func (f File) Documents(data []byte) ([]*Document, Findings) {
+	documents, findings := f.documents(data)
+	return slices.DeleteFunc(documents, func(d *Document) bool {
+		findings = append(findings, d.decode()...)
+		for _, w := range d.warnings {
+			w.Path = w.path.String()
+			d.Warnings = append(d.Warnings, w.Finding)
+		}
+		return d.Value.Unset()
+	}), findings
+}
+
+// Locate returns where the field at path stands, or else its nearest parent.
+func (d *Document) Locate(path Path) Position { return d.origin.locate(d.Value, path) }
+
+// Literal returns the scalar at path as it is written, so that 1.10 need not become 1.1 where text is expected.
+func (d *Document) Literal(path Path) string {
+	if d.origin.isJSON {
+		return string(rawjson.Value(d.origin.text).Get(path...))
+	}
+	return nodeAt(d.origin.tree(), path).Value
+}
+
+// nodeAt follows a path that is known to exist.
+func nodeAt(node *yaml.Node, path Path) *yaml.Node {
+	for _, step := range path {
+		node = dealias(node)
+		if index, ok := step.(int); ok {
+			node = node.Content[index]
+			continue
+		}
+		entries := entriesOf(node)
+		node = entries[slices.IndexFunc(entries, func(e entry) bool { return e.name == step })].value
+	}
+	return dealias(node)
+}
+
+// decode fills in the value of a YAML document, unless it is empty or has an error.
+func (d *Document) decode() Findings {
+	src := d.origin
+	if src.isJSON {
+		return nil
+	}
+	if src.node == nil && d.scan() {
+		return nil
+	}
+	top := src.node
+	if top == nil {
+		document, err := parseTree(src.text)
+		if err != nil {
+			return Findings{src.explain(document, err)}
+		}
+		if top = root(document); top == nil {
+			return nil
+		}
+	}
+	return d.convert(top)
+}
+
+// scan is the fast way to decode. It reports false for a document that needs the YAML library.
+func (d *Document) scan() bool {
+	s := newScanner(d.origin.text, false)
+	defer s.release()
+	if !s.document() || s.ambiguous {
+		return false
+	}
+	if len(s.out) > 0 {
+		d.Value = bytes.Clone(s.out)
+		d.origin.position = d.origin.at(s.start)
+	}
+	return true
+}
+
+func (d *Document) convert(top *yaml.Node) Findings {
+	src := d.origin
+	c := newConverter(len(src.text))
+	if err := c.value(top); err != nil {
+		return Findings{src.atNode(err.node).Errorf(err.rule, "%s", err.message)}
+	}
+	d.Value, src.position = bytes.Clone(c.out), src.atNode(top)
+	for _, r := range c.warnings {
+		finding := Finding{Rule: r.rule, Severity: Warning, Message: r.message, Position: src.atNode(r.node)}
+		d.warnings = append(d.warnings, warning{finding, r.path})
+	}
+	return nil
+}
+
+// objects returns the document's object, or the items of its List.
+func (d *Document) objects() ([]*Object, Findings) {
+	if findings := d.decode(); findings != nil || d.Value.Unset() {
+		return nil, findings
+	}
+	whole, findings := newObject(d.Value, d.origin)
+	if whole == nil {
+		return nil, findings
+	}
+	if !isList(whole) {
+		for _, w := range d.warnings {
+			findings = append(findings, w.about(whole, w.path))
+		}
+		return []*Object{whole}, findings
+	}
+	items, findings := d.items(whole.ref)
+	for _, w := range d.warnings {
+		if len(w.path) > 2 && w.path[0] == "items" {
+			if item := items[w.path[1].(int)]; item != nil {
+				findings = append(findings, w.about(item, w.path[2:]))
+			}
+		} else {
+			findings = append(findings, w.Finding)
+		}
+	}
+	return slices.DeleteFunc(items, func(o *Object) bool { return o == nil }), findings
+}
+
+func (w warning) about(o *Object, path Path) Finding {
+	ref := o.ref
+	w.Object, w.Path = &ref, path.String()
+	if o.IsSecret() && w.Rule == RuleAmbiguousBoolean {
+		w.Message = "this unquoted word is read as a boolean; put it in quotes"
+	}
+	return w.Finding
+}
+
+// IsSecret reports whether the object is a core Secret.
+func (o *Object) IsSecret() bool { return o.ref.Kind == "Secret" && o.ID().Group == "" }
+
+func newObject(body rawjson.Value, src *origin) (*Object, Findings) {
+	o := &Object{body: body, origin: src}
+	if flaw := o.identify(); flaw != nil {
+		return nil, Findings{src.locate(body, flaw.path).Errorf(flaw.rule, "%s", flaw.message)}
+	}
+	return o, nil
+}
+
+// isList follows kubectl, for which "items" makes a List whatever the kind.
+func isList(o *Object) bool {
+	if o.ref.Kind == "List" && o.ref.APIVersion == "v1" {
+		return true
+	}
+	if !bytes.Contains(o.body, []byte(`"items":`)) {
+		return false
+	}
+	items := o.body.Field("items")
+	return items.Kind() == rawjson.Array || items != nil && strings.HasSuffix(o.ref.Kind, "List")
+}
+
+// items returns an object for each item of a List, or nil for one with an error.
+func (d *Document) items(list Ref) (objects []*Object, findings Findings) {
+	items := d.Value.Field("items")
+	if items.Kind() != rawjson.Array {
+		if items.Kind() != rawjson.Null {
+			findings = Findings{d.Locate(Path{"items"}).Errorf(RuleNotAnObject, "a List needs a list under items, and has %s", items.Kind())}
+		}
+		return nil, findings
+	}
+	origins := d.origin.itemOrigins()
+	for i, item := range items.Elements() {
+		if item.Kind() == rawjson.Object && item.Field("kind") == nil && item.Field("apiVersion") == nil && list.Kind != "List" {
+			item = rawjson.NewObject(append([]rawjson.Member{
+				{Key: rawjson.Quote("apiVersion"), Value: rawjson.Quote(list.APIVersion)},
+				{Key: rawjson.Quote("kind"), Value: rawjson.Quote(strings.TrimSuffix(list.Kind, "List"))},
+			}, item.Entries()...))
+		}
+		object, errs := newObject(item, origins[i])
+		if object != nil && isList(object) {
+			object, errs = nil, Findings{object.Position().Errorf(RuleNotAnObject, "a List cannot hold another List; move its items up")}
+		}
+		objects, findings = append(objects, object), append(findings, errs...)
+	}
+	return objects, findings
+}
+
+func (src *origin) itemOrigins() (origins []*origin) {
+	if !src.isJSON {
+		for _, node := range nodeAt(src.tree(), Path{"items"}).Content {
+			origins = append(origins, &origin{position: src.atNode(node), source: src.source, text: src.text, line: src.line, node: node})
+		}
+		return origins
+	}
+	text := rawjson.Value(src.text)
+	var items rawjson.Value
+	for key, value := range text.Members() {
+		if key.Is("items") {
+			items = value
+		}
+	}
+	file := File{Name: src.position.File, Source: src.source, Generated: src.generated()}
+	lines := cursor{text: text, line: src.line, indent: src.indent}
+	for _, item := range items.Elements() {
+		lines.advance(text.Offset(item))
+		origins = append(origins, file.origin(item, lines, true))
+	}
+	return origins
+}
