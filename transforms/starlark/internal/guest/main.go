@@ -1,0 +1,94 @@
+// Command guest is the Starlark interpreter that runs in the sandbox. It speaks both protocols, and finds its script
+// in the config that starlark.Prepare made.
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"strings"
+
+	"go.starlark.net/starlark"
+)
+
+func main() {
+	out := bufio.NewWriterSize(os.Stdout, 64<<10)
+	if err := errors.Join(serve(bufio.NewReaderSize(os.Stdin, 64<<10), out), out.Flush()); err != nil {
+		fmt.Fprintln(os.Stderr, describe(err))
+		os.Exit(1)
+	}
+}
+
+func serve(in *bufio.Reader, out io.Writer) error {
+	first, _ := in.ReadString('\n')
+	if strings.HasPrefix(first, `{"config"`) {
+		return serveEach(first, in, out)
+	}
+	rest, err := io.ReadAll(in)
+	if err != nil {
+		return err
+	}
+	return serveAll(first+string(rest), out)
+}
+
+func serveEach(header string, in *bufio.Reader, out io.Writer) error {
+	// Next to nothing outlives an object, so collections would otherwise come every few hundred objects.
+	debug.SetGCPercent(200)
+	settings, err := parseJSON(header)
+	if err != nil {
+		return err
+	}
+	t, err := load(lookup(settings, "config"))
+	if err != nil {
+		return err
+	}
+	var reply []byte
+	for {
+		line, err := in.ReadString('\n')
+		if line == "" {
+			if errors.Is(err, io.EOF) {
+				return nil
+			}
+			return err
+		}
+		reply = append(t.answer(reply[:0], line), '\n')
+		if _, err := out.Write(reply); err != nil {
+			return err
+		}
+	}
+}
+
+func serveAll(input string, out io.Writer) error {
+	list, err := parseJSON(input)
+	if err != nil {
+		return err
+	}
+	t, err := load(lookup(list, "functionConfig"))
+	if err != nil {
+		return err
+	}
+	_, err = out.Write(t.answerAll(lookup(list, "items")))
+	return err
+}
+
+// lookup follows keys through dicts, and gives None where they lead nowhere.
+func lookup(value starlark.Value, keys ...string) starlark.Value {
+	for _, key := range keys {
+		dict, ok := value.(*starlark.Dict)
+		if !ok {
+			return starlark.None
+		}
+		if value, ok, _ = dict.Get(starlark.String(key)); !ok {
+			return starlark.None
+		}
+	}
+	return value
+}
+
+func lookupString(value starlark.Value, keys ...string) string {
+	text, _ := starlark.AsString(lookup(value, keys...))
+	return text
+}
