@@ -19,7 +19,6 @@ import (
 // maxCacheSize bounds the compiled code on disk.
 const maxCacheSize = 512 << 20
 
-// infoFile is written last, and so marks an entry as whole.
 const infoFile = "info"
 
 var errDamaged = errors.New("damaged cache entry")
@@ -61,13 +60,16 @@ func (e cacheEntry) info() (info meter.Info, ok bool) {
 	return info, true
 }
 
-// reset empties the entry for writing, and returns noCache if it cannot be written.
-func (e cacheEntry) reset() cacheEntry {
-	e.remove()
-	if e == noCache || os.MkdirAll(string(e), 0o700) != nil {
+// draft returns a folder in which to build the entry apart from other processes, or noCache.
+func (e cacheEntry) draft() cacheEntry {
+	if e == noCache {
 		return noCache
 	}
-	return e
+	dir, err := os.MkdirTemp(filepath.Dir(string(e)), "draft-")
+	if err != nil {
+		return noCache
+	}
+	return cacheEntry(dir)
 }
 
 func (e cacheEntry) remove() {
@@ -76,9 +78,12 @@ func (e cacheEntry) remove() {
 	}
 }
 
-func (e cacheEntry) commit(info meter.Info) {
-	if data, err := json.Marshal(info); err == nil && e != noCache {
-		e.write(infoFile, data)
+// commit replaces the entry with a draft.
+func (e cacheEntry) commit(draft cacheEntry, info meter.Info) {
+	if data, err := json.Marshal(info); err == nil && draft != noCache {
+		draft.write(infoFile, data)
+		e.remove()
+		_ = os.Rename(string(draft), string(e)) // It fails if another process was quicker.
 		cachedir.Trim(filepath.Dir(string(e)), maxCacheSize)
 	}
 }

@@ -148,18 +148,18 @@ func (s *Sandbox) load(name string, binary []byte, entry cacheEntry) (*Module, e
 	if s.config.OnCompile != nil {
 		s.config.OnCompile(name)
 	}
-	entry = entry.reset()
-	compile := func() (program, error) { return s.runtime.compile(metered, info, entry) }
+	draft := entry.draft()
+	defer draft.remove()
+	compile := func() (program, error) { return s.runtime.compile(metered, info, draft) }
 	program, err := guarded(compile)
-	if err != nil && entry != noCache { // The fault may be the cache's: a full disk, say.
-		entry.remove()
-		entry = noCache
+	if err != nil && draft != noCache { // The fault may be the cache's: a full disk, say.
+		draft = noCache
 		program, err = guarded(compile)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("the module is not valid WebAssembly: %w", err)
 	}
-	entry.commit(info)
+	entry.commit(draft, info)
 	return &Module{s, info, program}, nil
 }
 

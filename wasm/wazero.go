@@ -13,8 +13,6 @@ import (
 	"github.com/kx-engine/kx/wasm/internal/wasi"
 )
 
-const meteredFile = "metered.wasm"
-
 type wazeroBackend struct{}
 
 // wazeroProgram has a runtime to itself, so that its machine code lands in its own cache entry.
@@ -27,23 +25,17 @@ type wazeroProgram struct {
 type processKey struct{}
 
 func (wazeroBackend) compile(metered []byte, info meter.Info, entry cacheEntry) (program, error) {
-	entry.write(meteredFile, metered)
-	return newWazeroProgram(metered, info, entry)
-}
-
-func (wazeroBackend) restore(entry cacheEntry, info meter.Info) (program, error) {
-	metered, err := entry.read(meteredFile)
+	w, err := newWazeroProgram(wazero.NewRuntimeConfig(), metered, info, entry)
 	if err != nil {
 		return nil, err
 	}
-	return newWazeroProgram(metered, info, entry)
+	saveHollow(meter.Hollow(metered), info, entry)
+	return w, nil
 }
 
-func newWazeroProgram(metered []byte, info meter.Info, entry cacheEntry) (_ program, err error) {
+func newWazeroProgram(config wazero.RuntimeConfig, binary []byte, info meter.Info, entry cacheEntry) (_ *wazeroProgram, err error) {
 	ctx := experimental.WithCompilationWorkers(context.Background(), runtime.GOMAXPROCS(0))
-	config := wazero.NewRuntimeConfig().
-		WithCoreFeatures(api.CoreFeaturesV2 | experimental.CoreFeaturesExtendedConst).
-		WithDebugInfoEnabled(false)
+	config = config.WithCoreFeatures(api.CoreFeaturesV2 | experimental.CoreFeaturesExtendedConst).WithDebugInfoEnabled(false)
 	w := &wazeroProgram{}
 	if entry != noCache {
 		if w.cache, err = wazero.NewCompilationCacheWithDir(string(entry)); err != nil {
@@ -52,7 +44,7 @@ func newWazeroProgram(metered []byte, info meter.Info, entry cacheEntry) (_ prog
 		config = config.WithCompilationCache(w.cache)
 	}
 	w.runtime = wazero.NewRuntimeWithConfig(ctx, config)
-	if w.module, err = w.runtime.CompileModule(ctx, metered); err == nil {
+	if w.module, err = w.runtime.CompileModule(ctx, binary); err == nil {
 		err = w.link(ctx, info)
 	}
 	if err != nil {

@@ -11,7 +11,7 @@ import (
 func (v *Value) Set(value any) {
 	if text, err := encode(value); err != nil {
 		v.Error("cannot set this field: " + err.Error())
-	} else if v.writable() && (v.opened || text != v.text) {
+	} else if v.writable() && (!v.pristine() || text != v.text) {
 		v.write(text)
 	}
 }
@@ -30,7 +30,7 @@ func (v *Value) Append(item any) {
 	default:
 		v.open()
 		v.children = append(v.children, &Value{owner: v.owner, parent: v, text: text})
-		v.owner.record("add", v.pointer()+"/-", text)
+		v.owner.record("add", v, "/-", text)
 	}
 }
 
@@ -43,11 +43,11 @@ func (v *Value) Delete() {
 		v.owner.Drop()
 		return
 	}
-	v.owner.record("remove", v.pointer(), "")
+	v.owner.record("remove", v, "", "")
 	if v.parent.isList() {
 		v.parent.children = slices.Delete(v.parent.children, v.index(), v.index()+1)
 	}
-	v.text, v.opened, v.children = "", false, nil
+	v.reset("")
 }
 
 // writable checks that the place is still part of the object, and lies below nothing but maps and lists.
@@ -76,8 +76,8 @@ func (v *Value) write(text string) {
 	if top.text == "" {
 		op = "add"
 	}
-	v.owner.record(op, top.pointer(), wrapped)
-	v.text, v.opened, v.children = text, false, nil
+	v.owner.record(op, top, "", wrapped)
+	v.reset(text)
 	for at := v; at != top; {
 		at = at.parent
 		at.text, at.opened = "{", true
@@ -86,16 +86,22 @@ func (v *Value) write(text string) {
 
 func (v *Value) index() int { return slices.Index(v.parent.children, v) }
 
-// pointer is the place as RFC 6901 writes it.
-func (v *Value) pointer() string {
-	switch {
-	case v.parent == nil:
-		return ""
-	case v.parent.isList():
-		return v.parent.pointer() + "/" + strconv.Itoa(v.index())
-	default:
-		return v.parent.pointer() + "/" + strings.ReplaceAll(strings.ReplaceAll(v.key, "~", "~0"), "/", "~1")
+// appendPointer writes the place as RFC 6901 does, escaped for a JSON string.
+func (v *Value) appendPointer(out []byte) []byte {
+	if v.parent == nil {
+		return out
 	}
+	out = append(v.parent.appendPointer(out), '/')
+	if v.parent.isList() {
+		return strconv.AppendInt(out, int64(v.index()), 10)
+	}
+	for i := range len(v.key) {
+		if c := v.key[i]; c < '0' || c > 'z' || c == '\\' {
+			quoted := appendQuoted(nil, strings.ReplaceAll(strings.ReplaceAll(v.key, "~", "~0"), "/", "~1"))
+			return append(out, quoted[1:len(quoted)-1]...)
+		}
+	}
+	return append(out, v.key...)
 }
 
 // path is the place as kx's messages write it.

@@ -1,73 +1,6 @@
 package sdk
 
-import (
-	"encoding/json"
-	"strings"
-)
-
-// open splits a map or list into its children, whose own text stays unparsed. The text is known to be valid JSON.
-func (v *Value) open() {
-	isMap := v.isMap()
-	if v.opened || !isMap && !v.isList() {
-		return
-	}
-	v.opened = true
-	text := v.text
-	v.children = make([]*Value, 0, 8)
-	for i := skipSeparators(text, 1); i < len(text)-1; {
-		child := &Value{owner: v.owner, parent: v}
-		if isMap {
-			end := endOfValue(text, i)
-			child.key, i = unquote(text[i:end]), skipSeparators(text, end)
-		}
-		end := endOfValue(text, i)
-		child.text, i = text[i:end], skipSeparators(text, end)
-		v.children = append(v.children, child)
-	}
-}
-
-func skipSeparators(text string, i int) int {
-	for i < len(text) && (text[i] == ',' || text[i] == ':' || text[i] <= ' ') {
-		i++
-	}
-	return i
-}
-
-func endOfValue(text string, i int) int {
-	if i < len(text) && text[i] != '"' && text[i] != '{' && text[i] != '[' {
-		for i++; i < len(text) && text[i] != ',' && text[i] != '}' && text[i] != ']' && text[i] > ' '; {
-			i++
-		}
-		return i
-	}
-	for depth := 0; i < len(text); {
-		switch text[i] {
-		case '"':
-			for i++; i < len(text) && text[i] != '"'; i++ {
-				if text[i] == '\\' {
-					i++
-				}
-			}
-		case '{', '[':
-			depth++
-		case '}', ']':
-			depth--
-		}
-		if i++; depth == 0 {
-			break
-		}
-	}
-	return min(i, len(text))
-}
-
-func unquote(quoted string) string {
-	if len(quoted) >= 2 && strings.IndexByte(quoted, '\\') < 0 {
-		return quoted[1 : len(quoted)-1]
-	}
-	var text string
-	_ = json.Unmarshal([]byte(quoted), &text) // It is valid, as is all that kx sends.
-	return text
-}
+import "encoding/json"
 
 func appendQuoted(out []byte, text string) []byte {
 	for i := range len(text) {
@@ -94,9 +27,10 @@ func (v *Value) appendJSON(out []byte) []byte {
 	if v.text == "" {
 		return append(out, "null"...)
 	}
-	if !v.opened {
+	if v.pristine() {
 		return append(out, v.text...)
 	}
+	v.open()
 	out = append(out, v.text[0])
 	for _, child := range v.children {
 		if child.text == "" {

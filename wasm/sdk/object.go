@@ -75,9 +75,12 @@ func (o *Object) objects() []string {
 	return append([]string{o.JSON()}, o.added...)
 }
 
-func (o *Object) record(op, pointer, value string) {
-	o.patch = append(append(append(o.patch, `{"op":"`...), op...), `","path":`...)
-	o.patch = appendQuoted(o.patch, pointer)
+func (o *Object) record(op string, place *Value, suffix, value string) {
+	if o.patch == nil {
+		o.patch = make([]byte, 0, 256)
+	}
+	o.patch = append(append(append(o.patch, `{"op":"`...), op...), `","path":"`...)
+	o.patch = append(append(place.appendPointer(o.patch), suffix...), '"')
 	if value != "" {
 		o.patch = append(append(o.patch, `,"value":`...), value...)
 	}

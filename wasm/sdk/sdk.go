@@ -38,10 +38,10 @@ func Run(transform Transform) {
 func serve(transform Transform, stdin io.Reader, stdout io.Writer) error {
 	in, out := bufio.NewReaderSize(stdin, 64<<10), bufio.NewWriterSize(stdout, 64<<10)
 	header, _ := in.ReadString('\n')
-	config := (&Value{text: strings.TrimSpace(header)}).Get("config")
-	if !json.Valid([]byte(header)) || config.text == "" {
+	if !json.Valid([]byte(header)) || !strings.Contains(header, `"config"`) {
 		return errors.New(`this program is a kx transform: its input must start with the line {"config": {...}}`)
 	}
+	config := (&Value{text: strings.TrimSpace(header)}).Get("config")
 	var reply []byte
 	for {
 		line, err := in.ReadString('\n')

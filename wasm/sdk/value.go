@@ -12,10 +12,20 @@ type Value struct {
 	owner  *Object // nil in a config
 	parent *Value
 	key    string
-	// text is the value's JSON, or "" if there is none. Once it is opened, only its first byte still counts.
+	// text is the value's JSON, or "" if there is none. Where children differ from it, they count.
 	text     string
-	opened   bool
+	lengths  []int32 // see measure; nil until needed
+	opened   bool    // whether children has every member, or only the fields that were asked for
 	children []*Value
+}
+
+// pristine reports whether text is still all there is to the value.
+func (v *Value) pristine() bool {
+	return !v.opened && len(v.children) == 0 || !v.isMap() && !v.isList()
+}
+
+func (v *Value) reset(text string) {
+	*v = Value{owner: v.owner, parent: v.parent, key: v.key, text: text}
 }
 
 func (v *Value) isMap() bool  { return v.text != "" && v.text[0] == '{' }
@@ -33,15 +43,18 @@ func (v *Value) field(key string) *Value {
 	if v.isList() {
 		return &Value{owner: v.owner, parent: v, key: key}
 	}
-	v.open()
-	for _, child := range v.children {
-		if child.key == key {
-			return child
-		}
+	if i := indexOfKey(v.children, key); i >= 0 {
+		return v.children[i]
 	}
-	empty := &Value{owner: v.owner, parent: v, key: key}
-	v.children = append(v.children, empty)
-	return empty
+	var child *Value
+	if v.isMap() && !v.opened {
+		child = v.find(key)
+	}
+	if child == nil {
+		child = &Value{owner: v.owner, parent: v, key: key}
+	}
+	v.children = append(v.children, child)
+	return child
 }
 
 // Items returns the items of a list. It is safe to delete them while ranging over the result.
@@ -79,7 +92,7 @@ func (v *Value) StringOr(fallback string) string {
 	case !v.Exists():
 		return fallback
 	case v.text[0] == '"':
-		return unquote(v.text)
+		return unquote(v.text, v.lengths == nil || v.lengths[0] < 0)
 	default:
 		return v.JSON()
 	}

@@ -133,6 +133,15 @@ func (r *reader) byte() byte {
 	return r.data[r.pos-1]
 }
 
+// accept steps over the next byte if it is b.
+func (r *reader) accept(b byte) bool {
+	if r.done() || r.data[r.pos] != b {
+		return false
+	}
+	r.pos++
+	return true
+}
+
 func (r *reader) bytes(n int) []byte {
 	if n > len(r.data)-r.pos {
 		r.malformed("unexpected end")
@@ -225,7 +234,9 @@ func appendOp(out []byte, op byte, immediate uint32) []byte {
 	return appendU32(append(out, op), immediate)
 }
 
-// appendConst writes an i32.const below 1<<27 at a fixed width, so that it can be overwritten in place.
+const maxConst = 1 << 27
+
+// appendConst writes an i32.const below maxConst at a fixed width, so that it can be overwritten in place.
 func appendConst(out []byte, value int) []byte {
 	return append(out, opI32Const, byte(value)|0x80, byte(value>>7)|0x80, byte(value>>14)|0x80, byte(value>>21))
 }

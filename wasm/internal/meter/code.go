@@ -2,22 +2,27 @@ package meter
 
 import "slices"
 
-// smallLeaf is the size up to which a function that calls nothing is paid for by its callers' checks.
-const smallLeaf = 128
+// unchecked is how much of a function may go unpaid for. It needs no check at its entry if it is this small and calls
+// nothing, or if all but this much is a loop that it always enters.
+const unchecked = 128
 
 // frame is an open block, loop or if.
 type frame struct {
-	start  int // where it starts in the input
-	costAt int // for a loop, where its check's cost stands in the output; else 0
+	start    int  // where it starts in the input
+	costAt   int  // for a loop, where its check's cost stands in the output; else 0
+	certain  bool // a loop that every call enters, before it calls anything
+	dispatch *dispatch
 }
 
 // body is the rewrite of one function.
 type body struct {
 	*module
-	r      *reader
-	out    []byte
-	frames []frame
-	calls  bool
+	r        *reader
+	out      []byte
+	frames   []frame
+	calls    bool
+	branched bool // whether any code so far may be skipped
+	covered  int  // the length of the longest certain loop
 }
 
 func (m *module) codeSection(r *reader) []byte {
@@ -29,6 +34,7 @@ func (m *module) codeSection(r *reader) []byte {
 	if bodies != len(m.functions)-len(m.Imports) {
 		r.malformed("a different number of functions and bodies")
 	}
+	m.Functions = bodies + len(helperTypes)
 	return m.appendHelpers(out)
 }
 
@@ -38,7 +44,7 @@ func (b *body) rewrite(r *reader) []byte {
 	if size > maxFunctionSize {
 		r.malformed("a function that is too large")
 	}
-	b.r, b.calls = r, false
+	b.r, b.calls, b.branched, b.covered = r, false, false, 0
 	locals := b.readLocals()
 	b.out = append(b.out[:0], r.since(start)...)
 	checkStart := len(b.out)
@@ -50,7 +56,7 @@ func (b *body) rewrite(r *reader) []byte {
 	if !r.done() {
 		r.malformed("surplus bytes in a function")
 	}
-	if !b.calls && size+locals <= smallLeaf {
+	if (!b.calls || b.covered > 0) && size+locals-b.covered <= unchecked {
 		b.out = slices.Delete(b.out, checkStart, checkEnd)
 	}
 	return b.out
@@ -77,6 +83,14 @@ func (b *body) instruction() {
 		return
 	case opEnd:
 		b.close()
+	case opI32Const:
+		value := r.signed()
+		b.out = append(b.out, r.since(start)...)
+		b.shortcut(value)
+		return
+	case opBr, opBrIf, opBrTable, opReturn:
+		b.branched = true
+		b.skipOperands(r, op)
 	case opCall:
 		b.calls = true
 		b.out = appendOp(b.out, op, b.function(r))
@@ -90,7 +104,6 @@ func (b *body) instruction() {
 		r.u32()
 	case opMemoryGrow:
 		r.index(1)
-		b.calls = true
 		b.out = b.callHook(b.out, hookGrowMemory)
 	case opMisc:
 		if replaced := b.misc(); replaced {
@@ -113,7 +126,12 @@ func (b *body) open(op byte, start int) {
 	}
 	b.out = append(b.out, b.r.since(start)...)
 	opened := frame{start: start}
+	b.branched = b.branched || op == opIf
 	if op == opLoop {
+		opened.certain = !b.branched && !b.calls
+		if b.r.data[start+1] == typeEmpty {
+			opened.dispatch = findDispatch(*b.r)
+		}
 		b.out = b.loadFuel(b.out)
 		opened.costAt = len(b.out)
 		b.out = b.burn(appendConst(b.out, 0))
@@ -127,6 +145,9 @@ func (b *body) close() {
 	b.frames = b.frames[:len(b.frames)-1]
 	if closed.costAt != 0 {
 		appendConst(b.out[:closed.costAt], b.r.pos-closed.start)
+	}
+	if closed.certain {
+		b.covered = max(b.covered, b.r.pos-closed.start)
 	}
 }
 

@@ -35,7 +35,7 @@ const (
 
 // Source is the code of the rewrite. It is part of cache keys, so that a changed rewrite never meets old output.
 //
-//go:embed binary.go meter.go sections.go code.go hooks.go
+//go:embed binary.go meter.go sections.go data.go code.go dispatch.go hooks.go
 var Source embed.FS
 
 // Import is a function that a module needs from the host.
@@ -47,9 +47,10 @@ type Import struct {
 
 // Info describes a rewritten module.
 type Info struct {
-	Imports []Import // the guest's own, without the hooks
-	Each    bool     // whether it exports kx_each_v1
-	Initial int64    // the bytes of memory and tables that it starts with
+	Imports   []Import // the guest's own, without the hooks
+	Each      bool     // whether it exports kx_each_v1
+	Functions int      // how many it defines
+	Initial   int64    // the bytes of memory and tables that it starts with
 }
 
 // module is the state of one rewrite.
@@ -89,13 +90,31 @@ func Rewrite(binary []byte) (metered []byte, info Info, err error) {
 	}()
 	var m module
 	m.rewrite(split(binary))
-	metered = append(make([]byte, 0, len(binary)*5/4), header...)
-	for _, id := range sectionOrder {
-		if m.sections[id] != nil {
-			metered = appendSized(append(metered, id), m.sections[id])
+	return join(m.sections), m.Info, nil
+}
+
+// Hollow returns a module from Rewrite with a lone unreachable as the body of every function.
+func Hollow(metered []byte) []byte {
+	var sections [sectionTag][]byte
+	for id, r := range split(metered) {
+		if r != nil {
+			sections[id] = r.data[r.pos:]
 		}
 	}
-	return metered, m.Info, nil
+	functions := (&reader{data: sections[sectionCode]}).u32()
+	body := appendSized(nil, []byte{0, opUnreachable, opEnd})
+	sections[sectionCode] = append(appendU32(nil, functions), bytes.Repeat(body, int(functions))...)
+	return join(sections)
+}
+
+func join(sections [sectionTag][]byte) []byte {
+	binary := []byte(header)
+	for _, id := range sectionOrder {
+		if sections[id] != nil {
+			binary = appendSized(append(binary, id), sections[id])
+		}
+	}
+	return binary
 }
 
 func checkHeader(binary []byte) error {

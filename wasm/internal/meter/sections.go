@@ -170,21 +170,6 @@ func (m *module) elementSection(r *reader) []byte {
 	})
 }
 
-func (m *module) dataSection(r *reader) []byte {
-	const passive, explicit = 1, 2
-	return vector(r, 0, func(out []byte) []byte {
-		flags := r.index(3)
-		out = appendU32(out, flags)
-		if flags == explicit {
-			out = appendU32(out, r.u32())
-		}
-		if flags != passive {
-			out = m.constant(r, out)
-		}
-		return appendSized(out, r.bytes(r.count()))
-	})
-}
-
 // constant copies a constant expression.
 func (m *module) constant(r *reader, out []byte) []byte {
 	const arithmetic = "\x6a\x6b\x6c\x7c\x7d\x7e" // add, sub and mul, of i32 and i64

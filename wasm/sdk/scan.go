@@ -1,0 +1,135 @@
+package sdk
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"math/bits"
+	"strings"
+	"unsafe"
+)
+
+// The text that is scanned here is valid JSON: it comes from kx or from encoding/json.
+
+// measure returns the length of each string, map and list in text, at the index where it starts. The length of a
+// string with escapes is negative.
+func measure(text string) []int32 {
+	lengths := make([]int32, len(text))
+	data := unsafe.Slice(unsafe.StringData(text), len(text))
+	open := int32(0) // Until a bracket is closed, its slot holds the index of the one around it.
+	for i := 0; i < len(data); i++ {
+		switch c := data[i]; {
+		case c == '"':
+			start, sign := i, 1
+			for i++; i < len(data) && data[i] != '"'; {
+				if data[i] == '\\' {
+					i, sign = i+2, -1
+				} else {
+					i += 1 + plainBytes(data[i+1:])
+				}
+			}
+			lengths[start] = int32(sign * (min(i+1, len(data)) - start))
+		case c|0x20 == '{': // or [
+			lengths[i], open = open, int32(i)
+		case c|0x20 == '}': // or ]
+			lengths[open], open = int32(i+1)-open, lengths[open]
+		}
+	}
+	return lengths
+}
+
+// plainBytes counts up to eight leading bytes that are neither a quote nor a backslash. In WebAssembly, Go pays far
+// more for a pass through a loop than for arithmetic.
+func plainBytes(data []byte) int {
+	const ones = 0x0101010101010101
+	if len(data) < 8 {
+		return 0
+	}
+	word := binary.LittleEndian.Uint64(data)
+	quotes, backslashes := word^('"'*ones), word^('\\'*ones) // These have a zero byte for each.
+	return bits.TrailingZeros64(((quotes-ones)|(backslashes-ones))&^word&(0x80*ones)) / 8
+}
+
+// member is where a member of a map or list lies in its parent's text.
+type member struct {
+	key        string
+	start, end int
+}
+
+// after returns the member that follows index i, which is 1 for the first and otherwise the end of the one before.
+func (v *Value) after(i int) (m member, ok bool) {
+	if v.lengths == nil {
+		v.lengths = measure(v.text)
+	}
+	if i = skipSeparators(v.text, i); i >= len(v.text)-1 {
+		return m, false
+	}
+	if v.isMap() {
+		end := v.endOf(i)
+		m.key, i = unquote(v.text[i:end], v.lengths[i] < 0), skipSeparators(v.text, end)
+	}
+	m.start, m.end = i, v.endOf(i)
+	return m, true
+}
+
+func (v *Value) endOf(i int) int {
+	if length := int(v.lengths[i]); length != 0 {
+		return i + max(length, -length)
+	}
+	return i + max(1, strings.IndexAny(v.text[i:], ",]} \t\r\n"))
+}
+
+func (v *Value) child(m member) *Value {
+	return &Value{owner: v.owner, parent: v, key: m.key, text: v.text[m.start:m.end], lengths: v.lengths[m.start:m.end]}
+}
+
+// find parses one field of a map that is not open.
+func (v *Value) find(key string) *Value {
+	for m, ok := v.after(1); ok; m, ok = v.after(m.end) {
+		if m.key == key {
+			return v.child(m)
+		}
+	}
+	return nil
+}
+
+// open makes children complete, keeping those that were found or written before.
+func (v *Value) open() {
+	if v.opened || !v.isMap() && !v.isList() {
+		return
+	}
+	known := v.children
+	v.opened, v.children = true, nil
+	for m, ok := v.after(1); ok; m, ok = v.after(m.end) {
+		if i := indexOfKey(known, m.key); i >= 0 {
+			v.children, known = append(v.children, known[i]), append(known[:i], known[i+1:]...)
+		} else {
+			v.children = append(v.children, v.child(m))
+		}
+	}
+	v.children = append(v.children, known...)
+}
+
+func indexOfKey(values []*Value, key string) int {
+	for i, value := range values {
+		if value.key == key {
+			return i
+		}
+	}
+	return -1
+}
+
+func skipSeparators(text string, i int) int {
+	for i < len(text) && (text[i] == ',' || text[i] == ':' || text[i] <= ' ') {
+		i++
+	}
+	return i
+}
+
+func unquote(quoted string, escaped bool) string {
+	if !escaped {
+		return quoted[1 : len(quoted)-1]
+	}
+	var text string
+	_ = json.Unmarshal([]byte(quoted), &text)
+	return text
+}
