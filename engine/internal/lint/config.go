@@ -1,0 +1,94 @@
+package lint
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"strings"
+)
+
+const maxDataBytes = 1 << 20
+
+func configRules() ruleTable {
+	return ruleTable{
+		"v1.ConfigMap":         {whole: configMap},
+		"v1.Secret":            {whole: all(secretData, secretType)},
+		"v1.ResourceQuotaSpec": {"hard": quotas},
+	}
+}
+
+func (n *node) decoded() []byte {
+	data, _ := base64.StdEncoding.DecodeString(n.str())
+	return data
+}
+
+func configMap(object *node) {
+	size := 0
+	for _, entry := range object.at("data").entries() {
+		dataKey(entry.asKey())
+		size += len(entry.str())
+	}
+	for _, entry := range object.at("binaryData").entries() {
+		dataKey(entry.asKey())
+		size += len(entry.decoded())
+		if object.at("data", entry.key).set() {
+			entry.errorf(ruleDuplicate, "%s is a key of data too; keep one", quote(entry.key))
+		}
+	}
+	dataFits(object, size)
+}
+
+// secretData reads data alone, since normalising has moved stringData there.
+func secretData(object *node) {
+	size := 0
+	for _, entry := range object.at("data").entries() {
+		dataKey(entry.asKey())
+		size += len(entry.decoded())
+	}
+	dataFits(object, size)
+}
+
+func dataFits(object *node, size int) {
+	if size > maxDataBytes {
+		object.at("data").errorf(ruleSize, "the values hold %d bytes, and a %s holds at most 1 MiB; split it", size, object.id.Kind)
+	}
+}
+
+func secretType(secret *node) {
+	kind, data := secret.at("type"), secret.at("data")
+	has := func(key string) bool { return data.at(key).set() || secret.at("stringData", key).set() }
+	needs := func(what string, present bool) {
+		if !present && !data.explained() {
+			kind.errorf(ruleRequired, "a Secret of this type needs %s; add what is missing, or use the type Opaque", what)
+		}
+	}
+	switch kind.str() {
+	case "kubernetes.io/tls":
+		needs("the keys tls.crt and tls.key", has("tls.crt") && has("tls.key"))
+	case "kubernetes.io/basic-auth":
+		needs("the key username or password", has("username") || has("password"))
+	case "kubernetes.io/ssh-auth":
+		needs("a value for the key ssh-privatekey", !data.at("ssh-privatekey").empty())
+	case "kubernetes.io/service-account-token":
+		const account = "kubernetes.io/service-account.name"
+		needs("the annotation "+account, !secret.at("metadata", "annotations", account).empty())
+	case "kubernetes.io/dockerconfigjson", "kubernetes.io/dockercfg":
+		config := data.at("." + strings.TrimPrefix(kind.str(), "kubernetes.io/"))
+		needs("the key "+config.key, has(config.key))
+		if config.set() && json.Unmarshal(config.decoded(), &map[string]any{}) != nil {
+			config.errorf(ruleValue, "the value is not a JSON object; use the content of a Docker config file")
+		}
+	}
+}
+
+func quotas(hard *node) {
+	for _, quota := range hard.entries() {
+		nonNegativeQuantity(quota)
+		if strings.Contains(quota.key, "/") || strings.Contains(quota.key, "hugepages-") {
+			continue
+		}
+		oneOf("cpu", "memory", "ephemeral-storage", "requests.cpu", "requests.memory", "requests.storage",
+			"requests.ephemeral-storage", "limits.cpu", "limits.memory", "limits.ephemeral-storage", "pods", "resourcequotas",
+			"services", "services.nodeports", "services.loadbalancers", "replicationcontrollers", "secrets", "configmaps",
+			"persistentvolumeclaims", "count/RESOURCE.GROUP")(quota.asKey())
+	}
+}

@@ -1,0 +1,182 @@
+package lint
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/kx-engine/kx/internal/nearest"
+)
+
+func containerRules() ruleTable {
+	return ruleTable{
+		"v1.Container": {
+			"name": dnsLabel, "image": image, "restartPolicy": oneOf("Always", "OnFailure", "Never"),
+			"ports":         func(n *node) { distinct("a port's name", n.pluck("name")) },
+			"livenessProbe": succeedsOnce, "startupProbe": succeedsOnce,
+			"readinessProbe": func(n *node) { n.at("terminationGracePeriodSeconds").forbidWhen("in a readiness probe") },
+			whole:            all(requires("image"), bidirectionalMounts),
+		},
+		"v1.ContainerPort":         {"name": portName, "containerPort": portNumber, "hostPort": portNumber},
+		"v1.ContainerResizePolicy": {"resourceName": oneOf("cpu", "memory"), "restartPolicy": oneOf("NotRequired", "RestartContainer")},
+		"v1.EnvVar":                {"name": variableName, whole: atMostOne("value", "valueFrom")},
+		"v1.EnvVarSource": {
+			"fieldRef": podField("spec.nodeName", "spec.serviceAccountName", "spec.host",
+				"status.hostIP", "status.hostIPs", "status.podIP", "status.podIPs"),
+			whole: exactlyOne("secretKeyRef", "configMapKeyRef", "fieldRef", "resourceFieldRef", "fileKeyRef"),
+		},
+		"v1.EnvFromSource":         {"prefix": variableName, whole: exactlyOne("configMapRef", "secretRef")},
+		"v1.ConfigMapEnvSource":    {"name": namePrefix, whole: requires("name")},
+		"v1.SecretEnvSource":       {"name": namePrefix, whole: requires("name")},
+		"v1.ConfigMapKeySelector":  {"name": dnsSubdomain, "key": dataKey, whole: requires("name")},
+		"v1.SecretKeySelector":     {"name": dnsSubdomain, "key": dataKey, whole: requires("name")},
+		"v1.ObjectFieldSelector":   {"apiVersion": oneOf("v1")},
+		"v1.ResourceFieldSelector": {"resource": exposedResource, whole: divisor},
+		"v1.ResourceRequirements":  {whole: containerResources},
+		"v1.Probe": {
+			"initialDelaySeconds": nonNegative, "timeoutSeconds": nonNegative, "periodSeconds": nonNegative,
+			"successThreshold": nonNegative, "failureThreshold": nonNegative, "terminationGracePeriodSeconds": positive,
+			whole: exactlyOne("httpGet", "tcpSocket", "exec", "grpc"),
+		},
+		"v1.LifecycleHandler": {whole: exactlyOne("exec", "httpGet", "sleep", "tcpSocket")},
+		"v1.ExecAction":       {whole: requires("command")},
+		"v1.SleepAction":      {"seconds": nonNegative},
+		"v1.HTTPGetAction":    {"port": portNumberOrName},
+		"v1.TCPSocketAction":  {"port": portNumberOrName},
+		"v1.GRPCAction":       {"port": portNumber},
+		"v1.HTTPHeader": {"name": func(n *node) {
+			n.matches(validation.IsHTTPHeaderName, ruleName, "letters, digits and '-'")
+		}},
+		"v1.SecurityContext": {"runAsUser": unixID, "runAsGroup": unixID, whole: escalation},
+		"v1.VolumeMount":     {"subPath": relativePath, "subPathExpr": relativePath, whole: atMostOne("subPath", "subPathExpr")},
+	}
+}
+
+// image is strict for a Pod alone: the server takes a template with such an image, and then refuses its pods.
+func image(n *node) {
+	const message = "%s has white space around it; remove that"
+	switch {
+	case n.str() == strings.TrimSpace(n.str()):
+	case n.id.Kind == "Pod":
+		n.errorf(ruleValue, message, n)
+	default:
+		n.warnf(ruleValue, message, n)
+	}
+}
+
+// namePrefix is dnsSubdomain for the places where the server lets a name end with a dash.
+func namePrefix(n *node) {
+	if name, cut := strings.CutSuffix(n.str(), "-"); !cut || len(validation.IsDNS1123Subdomain(name+"a")) > 0 {
+		dnsSubdomain(n)
+	}
+}
+
+func succeedsOnce(probe *node) {
+	if threshold := probe.at("successThreshold"); threshold.int() > 1 {
+		threshold.errorf(ruleRange, "a %s passes on its first success; remove successThreshold", probe.key)
+	}
+}
+
+func bidirectionalMounts(container *node) {
+	for _, propagation := range container.at("volumeMounts").pluck("mountPropagation") {
+		if propagation.str() == "Bidirectional" && !container.at("securityContext", "privileged").isTrue() {
+			propagation.errorf(ruleConflict, "Bidirectional needs a privileged container; use HostToContainer, or set securityContext.privileged")
+		}
+	}
+}
+
+func variableName(n *node) {
+	if n.minor >= 32 {
+		n.matches(validation.IsRelaxedEnvVarName, ruleName, "printable ASCII with no '='")
+	} else {
+		n.matches(validation.IsEnvVarName, ruleName, "letters, digits, '_', '-' and '.', not starting with a digit")
+	}
+}
+
+// podField checks a downward API reference. Variables and volumes each add some fields to the common ones.
+func podField(more ...string) check {
+	allowed := append([]string{"metadata.name", "metadata.namespace", "metadata.uid"}, more...)
+	return func(ref *node) {
+		path := ref.at("fieldPath")
+		field, key, _ := strings.Cut(path.str(), "['")
+		if (field != "metadata.labels" && field != "metadata.annotations") || !strings.HasSuffix(key, "']") {
+			oneOf(slices.Concat(allowed, []string{"metadata.labels['KEY']", "metadata.annotations['KEY']"})...)(path)
+		}
+	}
+}
+
+func exposedResource(n *node) {
+	if !strings.HasPrefix(n.str(), "limits.hugepages-") && !strings.HasPrefix(n.str(), "requests.hugepages-") {
+		oneOf("limits.cpu", "limits.memory", "limits.ephemeral-storage", "requests.cpu", "requests.memory", "requests.ephemeral-storage")(n)
+	}
+}
+
+func divisor(selector *node) {
+	allowed := []string{"1", "1k", "1M", "1G", "1T", "1P", "1E", "1Ki", "1Mi", "1Gi", "1Ti", "1Pi", "1Ei"}
+	if strings.HasSuffix(selector.at("resource").str(), ".cpu") {
+		allowed = []string{"1", "1m"}
+	}
+	n := selector.at("divisor")
+	if quantity, ok := n.quantity(); ok && !quantity.IsZero() && !slices.Contains(allowed, quantity.String()) {
+		n.errorf(ruleValue, "%s is not a unit of this resource; use %s", n, list(allowed, "or"))
+	}
+}
+
+func containerResources(resources *node) {
+	// Before 1.29, claims shared this type with containers.
+	if resources.parent.key == "spec" && resources.minor < 29 {
+		return
+	}
+	limits := resources.at("limits")
+	for name, value := range limits.fields() {
+		containerResource(limits.child(name, value))
+	}
+	requests := resources.at("requests")
+	for name, value := range requests.fields() {
+		request, limit := requests.child(name, value), limits.at(name)
+		containerResource(request)
+		asked, _ := request.quantity()
+		allowed, limited := limit.quantity()
+		switch {
+		case (isExtended(name) || strings.HasPrefix(name, "hugepages-")) && (!limited || asked.Cmp(allowed) != 0):
+			request.errorf(ruleConflict, "%s cannot be overcommitted; give it a limit equal to the request", name)
+		case limited && asked.Cmp(allowed) > 0:
+			request.errorf(ruleRange, "the request %s is above the limit %s; lower it, or raise the limit", request, limit)
+		}
+	}
+}
+
+func isExtended(resource string) bool {
+	return strings.Contains(resource, "/") && !strings.Contains(resource, "kubernetes.io/")
+}
+
+func containerResource(n *node) {
+	standard := []string{"cpu", "memory", "ephemeral-storage"}
+	switch {
+	case slices.Contains(standard, n.key) || strings.HasPrefix(n.key, "hugepages-"):
+	case strings.Contains(n.key, "/"):
+		labelKey(n.asKey())
+		if quantity, ok := n.quantity(); ok && isExtended(n.key) && quantity.MilliValue()%1000 != 0 {
+			n.errorf(ruleQuantity, "%s cannot be shared; use a whole number", n.key)
+		}
+	default:
+		advice := "use cpu, memory, ephemeral-storage, hugepages-SIZE, or a name with a domain such as example.com/gpu"
+		if match, ok := nearest.Match(n.key, standard); ok {
+			advice = "did you mean " + match + "?"
+		}
+		n.errorf(ruleKey, "%s is not a container's resource; %s", quote(n.key), advice)
+	}
+	nonNegativeQuantity(n)
+}
+
+func escalation(context *node) {
+	allow := context.at("allowPrivilegeEscalation")
+	if allow.value != false {
+		return
+	}
+	admin := slices.ContainsFunc(context.at("capabilities", "add").items(), func(n *node) bool { return n.str() == "CAP_SYS_ADMIN" })
+	if admin || context.at("privileged").isTrue() {
+		allow.errorf(ruleConflict, "a container that is privileged or adds CAP_SYS_ADMIN can always escalate; remove one of the two")
+	}
+}

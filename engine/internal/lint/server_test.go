@@ -1,0 +1,247 @@
+package lint
+
+import (
+	"context"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/restmapper"
+
+	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/engine/internal/normalize"
+	"github.com/kx-engine/kx/internal/controlplane"
+	"github.com/kx-engine/kx/internal/kubeconform"
+)
+
+var (
+	kubeconformBinary = flag.String("kubeconform", "", "a kubeconform binary to score on the same cases")
+	sweepEvery        = flag.Int("sweep-every", 5, "run every Nth case of the mechanical sweep")
+)
+
+// TestAgainstServer has a real API server judge each case, by a dry run of the request that apply would send.
+func TestAgainstServer(t *testing.T) {
+	daily, others := read(t, "testdata/valid.yaml"), read(t, "testdata/others.yaml")
+	s := startServer(t, daily)
+	var unchanged []mutant
+	for _, o := range slices.Concat(daily, others) {
+		unchanged = append(unchanged, mutant{o.ID().String(), o, o.Map()})
+	}
+	suites := []struct {
+		name    string
+		mutants []mutant
+		floor   float64
+	}{
+		{"mistakes", mistakes(t, daily), 95},
+		{"sweep", sample(sweep(daily)), 95},
+		{"sweep of rarer kinds and fields", sample(sweep(others)), 60},
+	}
+	rejections := s.judge(t, slices.Concat(unchanged, suites[0].mutants, suites[1].mutants, suites[2].mutants))
+	for i, m := range unchanged {
+		assert.NoError(t, rejections[i], m.name)
+		assert.NoError(t, s.lint(t, m), m.name)
+	}
+	rejections = rejections[len(unchanged):]
+	for _, suite := range suites {
+		t.Run(suite.name, func(t *testing.T) {
+			assert.GreaterOrEqual(t, s.compare(t, suite.mutants, rejections).percent(), suite.floor)
+		})
+		rejections = rejections[len(suite.mutants):]
+	}
+}
+
+func sample(mutants []mutant) (some []mutant) {
+	for chunk := range slices.Chunk(mutants, *sweepEvery) {
+		some = append(some, chunk[0])
+	}
+	return some
+}
+
+type score struct{ rejected, caught, accepted, falseErrors int }
+
+func (s *score) add(rejected, flagged bool) {
+	switch {
+	case rejected && flagged:
+		s.caught++
+	case flagged:
+		s.falseErrors++
+	}
+	if rejected {
+		s.rejected++
+	} else {
+		s.accepted++
+	}
+}
+
+func (s score) percent() float64 { return 100 * float64(s.caught) / float64(s.rejected) }
+
+func (s score) String() string {
+	return fmt.Sprintf("catches %d of %d rejected (%.1f%%); errors on %d of %d accepted", s.caught, s.rejected, s.percent(), s.falseErrors, s.accepted)
+}
+
+func (s *server) compare(t *testing.T, mutants []mutant, rejections []error) score {
+	var kx score
+	for i, m := range mutants {
+		verdict := s.lint(t, m)
+		kx.add(rejections[i] != nil, verdict != nil)
+		if rejections[i] == nil && verdict != nil {
+			t.Errorf("the server accepts %s, but lint says: %v", m.name, verdict)
+		} else if rejections[i] != nil && verdict == nil {
+			t.Logf("missed %s: %.220v", m.name, rejections[i])
+		}
+	}
+	t.Logf("kx lint %v", kx)
+	if *kubeconformBinary != "" {
+		var other score
+		for i, flagged := range s.kubeconform(t, mutants) {
+			other.add(rejections[i] != nil, flagged)
+		}
+		t.Logf("kubeconform %v", other)
+	}
+	return kx
+}
+
+type server struct {
+	config   *rest.Config
+	client   dynamic.Interface
+	mapper   meta.RESTMapper
+	minor    int
+	crd      *manifest.Object
+	schemas  *Checker
+	services sync.Mutex
+}
+
+func startServer(t *testing.T, valid []*manifest.Object) *server {
+	config := controlplane.New(t, controlplane.Options{APIServerOnly: true}).Config()
+	config.WarningHandler = rest.NoWarnings{}
+	version, err := discovery.NewDiscoveryClientForConfigOrDie(config).ServerVersion()
+	require.NoError(t, err)
+	s := &server{config: config, client: dynamic.NewForConfigOrDie(config), schemas: NewChecker(valid, CheckerOptions{})}
+	s.crd = valid[slices.IndexFunc(valid, func(o *manifest.Object) bool { return IsCRD(o.Ref()) })]
+	s.minor, err = strconv.Atoi(strings.TrimSuffix(version.Minor, "+"))
+	require.NoError(t, err)
+	t.Logf("kube-apiserver %s", version)
+	// Pods need the account that the controller manager would make.
+	account := parse(t, "{apiVersion: v1, kind: ServiceAccount, metadata: {name: default}}")[0]
+	s.eventually(t, account, nil)
+	return s
+}
+
+func (s *server) eventually(t *testing.T, o *manifest.Object, dryRun []string) {
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		groups, err := restmapper.GetAPIGroupResources(discovery.NewDiscoveryClientForConfigOrDie(s.config))
+		require.NoError(c, err)
+		s.mapper = restmapper.NewDiscoveryRESTMapper(groups)
+		require.NoError(c, s.apply(t.Context(), o.Map(), dryRun))
+	}, time.Minute, 100*time.Millisecond)
+}
+
+// judge returns the server's objection to each case, or nil. The CRD is installed only once its own cases are done, so
+// that every case is a create.
+func (s *server) judge(t *testing.T, mutants []mutant) []error {
+	rejections := make([]error, len(mutants))
+	pass := func(custom bool) {
+		var group errgroup.Group
+		group.SetLimit(4)
+		for i, m := range mutants {
+			if custom == (s.schemas.SchemaOf(m.base.Ref()) != nil) {
+				group.Go(func() error {
+					rejections[i] = s.apply(t.Context(), m.body, []string{metav1.DryRunAll})
+					if err := rejections[i]; apierrors.IsTimeout(err) || apierrors.IsTooManyRequests(err) || apierrors.IsServiceUnavailable(err) {
+						return err // no verdict
+					}
+					return nil
+				})
+			}
+		}
+		require.NoError(t, group.Wait())
+	}
+	pass(false)
+	s.eventually(t, s.crd, nil)
+	custom := slices.IndexFunc(mutants, func(m mutant) bool { return s.schemas.SchemaOf(m.base.Ref()) != nil })
+	s.eventually(t, mutants[custom].base, []string{metav1.DryRunAll})
+	pass(true)
+	return rejections
+}
+
+func (s *server) apply(ctx context.Context, body map[string]any, dryRun []string) error {
+	object := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(body)}
+	normalize.Object(object.Object, s.schemas.SchemaOf(manifest.Ref{APIVersion: object.GetAPIVersion(), Kind: object.GetKind()}))
+	kind := object.GroupVersionKind()
+	mapping, err := s.mapper.RESTMapping(kind.GroupKind(), kind.Version)
+	if err != nil {
+		return err
+	}
+	if mapping.Scope == meta.RESTScopeRoot {
+		object.SetNamespace("")
+	} else if namespace := detached(object.Object).at("metadata", "namespace"); namespace.empty() {
+		object.SetNamespace("default")
+	}
+	resource := s.client.Resource(mapping.Resource).Namespace(object.GetNamespace())
+	if kind.Kind == "Service" && dryRun != nil {
+		// A dry run allocates no node port, and so takes any. Services are created and deleted, one at a time.
+		s.services.Lock()
+		defer s.services.Unlock()
+		if _, err := resource.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: "kx"}); err != nil {
+			return err
+		}
+		return resource.Delete(ctx, object.GetName(), metav1.DeleteOptions{})
+	}
+	_, err = resource.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: "kx", DryRun: dryRun})
+	return err
+}
+
+func (s *server) lint(t *testing.T, m mutant) error {
+	objects, findings := manifest.Parse("case.json", m.json(t))
+	if err := findings.Err(); err != nil {
+		return err
+	}
+	c := NewChecker([]*manifest.Object{s.crd}, CheckerOptions{KubeMinor: s.minor}) //RUN
+	body := objects[0].Map()
+	normalize.Object(body, c.SchemaOf(objects[0].Ref()))
+	_, findings = c.Check(objects[0], body)
+	return findings.Err()
+}
+
+// kubeconform reports for each case whether kubeconform fails on it, be that only for want of a schema.
+func (s *server) kubeconform(t *testing.T, mutants []mutant) []bool {
+	schemas, cases := t.TempDir(), t.TempDir()
+	require.Eventually(t, func() bool {
+		err := kubeconform.WriteSchemas(t.Context(), s.config, schemas)
+		custom, _ := filepath.Glob(filepath.Join(schemas, "example.com_*"))
+		return err == nil && len(custom) > 0
+	}, time.Minute, time.Second)
+	for i, m := range mutants {
+		require.NoError(t, os.WriteFile(filepath.Join(cases, strconv.Itoa(i)+".json"), m.json(t), 0o644))
+	}
+	out, _ := exec.CommandContext(t.Context(), *kubeconformBinary, append(kubeconform.Args(schemas), "-output", "json", cases)...).Output()
+	var report struct{ Resources []struct{ Filename string } }
+	require.NoError(t, json.Unmarshal(out, &report), "%s", out)
+	flagged := make([]bool, len(mutants))
+	for _, failure := range report.Resources {
+		i, err := strconv.Atoi(strings.TrimSuffix(filepath.Base(failure.Filename), ".json"))
+		require.NoError(t, err)
+		flagged[i] = true
+	}
+	return flagged
+}
