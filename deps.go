@@ -12,6 +12,7 @@ import (
 	_ "github.com/distribution/reference"
 	_ "github.com/evanphx/json-patch/v5"
 	_ "github.com/google/go-containerregistry/pkg/registry"
+	_ "github.com/robfig/cron/v3"
 	_ "github.com/rogpeppe/go-internal/lockedfile"
 	_ "github.com/rogpeppe/go-internal/testscript"
 	_ "github.com/santhosh-tekuri/jsonschema/v6"

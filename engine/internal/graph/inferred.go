@@ -1,0 +1,239 @@
+package graph
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/internal/kinds"
+)
+
+// reference says where in an object, or in a pod spec, the names of objects of one kind stand.
+type reference struct {
+	kind  groupKind
+	why   string
+	paths []string
+}
+
+var (
+	configMapKind    = groupKind{"", "ConfigMap"}
+	secretKind       = groupKind{"", "Secret"}
+	storageClassKind = groupKind{"storage.k8s.io", "StorageClass"}
+)
+
+var podReferences = []reference{
+	{configMapKind, "its pods read it", []string{
+		"volumes.#.configMap.name", "volumes.#.projected.sources.#.configMap.name",
+		"containers.#.envFrom.#.configMapRef.name", "containers.#.env.#.valueFrom.configMapKeyRef.name",
+		"initContainers.#.envFrom.#.configMapRef.name", "initContainers.#.env.#.valueFrom.configMapKeyRef.name",
+	}},
+	{secretKind, "its pods read it", []string{
+		"volumes.#.secret.secretName", "volumes.#.projected.sources.#.secret.name", "imagePullSecrets.#.name",
+		"containers.#.envFrom.#.secretRef.name", "containers.#.env.#.valueFrom.secretKeyRef.name",
+		"initContainers.#.envFrom.#.secretRef.name", "initContainers.#.env.#.valueFrom.secretKeyRef.name",
+	}},
+	{groupKind{"", "PersistentVolumeClaim"}, "its pods mount it", []string{"volumes.#.persistentVolumeClaim.claimName"}},
+	{groupKind{"scheduling.k8s.io", "PriorityClass"}, "its pods name the class", []string{"priorityClassName"}},
+	{groupKind{"node.k8s.io", "RuntimeClass"}, "its pods name the class", []string{"runtimeClassName"}},
+	{storageClassKind, "its pods name the class", []string{"volumes.#.ephemeral.volumeClaimTemplate.spec.storageClassName"}},
+}
+
+var objectReferences = map[groupKind][]reference{
+	{"", "PersistentVolumeClaim"}: {{storageClassKind, "its class", []string{"spec.storageClassName"}}},
+	{"apps", "StatefulSet"}: {
+		{storageClassKind, "its claims' class", []string{"spec.volumeClaimTemplates.#.spec.storageClassName"}},
+	},
+	{"networking.k8s.io", "Ingress"}: {
+		{groupKind{"networking.k8s.io", "IngressClass"}, "its class", []string{"spec.ingressClassName"}},
+	},
+	// The token controller deletes a token whose account is missing.
+	secretKind: {
+		{serviceAccountKind, "its account", []string{`metadata.annotations.kubernetes\.io/service-account\.name`}},
+	},
+	{admissionGroup, "ValidatingAdmissionPolicyBinding"}: {
+		{groupKind{admissionGroup, "ValidatingAdmissionPolicy"}, "its policy", []string{"spec.policyName"}},
+	},
+}
+
+// addInferredEdges adds each node's edges from the most needed to the least, the order in which cycles spare them.
+func (g *Graph) addInferredEdges(objects []*Node) {
+	for _, node := range objects {
+		if node.ID.Namespace != "" {
+			node.infer(g.object(namespaceKind, "", node.ID.Namespace), "its namespace")
+		}
+		node.infer(node.Definition, "defines its kind")
+	}
+	bindings := g.addBindingEdges()
+	for _, node := range objects {
+		g.addReferences(node, objectReferences[kindOf(node.ID)], node.Object.JSON)
+		g.addPodEdges(node, bindings)
+	}
+	g.addWebhookEdges()
+	g.addProviders(objects, bindings)
+}
+
+func (n *Node) infer(to *Node, why string) {
+	if to != nil && to != n && !n.Awaits(to) {
+		n.After = append(n.After, Edge{To: to, Why: why})
+	}
+}
+
+// object returns an object of the input, or nil.
+func (g *Graph) object(kind groupKind, namespace, name string) *Node {
+	node := g.byID[g.Settle(manifest.ID{Group: kind.group, Kind: kind.kind, Name: name}, namespace)]
+	if node == nil || node.Object == nil {
+		return nil
+	}
+	return node
+}
+
+func (g *Graph) addReferences(node *Node, references []reference, document func() []byte) {
+	for _, ref := range references {
+		if len(g.byKind[ref.kind]) == 0 {
+			continue
+		}
+		for _, path := range ref.paths {
+			for _, name := range texts(gjson.GetBytes(document(), path)) {
+				node.infer(g.object(ref.kind, node.ID.Namespace, name), ref.why)
+			}
+		}
+	}
+}
+
+// texts flattens a string, or lists of them at any depth.
+func texts(value gjson.Result) []string {
+	if !value.IsArray() {
+		if value.Str == "" {
+			return nil
+		}
+		return []string{value.Str}
+	}
+	var all []string
+	for _, item := range value.Array() {
+		all = append(all, texts(item)...)
+	}
+	return all
+}
+
+type account struct{ namespace, name string }
+
+// addBindingEdges puts bindings after their roles, since only an admin may bind a role that does not exist.
+// It returns the bindings of each ServiceAccount.
+func (g *Graph) addBindingEdges() map[account][]*Node {
+	bindings := map[account][]*Node{}
+	for _, binding := range slices.Concat(g.byKind[roleBindingKind], g.byKind[clusterBindingKind]) {
+		binding.infer(g.roleOf(binding), "its role")
+		for _, subject := range gjson.GetBytes(binding.Object.JSON(), "subjects").Array() {
+			if subject.Get("kind").Str == "ServiceAccount" {
+				key := account{cmp.Or(subject.Get("namespace").Str, binding.ID.Namespace), subject.Get("name").Str}
+				bindings[key] = append(bindings[key], binding)
+			}
+		}
+	}
+	return bindings
+}
+
+func (g *Graph) roleOf(binding *Node) *Node {
+	ref := gjson.GetBytes(binding.Object.JSON(), "roleRef")
+	return g.object(groupKind{rbacGroup, ref.Get("kind").Str}, binding.ID.Namespace, ref.Get("name").Str)
+}
+
+// podField returns a field of a workload's pod, "spec" or "metadata", and whether the node is a workload.
+func podField(node *Node, field string) (func() []byte, bool) {
+	path := kinds.PodSpecPath(node.ID.Group, node.ID.Kind)
+	if path == nil {
+		return nil, false
+	}
+	var raw []byte
+	return func() []byte {
+		if raw == nil {
+			sibling := append(slices.Clone(path[:len(path)-1]), field)
+			raw = []byte(gjson.GetBytes(node.Object.JSON(), strings.Join(sibling, ".")).Raw)
+		}
+		return raw
+	}, true
+}
+
+func accountOf(workload *Node, podSpec []byte) account {
+	names := gjson.GetManyBytes(podSpec, "serviceAccountName", "serviceAccount")
+	return account{workload.ID.Namespace, cmp.Or(names[0].Str, names[1].Str, "default")}
+}
+
+func (g *Graph) addPodEdges(node *Node, bindings map[account][]*Node) {
+	spec, isWorkload := podField(node, "spec")
+	if !isWorkload {
+		return
+	}
+	g.addReferences(node, podReferences, spec)
+	if len(bindings) == 0 && len(g.byKind[serviceAccountKind]) == 0 {
+		return
+	}
+	account := accountOf(node, spec())
+	node.infer(g.object(serviceAccountKind, account.namespace, account.name), "its pods run as it")
+	for _, binding := range bindings[account] {
+		node.infer(binding, "gives its pods their rights")
+	}
+}
+
+// addWebhookEdges puts a webhook after its backend, which it might otherwise block, and before the custom resources
+// that it guards, which would otherwise slip past it.
+func (g *Graph) addWebhookEdges() {
+	for _, service := range g.byKind[apiServiceKind] {
+		g.followBackend(service, gjson.GetBytes(service.Object.JSON(), "spec.service"))
+	}
+	for _, config := range slices.Concat(g.byKind[mutatingKind], g.byKind[validatingKind]) {
+		for _, webhook := range gjson.GetBytes(config.Object.JSON(), "webhooks").Array() {
+			g.followBackend(config, webhook.Get("clientConfig.service"))
+			for kind, nodes := range g.byKind {
+				if !kinds.BuiltinGroup(kind.group) && g.guards(webhook, kind) {
+					for _, node := range nodes {
+						node.infer(config, "admits it")
+					}
+				}
+			}
+		}
+	}
+}
+
+func (g *Graph) followBackend(node *Node, ref gjson.Result) {
+	service := g.object(serviceKind, ref.Get("namespace").Str, ref.Get("name").Str)
+	if service == nil {
+		return
+	}
+	node.infer(service, "its backend")
+	selector := gjson.GetBytes(service.Object.JSON(), "spec.selector")
+	for _, workload := range g.Nodes {
+		if workload.Object == nil || workload.ID.Namespace != service.ID.Namespace {
+			continue
+		}
+		if metadata, isWorkload := podField(workload, "metadata"); isWorkload &&
+			selects(selector, gjson.GetBytes(metadata(), "labels")) {
+			node.infer(workload, "its backend")
+		}
+	}
+}
+
+func (g *Graph) guards(webhook gjson.Result, kind groupKind) bool {
+	return slices.ContainsFunc(webhook.Get("rules").Array(), func(rule gjson.Result) bool {
+		if !allows(rule, "apiGroups", kind.group) {
+			return false
+		}
+		// Without the CRD the plural is not known, and the group has to do.
+		definition := g.definitions[kind]
+		if definition == nil {
+			return true
+		}
+		plural, _, _ := strings.Cut(definition.ID.Name, ".")
+		return allows(rule, "resources", plural, plural+"/*", "*/*")
+	})
+}
+
+// allows reports whether a list in an RBAC or admission rule has a wildcard or one of the values.
+func allows(rule gjson.Result, field string, values ...string) bool {
+	return slices.ContainsFunc(rule.Get(field).Array(), func(entry gjson.Result) bool {
+		return entry.Str == "*" || slices.Contains(values, entry.Str)
+	})
+}
