@@ -1,0 +1,146 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
+)
+
+// Status codes mislead: schema errors arrive as 500 and are final, a quota race as 409 and passes. So errors are
+// told apart by their causes and words.
+
+type connectionError struct {
+	server string
+	cause  error
+}
+
+func (e *connectionError) Error() string {
+	return fmt.Sprintf("cannot reach the API server at %s: %v", e.server, e.cause)
+}
+
+func (e *connectionError) Unwrap() error { return e.cause }
+
+func statusOf(err error) metav1.Status {
+	if statusErr := (*apierrors.StatusError)(nil); errors.As(err, &statusErr) {
+		return statusErr.ErrStatus
+	}
+	return metav1.Status{}
+}
+
+func says(err error, phrases ...string) bool {
+	message := statusOf(err).Message
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(message, phrase) })
+}
+
+// transient reports whether the same request may succeed a moment later, with nothing in the cluster changed.
+func (c *Client) transient(err error) bool {
+	if lost := (*connectionError)(nil); errors.As(err, &lost) {
+		// A server that never answered is more likely misconfigured than restarting.
+		return c.reached.Load() || utilnet.IsProbableEOF(err) || utilnet.IsConnectionReset(err) ||
+			utilnet.IsHTTP2ConnectionLost(err) || strings.Contains(err.Error(), "stream error")
+	}
+	if IsSchemaError(err) || IsWebhookDown(err) || IsDenied(err) || IsTooLarge(err) {
+		return false
+	}
+	code := statusOf(err).Code
+	return code == http.StatusTooManyRequests || code >= 500 && code != http.StatusNotImplemented ||
+		code == http.StatusConflict && says(err, "Operation cannot be fulfilled on resourcequotas") ||
+		code == http.StatusForbidden && says(err, "status unknown for quota")
+}
+
+// IsSchemaError reports whether server-side apply could not fit the object to its schema.
+func IsSchemaError(err error) bool {
+	return says(err, "failed to create typed patch object", "failed to create typed live object",
+		"failed to convert new object", "failed to convert live object", "failed to convert merged object",
+		"failed to prune fields", "failed to update ManagedFields", "failed to merge config")
+}
+
+// IsUnknownField reports whether the object has a field that the server's schema lacks.
+func IsUnknownField(err error) bool {
+	return says(err, "field not declared in schema", "strict decoding error: unknown field")
+}
+
+// IsTooLarge reports whether the server or its storage refused the object's size.
+func IsTooLarge(err error) bool {
+	return apierrors.IsRequestEntityTooLargeError(err) ||
+		says(err, "request is too large", "trying to send message larger than max")
+}
+
+// IsDenied reports whether an admission webhook or policy rejected the object, whatever code it chose.
+func IsDenied(err error) bool { return says(err, "denied the request", "denied request") }
+
+// IsWebhookDown reports whether an admission or conversion webhook could not be called.
+func IsWebhookDown(err error) bool {
+	return !IsDenied(err) && says(err, "failed calling webhook", "conversion webhook for")
+}
+
+// IsDryRunRefused reports whether a webhook with side effects rules out a dry run.
+func IsDryRunRefused(err error) bool { return says(err, "does not support dry run") }
+
+// IsNamespaceTerminating reports whether the object's namespace is being deleted.
+func IsNamespaceTerminating(err error) bool {
+	return apierrors.HasStatusCause(err, "NamespaceTerminating")
+}
+
+// IsDefinitionTerminating reports whether the object's CRD is being deleted.
+func IsDefinitionTerminating(err error) bool {
+	return says(err, "custom resource definition is terminating")
+}
+
+// IsNamespaceMissing reports whether the object's namespace does not exist.
+func IsNamespaceMissing(err error) bool {
+	details := statusOf(err).Details
+	return apierrors.IsNotFound(err) && details != nil && details.Kind == "namespaces"
+}
+
+// Conflict is a field that another manager owns, with another value.
+type Conflict struct{ Manager, Field string }
+
+var conflictManager = regexp.MustCompile(`conflict with "((?:\\.|[^"])*)"`)
+
+// Conflicts returns the ownership conflicts that an error reports.
+func Conflicts(err error) []Conflict {
+	var conflicts []Conflict
+	for _, cause := range Causes(err) {
+		if match := conflictManager.FindStringSubmatch(cause.Message); match != nil &&
+			cause.Type == metav1.CauseTypeFieldManagerConflict {
+			conflicts = append(conflicts, Conflict{Manager: match[1], Field: strings.TrimPrefix(cause.Field, ".")})
+		}
+	}
+	return conflicts
+}
+
+// Causes returns the per-field causes of an error.
+func Causes(err error) []metav1.StatusCause {
+	if details := statusOf(err).Details; details != nil {
+		return details.Causes
+	}
+	return nil
+}
+
+var immutableWords = regexp.MustCompile(`(?i)immutable|cannot change|may not change|may not be changed|` +
+	`cannot be changed|can ?not be updated|updates to .* forbidden|may not be (updated|modified)|may not add or remove`)
+
+// ImmutableFields returns the fields that the server refuses to change. A typo or a denial yields none.
+func ImmutableFields(err error) []string {
+	var fields []string
+	for _, cause := range Causes(err) {
+		if apierrors.IsInvalid(err) && immutableWords.MatchString(verdict(cause.Message)) &&
+			!slices.Contains(fields, cause.Field) {
+			fields = append(fields, cause.Field)
+		}
+	}
+	return fields
+}
+
+var echoedValue = regexp.MustCompile(`(?s)^Invalid value: (.*[}\]]|"(?:\\.|[^"])*"|\w+): `)
+
+// verdict drops the rejected value from a cause, since a user's text may hold any word.
+func verdict(message string) string { return echoedValue.ReplaceAllString(message, "") }

@@ -1,0 +1,96 @@
+package readiness
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/kx-engine/kx/engine/internal/cluster"
+)
+
+const maxClues = 5
+
+// Diagnoser finds out why objects are not ready. It reads each namespace's pods and warnings once.
+type Diagnoser struct {
+	Client     *cluster.Client
+	namespaces sync.Map
+}
+
+type evidence struct{ pods, warnings []cluster.Object }
+
+func (d *Diagnoser) evidence(ctx context.Context, namespace string) evidence {
+	gather, _ := d.namespaces.LoadOrStore(namespace, sync.OnceValue(func() (e evidence) {
+		// A diagnosis is a courtesy: what cannot be read is left out.
+		e.pods, _ = d.Client.List(ctx, cluster.Target{Resource: cluster.Pods, Namespace: namespace}, cluster.ListOptions{})
+		e.warnings, _ = d.Client.List(ctx, cluster.Target{Resource: cluster.Events, Namespace: namespace},
+			cluster.ListOptions{Fields: "type=Warning"})
+		return e
+	}))
+	return gather.(func() evidence)()
+}
+
+// Clues returns the reasons that an object's pods give, and the warning events about it, its pods and its ReplicaSets.
+func (d *Diagnoser) Clues(ctx context.Context, live cluster.Object) []string {
+	e := d.evidence(ctx, cmp.Or(live.Namespace(), "default"))
+	kind := live.Field("kind").Str
+	involved := map[string]bool{kind + "/" + live.Name(): true}
+	var reasons, events []string
+	for _, pod := range e.pods {
+		if pod.UID() == live.UID() || selects(live, pod) {
+			involved["Pod/"+pod.Name()] = true
+			if trouble := podTrouble(pod); trouble != "" {
+				reasons = append(reasons, fmt.Sprintf("pod %s: %s", pod.Name(), trouble))
+			}
+		}
+	}
+	for _, event := range slices.Backward(e.warnings) {
+		about := event.Field("involvedObject.kind").Str + "/" + event.Field("involvedObject.name").Str
+		hash, isChild := strings.CutPrefix(about, "ReplicaSet/"+live.Name()+"-")
+		if involved[about] || kind == "Deployment" && isChild && !strings.Contains(hash, "-") {
+			events = append(events, fmt.Sprintf("event on %s: %s: %s", about, event.Field("reason").Str, event.Field("message").Str))
+		}
+	}
+	return slices.Concat(reasons[:min(len(reasons), maxClues)], events[:min(len(events), maxClues)])
+}
+
+func selects(workload, pod cluster.Object) bool {
+	var selector metav1.LabelSelector
+	if json.Unmarshal([]byte(workload.Field("spec.selector").Raw), &selector) != nil {
+		return false
+	}
+	matcher, err := metav1.LabelSelectorAsSelector(&selector)
+	if err != nil || matcher.Empty() {
+		return false
+	}
+	set := labels.Set{}
+	for key, value := range pod.Field("metadata.labels").Map() {
+		set[key] = value.Str
+	}
+	return matcher.Matches(set)
+}
+
+// podTrouble says what keeps a pod from running, or "".
+func podTrouble(pod cluster.Object) string {
+	containers := append(pod.Field("status.initContainerStatuses").Array(), pod.Field("status.containerStatuses").Array()...)
+	for _, container := range containers {
+		for _, state := range []string{"state.waiting", "state.terminated"} {
+			if reason := container.Get(state + ".reason").Str; reason != "" && reason != "Completed" {
+				text := fmt.Sprintf("container %s: %s: %s", container.Get("name").Str, reason, container.Get(state+".message").Str)
+				return strings.TrimSuffix(text, ": ")
+			}
+		}
+	}
+	for _, conditionType := range []string{"PodScheduled", "Ready"} {
+		if status, detail := find(pod, conditionType); status == "False" && !strings.HasPrefix(detail, "PodCompleted") {
+			return detail
+		}
+	}
+	return pod.Field("status.reason").Str
+}

@@ -1,0 +1,217 @@
+// Package readiness judges whether a live object has done what its manifest asks.
+package readiness
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
+
+	"github.com/kx-engine/kx/engine/internal/annotation"
+	"github.com/kx-engine/kx/engine/internal/cluster"
+	"github.com/kx-engine/kx/internal/kinds"
+)
+
+// State is how far an object is.
+type State int
+
+// The states.
+const (
+	// Inert objects have nothing to become: they are ready once they exist.
+	Inert State = iota
+	Ready
+	// Unknown is a custom resource without a status. Many kinds never get one.
+	Unknown
+	Pending
+	// Failed is hopeless: waiting will not help.
+	Failed
+)
+
+// Verdict is a state and what it rests on.
+type Verdict struct {
+	State   State
+	Message string
+}
+
+// Done reports whether there is nothing left to wait for.
+func (v Verdict) Done() bool { return v.State == Inert || v.State == Ready }
+
+// Judge returns the verdict on a live object, by its kx/wait-for or else by its kind.
+func Judge(ctx context.Context, client *cluster.Client, live cluster.Object, options annotation.Options) Verdict {
+	if options.NoWait {
+		return Verdict{State: Inert}
+	}
+	if live.Terminating() {
+		return Verdict{Pending, "it is being deleted"}
+	}
+	verdict := byKind(ctx, client, live)
+	if len(options.WaitFor) == 0 {
+		return verdict
+	}
+	object := live.Map()
+	if status, _ := object["status"].(map[string]any); annotation.Outdated(object, status) {
+		return Verdict{Pending, "its controller has not seen this generation yet"}
+	}
+	for _, condition := range options.WaitFor {
+		if met, seen := condition.Test(object); !met {
+			if verdict.State == Failed {
+				return verdict
+			}
+			return Verdict{Pending, fmt.Sprintf("%s, last seen: %s", condition.Text, seen)}
+		}
+	}
+	return Verdict{Ready, "its kx/wait-for is met"}
+}
+
+func byKind(ctx context.Context, client *cluster.Client, live cluster.Object) Verdict {
+	group, _ := cluster.SplitAPIVersion(live.Field("apiVersion").Str)
+	switch live.Field("kind").Str + "." + group {
+	case "Job.batch":
+		return job(live)
+	case "APIService.apiregistration.k8s.io":
+		return condition(live, "Available", "available")
+	case "CustomResourceDefinition.apiextensions.k8s.io":
+		return Established(live)
+	case "Service.":
+		return service(live)
+	case "PersistentVolumeClaim.":
+		return claim(ctx, client, live)
+	case "Pod.":
+		return pod(live)
+	case "Deployment.apps", "StatefulSet.apps", "DaemonSet.apps", "ReplicaSet.apps":
+		return workload(live)
+	}
+	if kinds.BuiltinGroup(group) {
+		return Verdict{State: Inert}
+	}
+	return custom(live)
+}
+
+// find returns the status of a condition and what it says.
+func find(live cluster.Object, conditionType string) (status, detail string) {
+	found := live.Field(`status.conditions.#(type=="` + conditionType + `")`)
+	return found.Get("status").Str, strings.Trim(found.Get("reason").Str+": "+found.Get("message").Str, ": ")
+}
+
+func condition(live cluster.Object, conditionType, word string) Verdict {
+	status, detail := find(live, conditionType)
+	if status == "True" {
+		return Verdict{Ready, word}
+	}
+	return Verdict{Pending, strings.TrimSuffix("not "+word+" yet: "+detail, ": ")}
+}
+
+// Established judges a CRD.
+func Established(live cluster.Object) Verdict {
+	if status, detail := find(live, "NamesAccepted"); status == "False" {
+		return Verdict{Failed, detail}
+	}
+	return condition(live, "Established", "established")
+}
+
+func job(live cluster.Object) Verdict {
+	for _, failure := range []string{"Failed", "FailureTarget"} {
+		if status, detail := find(live, failure); status == "True" {
+			return Verdict{Failed, "the Job failed: " + detail}
+		}
+	}
+	if Completed(live) {
+		return Verdict{Ready, "complete"}
+	}
+	if live.Field("spec.suspend").Bool() {
+		return Verdict{Ready, "suspended"}
+	}
+	return Verdict{Pending, fmt.Sprintf("not complete: %d active, %d succeeded, %d failed",
+		live.Field("status.active").Int(), live.Field("status.succeeded").Int(), live.Field("status.failed").Int())}
+}
+
+// Completed reports whether a Job has run to its end.
+func Completed(job cluster.Object) bool {
+	status, _ := find(job, "Complete")
+	return status == "True"
+}
+
+func service(live cluster.Object) Verdict {
+	if live.Field("spec.type").Str != "LoadBalancer" {
+		return Verdict{State: Inert}
+	}
+	ingress := live.Field("status.loadBalancer.ingress.0")
+	if address := cmp.Or(ingress.Get("ip").Str, ingress.Get("hostname").Str); address != "" {
+		return Verdict{Ready, "at " + address}
+	}
+	return Verdict{Pending, "the load balancer has no address yet"}
+}
+
+// claim does not wait for a volume that is only made once a pod asks for it: that pod may be waiting for this claim.
+func claim(ctx context.Context, client *cluster.Client, live cluster.Object) Verdict {
+	switch phase := live.Field("status.phase").Str; phase {
+	case "Bound":
+		return Verdict{Ready, "bound"}
+	case "Lost":
+		return Verdict{Failed, "its volume is lost"}
+	}
+	if name := live.Field("spec.storageClassName").Str; name != "" && live.Annotation("volume.kubernetes.io/selected-node") == "" {
+		class, err := client.Get(ctx, cluster.Target{Resource: cluster.StorageClasses, Name: name})
+		if err != nil {
+			return Verdict{Unknown, "not bound, and its class cannot be read to see whether it waits for a pod"}
+		}
+		if class.Field("volumeBindingMode").Str == "WaitForFirstConsumer" {
+			return Verdict{Ready, "binds when a pod uses it"}
+		}
+	}
+	return Verdict{Pending, "not bound yet"}
+}
+
+func pod(live cluster.Object) Verdict {
+	switch live.Field("status.phase").Str {
+	case "Succeeded":
+		return Verdict{Ready, "succeeded"}
+	case "Failed":
+		return Verdict{Failed, "the Pod failed: " + podTrouble(live)}
+	}
+	// A hook's pod is there to finish.
+	if live.Annotation("helm.sh/hook") != "" {
+		return Verdict{Pending, "not finished yet"}
+	}
+	return condition(live, "Ready", "ready")
+}
+
+func workload(live cluster.Object) Verdict {
+	if live.Field("status.observedGeneration").Int() < live.Field("metadata.generation").Int() {
+		return Verdict{Pending, "its controller has not seen this generation yet"}
+	}
+	if live.Field("spec.paused").Bool() {
+		return Verdict{Ready, "paused"}
+	}
+	return generic(live.Map())
+}
+
+func custom(live cluster.Object) Verdict {
+	object := live.Map()
+	if status, _ := object["status"].(map[string]any); len(status) == 0 {
+		return Verdict{Unknown, "it has no status"}
+	}
+	if annotation.Outdated(object, annotation.StatusCondition(object, "Ready")) {
+		return Verdict{Pending, "its Ready condition describes an earlier generation"}
+	}
+	return generic(object)
+}
+
+func generic(object map[string]any) Verdict {
+	result, err := kstatus.Compute(&unstructured.Unstructured{Object: object})
+	switch {
+	case err != nil:
+		return Verdict{Unknown, "its status is of an unusual shape"}
+	case result.Status == kstatus.CurrentStatus:
+		return Verdict{Ready, result.Message}
+	case result.Status == kstatus.FailedStatus:
+		return Verdict{Failed, result.Message}
+	}
+	if result.Message == "" && len(result.Conditions) > 0 {
+		result.Message = result.Conditions[0].Reason
+	}
+	return Verdict{Pending, cmp.Or(result.Message, "not ready yet")}
+}
