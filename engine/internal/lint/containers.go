@@ -49,7 +49,10 @@ func containerRules() ruleTable {
 			n.matches(validation.IsHTTPHeaderName, ruleName, "letters, digits and '-'")
 		}},
 		"v1.SecurityContext": {"runAsUser": unixID, "runAsGroup": unixID, whole: escalation},
-		"v1.VolumeMount":     {"subPath": relativePath, "subPathExpr": relativePath, whole: atMostOne("subPath", "subPathExpr")},
+		"v1.VolumeMount": {
+			"subPath": relativePath, "subPathExpr": relativePath, "recursiveReadOnly": recursiveReadOnly,
+			whole: atMostOne("subPath", "subPathExpr"),
+		},
 	}
 }
 
@@ -75,6 +78,12 @@ func namePrefix(n *node) {
 func succeedsOnce(probe *node) {
 	if threshold := probe.at("successThreshold"); threshold.int() > 1 {
 		threshold.errorf(ruleRange, "a %s passes on its first success; remove successThreshold", probe.key)
+	}
+}
+
+func recursiveReadOnly(n *node) {
+	if oneOf("Disabled", "IfPossible", "Enabled")(n); n.str() != "Disabled" && !n.parent.at("readOnly").isTrue() {
+		n.forbidWhen("unless readOnly is true")
 	}
 }
 

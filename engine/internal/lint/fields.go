@@ -265,7 +265,8 @@ func mayBeOmitted(typeName, field string) bool {
 		"batch/v1.PodFailurePolicy.rules", "apps/v1.ControllerRevision.data", "meta.k8s.io/v1.GroupResource.group",
 		"storage.k8s.io/v1.CSIDriver.spec", "storage.k8s.io/v1.CSINode.spec", "storage.k8s.io/v1.CSINodeSpec.drivers",
 		"storage.k8s.io/v1.TokenRequest.audience", "v1.Event.involvedObject",
-		"v1.TypedLocalObjectReference.kind", "v1.TypedLocalObjectReference.name":
+		"v1.TypedLocalObjectReference.kind", "v1.TypedLocalObjectReference.name",
+		"discovery.k8s.io/v1.ForZone.name":
 		return true
 	}
 	return strings.HasPrefix(typeName, "apiextensions.k8s.io/") // the server's own code checks these

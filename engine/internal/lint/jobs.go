@@ -5,6 +5,8 @@ import (
 	"strings"
 	"time"
 	_ "time/tzdata" // the verdict on a time zone must not depend on the machine
+
+	"github.com/robfig/cron/v3"
 )
 
 func jobRules() ruleTable {
@@ -61,7 +63,9 @@ func jobSelector(spec *node) {
 			manual.forbidWhen("in a CronJob")
 		}
 	case manual.isTrue():
-		selector.requireWhen("with manualSelector")
+		if !selector.set() {
+			selector.requireWhen("with manualSelector")
+		}
 		selectsTemplate(spec)
 	default:
 		for _, label := range selector.at("matchLabels").entries() {
@@ -85,6 +89,9 @@ func indexedJob(spec *node) {
 	// With neither field, a Job's completions default to 1.
 	if completions := spec.at("completions"); !completions.set() && (spec.at("parallelism").set() || spec.id.Kind == "CronJob") {
 		completions.requireWhen("when completionMode is Indexed")
+	}
+	if failed := spec.at("maxFailedIndexes"); failed.set() && spec.at("completions").set() {
+		between(0, spec.at("completions").int())(failed)
 	}
 	if limit := spec.at("backoffLimitPerIndex"); spec.at("maxFailedIndexes").set() && !limit.set() {
 		limit.requireWhen("with maxFailedIndexes")
@@ -124,6 +131,9 @@ func schedule(n *node) {
 			n.errorf(ruleValue, "a schedule takes no time zone; move it to timeZone")
 		}
 		return
+	}
+	if _, err := cron.ParseStandard(n.str()); err != nil {
+		n.errorf(ruleValue, "%s is not a schedule (%v); write minute, hour, day, month and weekday, or a word such as @daily", n, err)
 	}
 }
 

@@ -32,11 +32,13 @@ func nameCheck(r *report) check {
 		return dnsLabel
 	case "/Service":
 		return serviceName
-	case "/Event", "networking.k8s.io/IPAddress", "storage.k8s.io/CSIDriver":
+	case "storage.k8s.io/CSIDriver":
+		return driverName
+	case "/Event", "networking.k8s.io/IPAddress", "coordination.k8s.io/LeaseCandidate":
 		return pathSegment
 	default:
 		strict := []string{"", "apps", "batch", "autoscaling", "networking.k8s.io", "storage.k8s.io", "scheduling.k8s.io",
-			"admissionregistration.k8s.io", "discovery.k8s.io", "node.k8s.io"}
+			"admissionregistration.k8s.io", "discovery.k8s.io", "node.k8s.io", "coordination.k8s.io"}
 		if slices.Contains(strict, group) || !kinds.BuiltinGroup(group) {
 			return dnsSubdomain
 		}
@@ -67,7 +69,7 @@ func labelsAndAnnotations(metadata *node) {
 		size += len(key) + len(text)
 	}
 	if size > apivalidation.TotalAnnotationSizeLimitB {
-		annotations.errorf(ruleSize, "the annotations hold %d bytes, and the limit is 256 KiB; move the largest into a ConfigMap", size)
+		annotations.errorf(ruleAnnotationSize, "the annotations hold %d bytes, and the limit is 256 KiB; move the largest into a ConfigMap", size)
 	}
 }
 

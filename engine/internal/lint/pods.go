@@ -24,7 +24,7 @@ func podRules() ruleTable {
 		"v1.PodOS":             {"name": oneOf("linux", "windows")},
 		"v1.PodReadinessGate":  {"conditionType": labelKey},
 		"v1.PodSchedulingGate": {"name": labelKey},
-		"v1.PodResourceClaim":  {"name": dnsLabel},
+		"v1.PodResourceClaim":  {"name": dnsLabel, "resourceClaimName": dnsSubdomain, "resourceClaimTemplateName": dnsSubdomain},
 		"v1.HostAlias":         {"ip": ipAddress, "hostnames": each(dnsSubdomain)},
 		"v1.PodDNSConfig": {
 			"nameservers": all(atMostItems(3), each(ipAddress)),
@@ -172,7 +172,7 @@ func schedulingRules() ruleTable {
 		"v1.Toleration":              {"key": labelKey, whole: toleration},
 		"v1.PreferredSchedulingTerm": {"weight": between(1, 100)},
 		"v1.WeightedPodAffinityTerm": {"weight": between(1, 100)},
-		"v1.PodAffinityTerm":         {"topologyKey": labelKey, "namespaces": each(dnsLabel), whole: labelKeysNeedSelector},
+		"v1.PodAffinityTerm":         {"topologyKey": labelKey, "namespaces": each(dnsLabel), "matchLabelKeys": each(labelKey), whole: labelKeysNeedSelector},
 		"v1.TopologySpreadConstraint": {
 			"maxSkew": positive, "minDomains": positive,
 			whole: all(labelKeysNeedSelector, func(n *node) {

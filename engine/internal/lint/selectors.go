@@ -6,15 +6,15 @@ import (
 
 func selectorRules() ruleTable {
 	return ruleTable{
-		"meta.k8s.io/v1.LabelSelector": {"matchLabels": labelMap},
+		"meta.k8s.io/v1.LabelSelector": {"matchLabels": exceptForMetrics(labelMap)},
 		"meta.k8s.io/v1.LabelSelectorRequirement": {
-			"key":      labelKey,
-			"operator": oneOf("In", "NotIn", "Exists", "DoesNotExist"),
-			"values":   each(labelValue),
-			whole:      operands,
+			"key":      exceptForMetrics(labelKey),
+			"operator": exceptForMetrics(oneOf("In", "NotIn", "Exists", "DoesNotExist")),
+			"values":   exceptForMetrics(each(labelValue)),
+			whole:      exceptForMetrics(operands),
 		},
 		"v1.NodeSelectorRequirement": {"key": labelKey, whole: operands},
-		"v1.NodeSelector": {"nodeSelectorTerms": since(33, each(func(term *node) {
+		"v1.NodeSelector": {"nodeSelectorTerms": since(34, each(func(term *node) {
 			for _, values := range term.at("matchExpressions").pluck("values") {
 				each(labelValue)(values)
 			}
@@ -25,6 +25,15 @@ func selectorRules() ruleTable {
 			atMostItems(1)(n.at("values"))
 		})},
 		"v1.ScopedResourceSelectorRequirement": {whole: operands},
+	}
+}
+
+// exceptForMetrics spares an autoscaler's selectors, which the server passes on unread.
+func exceptForMetrics(check check) check {
+	return func(n *node) {
+		if n.id.Group != "autoscaling" {
+			check(n)
+		}
 	}
 }
 
@@ -49,7 +58,7 @@ func selectsTemplate(spec *node) {
 	if !selector.set() || labels.explained() {
 		return
 	}
-	if selector.at("matchLabels").empty() && selector.at("matchExpressions").empty() {
+	if spec.id.Kind != "Job" && selector.at("matchLabels").empty() && selector.at("matchExpressions").empty() {
 		selector.errorf(ruleSelector, "the selector is empty; list the template's labels under matchLabels")
 	}
 	hasLabels(selector.at("matchLabels"), labels)

@@ -28,6 +28,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/restmapper"
 
+	"github.com/kx-engine/kx/engine/internal/graph"
 	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/engine/internal/normalize"
 	"github.com/kx-engine/kx/internal/controlplane"
@@ -54,7 +55,7 @@ func TestAgainstServer(t *testing.T) {
 	}{
 		{"mistakes", mistakes(t, daily), 95},
 		{"sweep", sample(sweep(daily)), 95},
-		{"sweep of rarer kinds and fields", sample(sweep(others)), 60},
+		{"sweep of rarer kinds and fields", sample(sweep(others)), 80},
 	}
 	rejections := s.judge(t, slices.Concat(unchanged, suites[0].mutants, suites[1].mutants, suites[2].mutants))
 	for i, m := range unchanged {
@@ -216,11 +217,9 @@ func (s *server) lint(t *testing.T, m mutant) error {
 	if err := findings.Err(); err != nil {
 		return err
 	}
-	c := NewChecker([]*manifest.Object{s.crd}, CheckerOptions{KubeMinor: s.minor}) //RUN
-	body := objects[0].Map()
-	normalize.Object(body, c.SchemaOf(objects[0].Ref()))
-	_, findings = c.Check(objects[0], body)
-	return findings.Err()
+	result, err := Run(t.Context(), Input{Input: graph.Input{Objects: objects}, CRDs: []*manifest.Object{s.crd}, KubeMinor: s.minor})
+	require.NoError(t, err)
+	return result.Findings.Err()
 }
 
 // kubeconform reports for each case whether kubeconform fails on it, be that only for want of a schema.

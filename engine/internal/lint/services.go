@@ -13,6 +13,7 @@ func serviceRules() ruleTable {
 		"v1.ServiceSpec": {
 			"selector": labelMap, "clusterIP": clusterIP, "clusterIPs": all(atMostItems(2), each(clusterIP)),
 			"externalIPs": each(externalIP), "loadBalancerClass": labelKey,
+			"trafficDistribution":      oneOf("PreferClose", "PreferSameZone", "PreferSameNode"),
 			"ipFamilies":               all(each(oneOf("IPv4", "IPv6")), func(n *node) { distinct("a family", n.items()) }),
 			"loadBalancerSourceRanges": each(sourceRange),
 			whole:                      all(servicePorts, serviceType, sessionAffinity),

@@ -20,7 +20,7 @@ func workloadRules() ruleTable {
 		"apps/v1.DaemonSetSpec":           {"minReadySeconds": nonNegative, "revisionHistoryLimit": nonNegative, whole: longRunning},
 		"apps/v1.DaemonSetUpdateStrategy": {whole: daemonSetStrategy},
 		"apps/v1.StatefulSetSpec": {
-			"replicas": nonNegative, "minReadySeconds": nonNegative, "serviceName": since(33, dnsLabel),
+			"replicas": nonNegative, "minReadySeconds": nonNegative, "serviceName": since(34, dnsLabel),
 			whole: longRunning,
 		},
 		"apps/v1.StatefulSetUpdateStrategy":        {whole: noRollingUpdateWith("OnDelete")},
@@ -29,7 +29,9 @@ func workloadRules() ruleTable {
 		"apps/v1.StatefulSetPersistentVolumeClaimRetentionPolicy": {
 			"whenDeleted": oneOf("Retain", "Delete"), "whenScaled": oneOf("Retain", "Delete"),
 		},
-		"apps/v1.ReplicaSetSpec": {"replicas": nonNegative, "minReadySeconds": nonNegative, whole: all(requires("template"), longRunning)},
+		"apps/v1.ReplicaSetSpec":   {"replicas": nonNegative, "minReadySeconds": nonNegative, whole: all(requires("template"), longRunning)},
+		"v1.PodTemplate":           {whole: func(n *node) { n.at("template", "spec").require() }},
+		"v1.ReplicationController": {whole: requires("spec")},
 		"v1.ReplicationControllerSpec": {
 			"replicas": nonNegative, "minReadySeconds": nonNegative,
 			whole: all(requires("template"), runsForever, func(spec *node) {

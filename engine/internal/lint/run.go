@@ -1,0 +1,142 @@
+package lint
+
+import (
+	"context"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/kx-engine/kx/engine/internal/graph"
+	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/engine/internal/normalize"
+	"github.com/kx-engine/kx/internal/lintrule"
+	"github.com/kx-engine/kx/internal/nearest"
+)
+
+// Input is a whole installation.
+type Input struct {
+	graph.Input
+	// CRDs supply schemas, and are not themselves checked.
+	CRDs []*manifest.Object
+	// Findings are those of earlier stages, to be sorted in with the rest.
+	Findings  manifest.Findings
+	KubeMinor int
+	Off       []string
+}
+
+// Result holds the findings in the order of their files and lines, and counts the objects that had no schema.
+type Result struct {
+	Findings  manifest.Findings
+	Unchecked int
+}
+
+// outcome is what is kept of one object, whose tree is dropped as soon as it has been checked.
+type outcome struct {
+	checked   bool
+	findings  manifest.Findings
+	podLabels []labelSet
+	selector  labelSet
+}
+
+// Run checks each object, and then how they fit together.
+func Run(ctx context.Context, in Input) (Result, error) {
+	checker := NewChecker(slices.Concat(in.Objects, in.CRDs), CheckerOptions{KubeMinor: in.KubeMinor, Off: in.Off})
+	nb := newNeighbours(in.Objects, in.Namespace)
+	outcomes := make([]outcome, len(in.Objects))
+
+	var wg sync.WaitGroup
+	var g *graph.Graph
+	var graphFindings manifest.Findings
+	wg.Go(func() { g, graphFindings = graph.Build(in.Input) })
+	var next atomic.Int64
+	for range runtime.GOMAXPROCS(0) {
+		wg.Go(func() {
+			for i := next.Add(1) - 1; i < int64(len(outcomes)) && ctx.Err() == nil; i = next.Add(1) - 1 {
+				outcomes[i] = checker.examine(in.Objects[i], nb)
+			}
+		})
+	}
+	if wg.Wait(); ctx.Err() != nil {
+		return Result{}, ctx.Err()
+	}
+
+	result := Result{Findings: slices.Concat(in.Findings, checker.unignored(graphFindings, g), checker.idleServices(in.Objects, outcomes, nb))}
+	for i, outcome := range outcomes {
+		if !outcome.checked {
+			result.Unchecked++
+		}
+		for _, f := range outcome.findings {
+			if f.Rule == ruleUnknownKind && isProvided(g, in.Objects[i]) {
+				result.Unchecked++
+				if f = notChecked(in.Objects[i], "another object of the input provides it"); checker.ignores(in.Objects[i], f.Rule) {
+					continue
+				}
+			}
+			result.Findings = append(result.Findings, f)
+		}
+	}
+	for _, id := range in.Off {
+		if match, ok := misspeltRule(id); ok {
+			result.Findings = append(result.Findings, manifest.Finding{Rule: ruleUnknownRule, Severity: manifest.Warning,
+				Message: "lint.disable in kx.yaml names " + quote(id) + ", which is no rule of kx; did you mean " + match + "?"})
+		}
+	}
+	slices.SortStableFunc(result.Findings, compareFindings)
+	return result, nil
+}
+
+func (c *Checker) examine(o *manifest.Object, nb *neighbours) outcome {
+	body := o.Map()
+	normalize.Object(body, c.SchemaOf(o.Ref()))
+	root := c.rootOf(o, body)
+	result := outcome{checked: root.check(), selector: serviceSelector(root)}
+	nb.checkReferences(root)
+	if nb.hasServices {
+		result.podLabels = podLabels(root)
+	}
+	for _, id := range ignoredRules(o) {
+		if match, ok := misspeltRule(id); ok {
+			root.at("metadata", "annotations", ignoreAnnotation).warnf(ruleUnknownRule, "%s is no rule of kx; did you mean %s?", quote(id), match)
+		}
+	}
+	result.findings = root.unignoredFindings()
+	return result
+}
+
+// misspeltRule finds only near misses, since users' checks have rule ids of their own.
+func misspeltRule(id string) (string, bool) {
+	match, ok := nearest.Match(id, lintrule.IDs())
+	return match, ok && match != id
+}
+
+// unignored filters the graph's warnings. Its errors stay, since apply could not go on with them.
+func (c *Checker) unignored(findings manifest.Findings, g *graph.Graph) manifest.Findings {
+	return slices.DeleteFunc(findings, func(f manifest.Finding) bool {
+		if f.Severity == manifest.Error || f.Object == nil {
+			return false
+		}
+		node := g.Find(f.Object.ID(), "")
+		return node != nil && node.Object != nil && c.ignores(node.Object, f.Rule)
+	})
+}
+
+func isProvided(g *graph.Graph, o *manifest.Object) bool {
+	node := g.Find(o.ID(), "")
+	return node != nil && slices.ContainsFunc(node.Providers, func(p graph.Provider) bool { return p.Named })
+}
+
+func (c *Checker) idleServices(objects []*manifest.Object, outcomes []outcome, nb *neighbours) (findings manifest.Findings) {
+	index := podIndex{}
+	for i, outcome := range outcomes {
+		index.add(nb.namespaceOf(objects[i]), outcome.podLabels)
+	}
+	for i, outcome := range outcomes {
+		if o := objects[i]; !index.selects(nb.namespaceOf(o), outcome.selector) && !c.ignores(o, ruleSelectsNothing) {
+			findings = append(findings, o.Warnf(ruleSelectsNothing, manifest.Path{"spec", "selector"},
+				"no pod template of the input has these labels in the namespace %s; correct them, or make sure that the cluster has such pods",
+				nb.namespaceOf(o)))
+		}
+	}
+	return findings
+}
