@@ -20,9 +20,11 @@ func regexpModule() *starlarkstruct.Module {
 		"match":     p.helper(`\A(?:%s)`, firstMatch),
 		"fullmatch": p.helper(`\A(?:%s)\z`, firstMatch),
 		"findall":   p.helper("%s", findAll),
-		"split":     p.helper("%s", func(re *regexp.Regexp, text string) starlark.Value { return starlark.NewList(values(re.Split(text, -1))) }),
-		"sub":       p.substitute,
-		"escape":    ofText(func(text string) (starlark.Value, error) { return starlark.String(regexp.QuoteMeta(text)), nil }),
+		"split": p.helper("%s", func(re *regexp.Regexp, text string) starlark.Value {
+			return starlark.NewList(values(re.Split(text, -1)))
+		}),
+		"sub":    p.substitute,
+		"escape": ofText(func(text string) (starlark.Value, error) { return starlark.String(regexp.QuoteMeta(text)), nil }),
 	})
 }
 
