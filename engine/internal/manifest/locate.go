@@ -23,9 +23,15 @@ type origin struct {
 	// node is the object's mapping where it cannot be parsed again by itself, as with an item of a List.
 	node *yaml.Node
 
-	// A large document keeps its tree, since it may be asked for many positions.
+	// A large document keeps its outline, since it may be asked for many positions.
 	once sync.Once
-	kept *yaml.Node
+	kept *outline
+}
+
+// outline is a parsed document: the scanner's spans, or else the library's tree.
+type outline struct {
+	spans []span
+	tree  *yaml.Node
 }
 
 const largeDocument = 32 << 10
@@ -93,17 +99,32 @@ func (src *origin) locate(body rawjson.Value, path Path) Position {
 	if src.isJSON {
 		return src.at(locateInJSON(src.text, path))
 	}
-	if src.node == nil && len(src.text) < largeDocument {
-		s := newScanner(src.text, true)
-		defer s.release()
-		if s.document() {
-			return src.at(s.locate(body, path))
-		}
+	parsed := src.outline()
+	if parsed.spans != nil {
+		return src.at(locateInSpans(parsed.spans, body, path))
 	}
-	if node := locateInTree(src.tree(), path); node != nil {
+	if node := locateInTree(parsed.tree, path); node != nil {
 		return src.atNode(node)
 	}
 	return src.position
+}
+
+func (src *origin) outline() *outline {
+	parse := func() *outline {
+		if src.node == nil {
+			s := newScanner(src.text, true)
+			defer s.release()
+			if s.document() {
+				return &outline{spans: slices.Clone(s.spans)}
+			}
+		}
+		return &outline{tree: src.tree()}
+	}
+	if len(src.text) < largeDocument {
+		return parse()
+	}
+	src.once.Do(func() { src.kept = parse() })
+	return src.kept
 }
 
 // tree returns the object's mapping, which the caller must not change.
@@ -111,15 +132,8 @@ func (src *origin) tree() *yaml.Node {
 	if src.node != nil {
 		return src.node
 	}
-	parse := func() *yaml.Node {
-		document, _ := parseTree(src.text) // it has parsed before
-		return root(document)
-	}
-	if len(src.text) < largeDocument {
-		return parse()
-	}
-	src.once.Do(func() { src.kept = parse() })
-	return src.kept
+	document, _ := parseTree(src.text) // it has parsed before
+	return root(document)
 }
 
 // at turns an offset in the text into a position.
@@ -184,10 +198,10 @@ func locateInTree(node *yaml.Node, path Path) (found *yaml.Node) {
 	return found
 }
 
-// locate walks the spans beside the JSON that was scanned with them.
-func (s *scanner) locate(value rawjson.Value, path Path) (offset int) {
+// locateInSpans walks the spans beside the JSON that was scanned with them.
+func locateInSpans(spans []span, value rawjson.Value, path Path) (offset int) {
 	at := 0
-	offset = s.spans[0].start
+	offset = spans[0].start
 	for _, step := range path {
 		child := value.Get(step)
 		if child == nil {
@@ -199,14 +213,14 @@ func (s *scanner) locate(value rawjson.Value, path Path) (offset int) {
 			if key.Is(name) {
 				break
 			}
-			at = s.spans[at].next
+			at = spans[at].next
 		}
 		index, _ := step.(int)
 		for range index {
-			at = s.spans[at].next
+			at = spans[at].next
 		}
-		if value, offset = child, s.spans[at].start; isKey {
-			offset = s.spans[at].entry
+		if value, offset = child, spans[at].start; isKey {
+			offset = spans[at].entry
 		}
 	}
 	return offset

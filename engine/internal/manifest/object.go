@@ -5,7 +5,6 @@ package manifest
 import (
 	"bytes"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/kx-engine/kx/internal/fieldpath"
@@ -216,25 +215,6 @@ func (o *Object) Annotation(key string) (string, bool) {
 	return string(value), true
 }
 
-// Revision is what one step did to an object. Before is nil where the step created it.
-type Revision struct {
-	Step          string
-	Before, After rawjson.Value
-}
-
-// History lists the steps that changed the object, in order.
-func (o *Object) History() []Revision {
-	var history []Revision
-	for ; o.previous != nil; o = o.previous {
-		history = append(history, Revision{o.step, o.previous.body, o.body})
-	}
-	if o.step != "" {
-		history = append(history, Revision{Step: o.step, After: o.body})
-	}
-	slices.Reverse(history)
-	return history
-}
-
 // Original returns the object as it was read or created.
 func (o *Object) Original() *Object {
 	for o.previous != nil {
@@ -260,3 +240,9 @@ func (o *Object) SourceLine(number int) (string, bool) {
 	}
 	return "", false
 }
+
+// Created reports whether a step added the object.
+func (o *Object) Created() bool { return o.Original().step != "" }
+
+// Previous returns the object that the last step made this one from, or nil if it was read or created as it is.
+func (o *Object) Previous() *Object { return o.previous }

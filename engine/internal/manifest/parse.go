@@ -66,6 +66,7 @@ type Document struct {
 
 	origin   *origin
 	warnings []warning
+	tree     *yaml.Node // for Literal
 }
 
 // warning is a finding that has yet to learn its object.
@@ -91,11 +92,19 @@ func (f File) Documents(data []byte) ([]*Document, Findings) {
 func (d *Document) Locate(path Path) Position { return d.origin.locate(d.Value, path) }
 
 // Literal returns the scalar at path as it is written, so that 1.10 need not become 1.1 where text is expected.
-func (d *Document) Literal(path Path) string {
+func (d *Document) Literal(path Path) (text string, unquoted bool) {
 	if d.origin.isJSON {
-		return string(rawjson.Value(d.origin.text).Get(path...))
+		value := rawjson.Value(d.origin.text).Get(path...)
+		if value.Kind() == rawjson.String {
+			return value.Text(), false
+		}
+		return string(value), true
 	}
-	return nodeAt(d.origin.tree(), path).Value
+	if d.tree == nil {
+		d.tree = d.origin.tree()
+	}
+	node := nodeAt(d.tree, path)
+	return node.Value, node.Style == 0
 }
 
 // nodeAt follows a path that is known to exist.

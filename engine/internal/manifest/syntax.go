@@ -87,6 +87,8 @@ func hint(line []byte, problem string) string {
 		return "; resolve the merge conflict"
 	case bytes.Contains(line, []byte("{{")):
 		return "; if this is a template, render it first"
+	case bytes.Contains(line, []byte("${")):
+		return "; inside braces or brackets, put a ${variable} in quotes"
 	case problem == "found unexpected end of stream":
 		return "; a quote is not closed"
 	case strings.HasPrefix(problem, "mapping values"):

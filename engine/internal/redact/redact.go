@@ -172,6 +172,7 @@ func standsOut(text string, start, end int) bool {
 	}
 	before, after := at(start-1), at(end)
 	switch length := end - start; {
+	case slices.Contains([]string{"true", "false", "null"}, text[start:end]): // words of every message about YAML
 	case length >= substringLength:
 		return true
 	case length >= wordLength:

@@ -1,0 +1,71 @@
+package engine
+
+import (
+	"context"
+	"io"
+	"time"
+)
+
+// Input says what to read and how to transform it. What is set here comes after, or overrides, what Project says.
+type Input struct {
+	// Project is the path of a kx.yaml.
+	Project string
+	// Files are files, directories, http(s) URLs, or "-" for Stdin. A URL may end in "#sha256=HEX".
+	Files []string
+	// Kustomizations are directories to build as kustomize does.
+	Kustomizations []string
+	Stdin          io.Reader
+
+	// Name names the installation.
+	Name string
+	// Namespace is for objects without one.
+	Namespace string
+	// Vars set the project's variables.
+	Vars map[string]string
+
+	Transforms []Step
+	// Checks are read-only steps that run on the transformed objects.
+	Checks []Step
+	// NoDefaultTransforms turns off strip-crd-status and trim-annotations.
+	NoDefaultTransforms bool
+	Sandbox             SandboxOptions
+
+	// OnEvent, if set, hears of progress.
+	OnEvent func(Event)
+}
+
+// Step is a transform or a check: either Use or Func.
+type Step struct {
+	// Use is a built-in, a .star or .wasm file, an https URL or an oci reference.
+	Use string
+	// Func gets the selected objects, which it may change, and returns those that stand in their place. Their numbers
+	// are int64 and float64. It runs outside the sandbox, and an error fails the run.
+	Func func(ctx context.Context, objects []map[string]any) ([]map[string]any, error)
+	// Name is for messages. It defaults to the built-in's or the file's.
+	Name string
+	// With holds the step's settings.
+	With map[string]any
+	// Select and Exclude narrow the objects that the step sees.
+	Select, Exclude *Selector
+	// Protocol is "krm" or "each", for a module that does not say.
+	Protocol string
+	// SHA256 pins the module. A URL needs it.
+	SHA256 string
+}
+
+// Selector matches the objects that fit every part that is set. The first four are globs, or several with commas
+// between them. The core API group is "core".
+type Selector struct {
+	Group, Kind, Name, Namespace string
+	// Labels have globs as values.
+	Labels map[string]string
+}
+
+// SandboxOptions chooses the WebAssembly runtime and the limits on each step. Zero values mean the defaults.
+type SandboxOptions struct {
+	// Runtime is "wazero", or "wasmtime" in a build with that tag.
+	Runtime string
+	Timeout time.Duration
+	// Memory and Output are in bytes.
+	Memory, Output int64
+}

@@ -1,0 +1,166 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/engine/internal/pipeline"
+	"github.com/kx-engine/kx/engine/internal/project"
+	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/wasm"
+)
+
+type loadOptions struct {
+	checks    bool // run users' checks too
+	keepGoing bool // put errors in Bundle.Findings instead of failing
+	// namespace is the kubeconfig's, for objects and charts that get none from the input.
+	namespace    string
+	capabilities func(ctx context.Context) (kubeVersion string, apiVersions []string, err error) // for charts; may be nil
+}
+
+// load reads and transforms the input.
+func load(ctx context.Context, in Input, o loadOptions) (*pipeline.Bundle, error) {
+	p, err := in.project()
+	if mistakes, ok := errors.AsType[manifest.Findings](err); ok && o.keepGoing {
+		bundle := pipeline.Describe(&project.Project{})
+		bundle.Findings = mistakes
+		return bundle, nil
+	}
+	if err != nil {
+		return nil, publicError(err)
+	}
+	if !o.checks {
+		p.Checks = nil
+	}
+	options := in.options()
+	options.KeepGoing, options.Namespace, options.Capabilities = o.keepGoing, o.namespace, o.capabilities
+	return in.run(ctx, p, options)
+}
+
+func (in Input) run(ctx context.Context, p *project.Project, o pipeline.Options) (*pipeline.Bundle, error) {
+	switch {
+	case len(p.Sources) > 0 || o.Filter:
+	case in.Project != "":
+		return nil, fmt.Errorf("%s has no sources; list them there, or give -f or -k", in.Project)
+	default:
+		return nil, errors.New("there is nothing to read; give -f, -k or -c, or add a kx.yaml to this directory")
+	}
+	bundle, err := pipeline.Run(ctx, p, o)
+	return bundle, publicError(err)
+}
+
+// describe returns a bundle with the input's name, namespace and outputs, and reads no source.
+func describe(in Input) (*pipeline.Bundle, error) {
+	p, err := in.project()
+	if err != nil {
+		return nil, publicError(err)
+	}
+	return pipeline.Describe(p), nil
+}
+
+func (in Input) hasSources() bool {
+	return in.Project != "" || len(in.Files) > 0 || len(in.Kustomizations) > 0
+}
+
+func (in Input) options() pipeline.Options {
+	var oneAtATime sync.Mutex
+	emit := func(kind EventType) func(string) {
+		return func(message string) {
+			if in.OnEvent != nil {
+				oneAtATime.Lock()
+				defer oneAtATime.Unlock()
+				in.OnEvent(Event{Type: kind, Time: time.Now(), Message: message})
+			}
+		}
+	}
+	return pipeline.Options{
+		Stdin: in.Stdin, NoDefaults: in.NoDefaultTransforms, Runtime: in.Sandbox.Runtime,
+		Limits:   wasm.Limits{Timeout: in.Sandbox.Timeout, Memory: in.Sandbox.Memory, Output: in.Sandbox.Output},
+		Progress: emit(EventProgress), Log: emit(EventLog),
+	}
+}
+
+// project is the project file, if there is one, with the rest of the input added.
+func (in Input) project() (*project.Project, error) {
+	if in.Project == "" {
+		if len(in.Vars) > 0 {
+			return nil, errors.New("--var sets a variable of kx.yaml, and none is in use; variables never apply to manifests")
+		}
+		return in.extend(&project.Project{})
+	}
+	p, err := project.Read(in.Project, in.Vars)
+	if err != nil {
+		return nil, err
+	}
+	return in.extend(p)
+}
+
+func (in Input) extend(p *project.Project) (*project.Project, error) {
+	p.Name, p.Namespace = cmp.Or(in.Name, p.Name), cmp.Or(in.Namespace, p.Namespace)
+	if p.Namespace != "" && len(validation.IsDNS1123Label(p.Namespace)) > 0 {
+		return nil, fmt.Errorf(`%q is no namespace: use at most 63 lower-case letters, digits and "-"`, p.Namespace)
+	}
+	if slices.Contains(in.Files, "") || slices.Contains(in.Kustomizations, "") {
+		return nil, errors.New("an input has an empty name; is a shell variable unset?")
+	}
+	for _, file := range in.Files {
+		source := project.Source{Name: file, Path: file}
+		if project.IsURL(file) {
+			source = project.Source{Name: project.WithoutCredentials(file), URL: file}
+		}
+		if file == "-" && slices.ContainsFunc(p.Sources, func(s project.Source) bool { return s.Path == "-" }) {
+			return nil, errors.New("standard input can be read only once")
+		}
+		p.Sources = append(p.Sources, source)
+	}
+	for _, dir := range in.Kustomizations {
+		p.Sources = append(p.Sources, project.Source{Name: project.WithoutCredentials(dir), Kustomize: dir})
+	}
+	var transformsErr, checksErr error
+	p.Transforms, transformsErr = appendSteps(p.Transforms, in.Transforms)
+	p.Checks, checksErr = appendSteps(p.Checks, in.Checks)
+	return p, errors.Join(transformsErr, checksErr)
+}
+
+func appendSteps(steps []project.Step, more []Step) ([]project.Step, error) {
+	for _, s := range more {
+		with, err := rawjson.Marshal(s.With)
+		if err != nil {
+			return nil, fmt.Errorf("the settings of step %s are not JSON: %w", cmp.Or(s.Name, s.Use), err)
+		}
+		texts := with.Entries()
+		for i, m := range texts {
+			if kind := m.Value.Kind(); kind == rawjson.Bool || kind == rawjson.Number {
+				texts[i].Value = rawjson.Quote(string(m.Value))
+			}
+		}
+		steps = append(steps, project.Step{
+			Name: s.Name, Use: s.Use, Func: s.Func, With: with, WithText: rawjson.NewObject(texts),
+			Select: s.Select.internal(), Exclude: s.Exclude.internal(), Protocol: s.Protocol, SHA256: s.SHA256,
+		})
+	}
+	return steps, nil
+}
+
+// internal is nil for a selector with nothing set, which would otherwise let "drop" take everything.
+func (s *Selector) internal() project.Selectors {
+	if s == nil || s.Group+s.Kind+s.Name+s.Namespace == "" && len(s.Labels) == 0 {
+		return nil
+	}
+	globs := func(list string) []string {
+		if list == "" {
+			return nil
+		}
+		return strings.Split(list, ",")
+	}
+	return project.Selectors{{Group: globs(s.Group), Kind: globs(s.Kind), Name: globs(s.Name), Namespace: globs(s.Namespace), Labels: s.Labels}}
+}

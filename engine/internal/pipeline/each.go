@@ -1,0 +1,106 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/wasm"
+)
+
+func (g *guest) runEach(ctx context.Context, module *wasm.Module, b *batch) error {
+	objects := make([][]byte, len(b.inputs))
+	for i, o := range b.inputs {
+		objects[i] = o.JSON()
+	}
+	header := rawjson.NewObject([]rawjson.Member{{Key: rawjson.Quote("config"), Value: g.config}})
+	replies, err := module.RunEach(ctx, header, objects, g.limits)
+	b.stderr = replies.Stderr
+	if failure, ok := errors.AsType[*wasm.Error](err); ok {
+		if b.stderr = failure.Stderr; failure.Index >= 0 && failure.Index < len(b.inputs) {
+			return objectError{b.inputs[failure.Index], err}
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return b.each(func(i int, o *outcome) error { return b.step.takeReply(replies.Lines[i], o) })
+}
+
+func (s *step) takeReply(line []byte, o *outcome) error {
+	reply, err := parseReply(line)
+	if err != nil {
+		return fmt.Errorf("its reply is malformed: %w", err)
+	}
+	for _, r := range reply.results {
+		o.findings = append(o.findings, s.finding(r, o.input))
+	}
+	switch {
+	case reply.patch != nil:
+		body, err := o.input.Body().Patch(reply.patch)
+		if err != nil {
+			return err
+		}
+		return o.keep(s.Name, body)
+	case reply.objects != nil:
+		return s.replace(o, reply.objects.List())
+	}
+	o.outputs = []*manifest.Object{o.input}
+	return nil
+}
+
+type reply struct {
+	patch, objects rawjson.Value
+	results        []result
+}
+
+func parseReply(line []byte) (r reply, err error) {
+	if string(line) == "{}" {
+		return r, nil
+	}
+	value, err := rawjson.Parse(line)
+	if err != nil {
+		return r, fmt.Errorf("%w; a reply is one line of JSON, and other text belongs on stderr", err)
+	}
+	if value.Kind() != rawjson.Object {
+		return r, fmt.Errorf("expected {}, a patch or objects, not %s", value.Kind())
+	}
+	for key, member := range value.Members() {
+		switch name := key.Text(); {
+		case !slices.Contains([]string{"patch", "objects", "results"}, name):
+			return r, fmt.Errorf(`unknown key %q; a reply has "patch" or "objects", and "results"`, name)
+		case member.Unset():
+		case member.Kind() != rawjson.Array:
+			return r, fmt.Errorf("%q must be a list, not %s", name, member.Kind())
+		case name == "patch":
+			r.patch = member
+		case name == "objects":
+			r.objects = member
+		default:
+			if r.results, err = parseResults(member); err != nil {
+				return r, err
+			}
+		}
+	}
+	if r.patch != nil && r.objects != nil {
+		return r, errors.New(`it has both "patch" and "objects"`)
+	}
+	return r, nil
+}
+
+// replace makes the given objects the outcome. The one most like the input inherits its comments.
+func (s *step) replace(o *outcome, bodies []rawjson.Value) error {
+	items := make([]item, len(bodies))
+	for i, body := range bodies {
+		items[i] = item{body: body, claims: -1}
+	}
+	if len(items) == 1 {
+		items[0].claims = 0
+	}
+	objects, _, err := s.adopt([]*manifest.Object{o.input}, items)
+	o.outputs = objects
+	return err
+}

@@ -1,0 +1,74 @@
+package pipeline
+
+import (
+	"slices"
+
+	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/engine/internal/redact"
+	"github.com/kx-engine/kx/internal/rawjson"
+)
+
+// edit is what a step did to one object: before is nil if it created it, and after if it dropped it.
+type edit struct {
+	step          string
+	before, after *manifest.Object
+}
+
+func (e edit) object() *manifest.Object {
+	if e.after != nil {
+		return e.after
+	}
+	return e.before
+}
+
+// Change is an edit, field by field and with secret values masked.
+type Change struct {
+	Step   string
+	Action string // create, update or delete
+	Object *manifest.Object
+	Fields []rawjson.Change
+}
+
+// Changes lists what each step did, in order.
+func (b *Bundle) Changes() []Change {
+	changes := make([]Change, len(b.edits))
+	for i, e := range b.edits {
+		changes[i] = Change{Step: e.step, Action: "update", Object: e.object()}
+		switch {
+		case e.before == nil:
+			changes[i].Action = "create"
+		case e.after == nil:
+			changes[i].Action = "delete"
+		default:
+			for _, field := range rawjson.Diff(e.before.Body(), e.after.Body()) {
+				secret := (e.before.IsSecret() || e.after.IsSecret()) && !slices.Contains([]any{"apiVersion", "kind", "type", "metadata"}, field.Path[0])
+				field.Before, field.After = b.mask(field.Before, secret), b.mask(field.After, secret)
+				changes[i].Fields = append(changes[i].Fields, field)
+			}
+		}
+	}
+	return changes
+}
+
+// mask hides secret values in strings, or with all every scalar.
+func (b *Bundle) mask(value rawjson.Value, all bool) rawjson.Value {
+	switch kind := value.Kind(); {
+	case kind == rawjson.Object:
+		members := value.Entries()
+		for i := range members {
+			members[i].Value = b.mask(members[i].Value, all)
+		}
+		return rawjson.NewObject(members)
+	case kind == rawjson.Array:
+		elements := value.List()
+		for i := range elements {
+			elements[i] = b.mask(elements[i], all)
+		}
+		return rawjson.NewArray(elements)
+	case all && !value.Unset():
+		return rawjson.Quote(redact.Mask)
+	case kind == rawjson.String:
+		return rawjson.Quote(b.Secrets.Text(value.Text()))
+	}
+	return value
+}

@@ -1,0 +1,112 @@
+package pipeline
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/internal/rawjson"
+)
+
+// result is a guest's finding, in the form of the KRM Functions Specification.
+type result struct {
+	message, rule, field string
+	severity             manifest.Severity
+	object               manifest.Ref
+}
+
+func parseResults(list rawjson.Value) (results []result, _ error) {
+	if !list.Unset() && list.Kind() != rawjson.Array {
+		return nil, fmt.Errorf(`"results" must be a list, not %s`, list.Kind())
+	}
+	for _, value := range list.Elements() {
+		ref := value.Field("resourceRef")
+		r := result{
+			message: value.Field("message").Text(), rule: value.Get("tags", "rule").Text(),
+			field:    value.Get("field", "path").Text(),
+			severity: manifest.Severity(cmp.Or(value.Field("severity").Text(), string(manifest.Error))),
+			object: manifest.Ref{
+				APIVersion: ref.Field("apiVersion").Text(), Kind: ref.Field("kind").Text(),
+				Namespace: ref.Field("namespace").Text(), Name: ref.Field("name").Text(),
+			},
+		}
+		if value.Field("message").Kind() != rawjson.String {
+			return nil, errors.New(`a result needs a "message"`)
+		}
+		if r.severity != manifest.Error && r.severity != manifest.Warning && r.severity != manifest.Info {
+			return nil, fmt.Errorf("a result's severity is error, warning or info, not %q", r.severity)
+		}
+		results = append(results, r)
+	}
+	return results, nil
+}
+
+// finding places a result on its object, which may be nil.
+func (s *step) finding(r result, o *manifest.Object) manifest.Finding {
+	rule, message := cmp.Or(r.rule, strings.TrimSuffix(s.Name, path.Ext(s.Name))), s.Name+": "+r.message
+	if slices.Contains(valueFree, rule) { // a guest's words are always masked
+		rule = "guest-" + rule
+	}
+	if o == nil {
+		finding := manifest.Finding{Rule: rule, Severity: r.severity, Message: message, Position: s.Locate()}
+		if r.object.Kind != "" {
+			finding.Object = &r.object
+		}
+		return finding
+	}
+	var field manifest.Path
+	if r.field != "" {
+		if field = fieldIn(o, r.field); field == nil {
+			message += " (at " + r.field + ")"
+		}
+	}
+	return o.Finding(r.severity, rule, field, message)
+}
+
+// fieldIn reads a guest's path, which may also be a JSON pointer.
+func fieldIn(o *manifest.Object, text string) manifest.Path {
+	if pointer, ok := strings.CutPrefix(text, "/"); ok {
+		text = ""
+		for token := range strings.SplitSeq(pointer, "/") {
+			text += fmt.Sprintf("[%q]", strings.NewReplacer("~1", "/", "~0", "~").Replace(token))
+		}
+	}
+	pattern, err := manifest.ParsePattern(text)
+	if err != nil {
+		return nil
+	}
+	return pattern.Nearest(o.Map())
+}
+
+// directory finds the object that a result names. Guests often leave out the apiVersion or the namespace.
+type directory map[[2]string][]*manifest.Object
+
+func newDirectory(objects []*manifest.Object) directory {
+	d := directory{}
+	for _, o := range objects {
+		key := [2]string{o.Ref().Kind, o.Ref().Name}
+		d[key] = append(d[key], o)
+	}
+	return d
+}
+
+func (d directory) find(ref manifest.Ref) *manifest.Object {
+	var loose []*manifest.Object
+	for _, o := range d[[2]string{ref.Kind, ref.Name}] {
+		switch {
+		case ref.APIVersion != "" && ref.ID().Group != o.ID().Group:
+		case ref.Namespace == o.Ref().Namespace:
+			return o
+		case ref.Namespace == "":
+			loose = append(loose, o)
+		}
+	}
+	if len(loose) == 1 {
+		return loose[0]
+	}
+	return nil
+}

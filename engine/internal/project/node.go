@@ -1,0 +1,167 @@
+package project
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/internal/nearest"
+	"github.com/kx-engine/kx/internal/rawjson"
+)
+
+// reader collects every mistake in a file, so that one run shows them all.
+type reader struct {
+	document *manifest.Document
+	dir      string
+	vars     map[string]variable
+	errors   manifest.Findings
+}
+
+// node is one value in the file. Reading it as the wrong type records an error and gives a zero value.
+type node struct {
+	*reader
+	path  manifest.Path
+	value rawjson.Value
+}
+
+func (n node) position(below ...any) manifest.Position {
+	return n.document.Locate(slices.Concat(n.path, below))
+}
+
+func (n node) errorf(format string, args ...any) {
+	finding := n.position().Errorf(Rule, format, args...)
+	finding.Path = n.path.String()
+	if !slices.Contains(n.errors, finding) {
+		n.errors = append(n.errors, finding)
+	}
+}
+
+func (n node) child(step any) node {
+	return node{n.reader, append(slices.Clip(n.path), step), n.value.Get(step)}
+}
+
+func (n node) expect(kind rawjson.Kind) {
+	if !n.value.Unset() && n.value.Kind() != kind {
+		n.errorf("expected %s, not %s", kind, n.value.Kind())
+	}
+}
+
+// keys returns the keys of a mapping.
+func (n node) keys() (keys []string) {
+	n.expect(rawjson.Object)
+	for key := range n.value.Members() {
+		keys = append(keys, key.Text())
+	}
+	return keys
+}
+
+// allow checks that a mapping has only the given keys.
+func (n node) allow(valid []string) {
+	for _, key := range n.keys() {
+		if !slices.Contains(valid, key) {
+			n.child(key).errorf("unknown key %q%s", key, Suggest(key, valid))
+		}
+	}
+}
+
+// Suggest ends a message about an unknown word with the nearest valid one, or else with them all.
+func Suggest(word string, valid []string) string {
+	if match, ok := nearest.Match(word, valid); ok {
+		return fmt.Sprintf("; did you mean %q?", match)
+	}
+	if len(valid) == 0 {
+		return "; there are none"
+	}
+	return "; use one of " + strings.Join(valid, ", ")
+}
+
+func (n node) list() (elements []node) {
+	n.expect(rawjson.Array)
+	for i := range n.value.Elements() {
+		elements = append(elements, n.child(i))
+	}
+	return elements
+}
+
+// oneOrMany returns a list's elements, or a single value as the only one.
+func (n node) oneOrMany() []node {
+	if n.value.Unset() || n.value.Kind() == rawjson.Array {
+		return n.list()
+	}
+	return []node{n}
+}
+
+// text returns a scalar as it is written, with variables filled in: where text is expected, 1.10 is not 1.1.
+func (n node) text() string {
+	switch n.value.Kind() {
+	case rawjson.String:
+		return n.substitute(n.value.Text())
+	case rawjson.Bool, rawjson.Number:
+		literal, _ := n.document.Literal(n.path)
+		return literal
+	default:
+		n.expect(rawjson.String)
+		return ""
+	}
+}
+
+func (n node) texts() (texts []string) {
+	for _, element := range n.oneOrMany() {
+		texts = append(texts, element.text())
+	}
+	return texts
+}
+
+func (n node) required() string {
+	before := len(n.errors)
+	text := n.text()
+	if text == "" && len(n.errors) == before {
+		n.errorf("this is required")
+	}
+	return text
+}
+
+// json returns any value, with variables filled in.
+func (n node) json() rawjson.Value {
+	switch n.value.Kind() {
+	case rawjson.Object:
+		return n.object(node.json)
+	case rawjson.Array:
+		var elements []rawjson.Value
+		for _, element := range n.list() {
+			elements = append(elements, element.json())
+		}
+		return rawjson.NewArray(elements)
+	case rawjson.String:
+		if typed := n.typedVariable(); typed != nil {
+			return typed
+		}
+		return rawjson.Quote(n.text())
+	default:
+		return n.value
+	}
+}
+
+func (n node) object(convert func(node) rawjson.Value) rawjson.Value {
+	var members []rawjson.Member
+	seen := map[string]bool{}
+	for _, key := range n.keys() {
+		child := n.child(key)
+		if key = child.substitute(key); seen[key] {
+			child.errorf("with its variables filled in, this key repeats %q", key)
+			continue
+		}
+		seen[key] = true
+		members = append(members, rawjson.Member{Key: rawjson.Quote(key), Value: convert(child)})
+	}
+	return rawjson.NewObject(members)
+}
+
+// jsonText is json, but gives a scalar as a string.
+func (n node) jsonText() rawjson.Value {
+	if n.value.Unset() || n.value.Kind() >= rawjson.Array {
+		return n.json()
+	}
+	return rawjson.Quote(n.text())
+}

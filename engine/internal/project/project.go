@@ -1,0 +1,89 @@
+// Package project reads kx.yaml, and describes the same things when they come from flags or a program.
+package project
+
+import (
+	"context"
+	"path/filepath"
+
+	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/internal/rawjson"
+)
+
+// Rule is the rule of every mistake in a project.
+const Rule = "project"
+
+// Project says what to read and what to do with it. Its paths are usable as they stand.
+type Project struct {
+	Name, Namespace    string
+	Sources            []Source
+	Transforms, Checks []Step
+	Outputs            []Output
+	LintOff            []string
+	// Warnings are about the file's YAML.
+	Warnings manifest.Findings
+}
+
+// Source is one of Path, URL, Kustomize and Helm.
+type Source struct {
+	Name       string
+	Path       string // "-" for standard input
+	URL        string
+	Kustomize  string
+	Helm       *Chart
+	SHA256     string
+	DependsOn  []string
+	Transforms []Step
+	Position   manifest.Position
+}
+
+// Chart is a Helm chart with its values.
+type Chart struct {
+	Chart, Repo, Version, Release, Namespace string
+	Values                                   rawjson.Value
+	ValuesFiles                              []string
+}
+
+// Step is a transform or a check.
+type Step struct {
+	Name string // "" to name it after Use
+	Use  string // as written
+	Dir  string // what Use, and files in With, are relative to
+	// With is an object, or nil. WithText is the same with its own scalars as the strings that were written.
+	With, WithText   rawjson.Value
+	Select, Exclude  Selectors
+	Protocol, SHA256 string
+	// Func takes the place of Use.
+	Func func(ctx context.Context, objects []map[string]any) ([]map[string]any, error)
+
+	node *node // nil unless it stands in a file
+}
+
+// Locate returns where a field of the step stands. It is zero for a step that is in no file.
+func (s Step) Locate(path ...any) manifest.Position {
+	if s.node == nil {
+		return manifest.Position{}
+	}
+	return s.node.position(path...)
+}
+
+// Resolve makes a path that the step names usable.
+func (s Step) Resolve(path string) string { return resolve(s.Dir, path) }
+
+func resolve(dir, path string) string {
+	if path == "" || dir == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, filepath.FromSlash(path))
+}
+
+// Output is a value to read from a live object.
+type Output struct {
+	Name     string
+	From     manifest.Ref // APIVersion may be ""
+	Group    string
+	JSONPath string
+	Position manifest.Position
+}
+
+// Is reports whether an object is a kx.yaml.
+func Is(ref manifest.Ref) bool { return ref.Kind == "Project" && ref.ID().Group == "kx" }

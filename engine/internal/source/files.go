@@ -1,0 +1,141 @@
+package source
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// listFiles expands a file, a directory or a glob.
+func listFiles(path, sha256 string) ([]file, error) {
+	roots := []string{path}
+	if _, err := os.Stat(path); err != nil {
+		if roots, _ = filepath.Glob(path); len(roots) == 0 {
+			return nil, fmt.Errorf("cannot read %s: %w", path, withoutPath(err))
+		}
+	}
+	var paths []string
+	for _, root := range roots {
+		info, err := os.Stat(root)
+		if err != nil || !info.IsDir() {
+			paths = append(paths, root)
+		} else if paths, err = walk(paths, root, []fs.FileInfo{info}); err != nil {
+			return nil, err
+		}
+	}
+	if len(paths) == 0 {
+		return nil, fmt.Errorf("%s holds no .yaml, .yml or .json file", path)
+	}
+	if sha256 != "" && paths[0] != path {
+		return nil, fmt.Errorf("sha256 pins one file, and %s is not one", path)
+	}
+	files := make([]file, len(paths))
+	for i, path := range paths {
+		files[i] = file{name: path, read: pinned(sha256, func() ([]byte, error) { return ReadFile(path) })}
+	}
+	return files, nil
+}
+
+// walk follows symbolic links, except one back to a directory that it is in.
+func walk(paths []string, dir string, parents []fs.FileInfo) ([]string, error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", dir, withoutPath(err))
+	}
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), ".") {
+			continue
+		}
+		path := filepath.Join(dir, entry.Name())
+		var info fs.FileInfo
+		if !entry.Type().IsRegular() {
+			info, _ = os.Stat(path) // a dangling link with a manifest's name fails when it is read
+		}
+		switch {
+		case info == nil || !info.IsDir():
+			if slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))) {
+				paths = append(paths, path)
+			}
+		case !slices.ContainsFunc(parents, func(parent fs.FileInfo) bool { return os.SameFile(parent, info) }):
+			if paths, err = walk(paths, path, append(parents, info)); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return paths, nil
+}
+
+// ReadFile is os.ReadFile with the size limit.
+func ReadFile(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	info, err := f.Stat()
+	if err != nil {
+		return nil, err
+	}
+	return readLimited(f, info.Size())
+}
+
+// ReadStream reads standard input, and gives up when ctx ends even if the stream never does.
+func ReadStream(ctx context.Context, stream io.Reader) ([]byte, error) {
+	if stream == nil {
+		return nil, errors.New("there is no standard input to read")
+	}
+	return abandonable(ctx, func() ([]byte, error) { return readLimited(stream, 0) })
+}
+
+// abandonable runs work that takes no context, and leaves it behind when ctx ends.
+func abandonable[T any](ctx context.Context, work func() (T, error)) (T, error) {
+	var result, none T
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		result, err = work()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return result, err
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
+}
+
+var errTooLarge = fmt.Errorf("it is larger than the limit of %d MiB; split it", MaxSize>>20)
+
+func readLimited(r io.Reader, expected int64) ([]byte, error) {
+	if expected > MaxSize {
+		return nil, errTooLarge
+	}
+	var data []byte
+	var err error
+	if r = io.LimitReader(r, MaxSize+1); expected > 0 {
+		buffer := bytes.NewBuffer(make([]byte, 0, expected+bytes.MinRead))
+		_, err = buffer.ReadFrom(r)
+		data = buffer.Bytes()
+	} else {
+		data, err = io.ReadAll(r)
+	}
+	if len(data) > MaxSize {
+		return nil, errTooLarge
+	}
+	return data, err
+}
+
+// withoutPath drops the operation and path from an error whose message names the file already.
+func withoutPath(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}

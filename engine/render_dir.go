@@ -1,0 +1,39 @@
+package engine
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/kx-engine/kx/engine/internal/graph"
+	"github.com/kx-engine/kx/engine/internal/outdir"
+	"github.com/kx-engine/kx/internal/parallel"
+)
+
+// WriteDir writes a file for each object, in the format "yaml" or "json", named so that sorted order is apply order.
+// It removes the files that it wrote before and that are now stale, and never changes another.
+func (r *Rendered) WriteDir(dir, format string) error {
+	if format != "yaml" && format != "json" {
+		return fmt.Errorf("the format is yaml or json, not %q", format)
+	}
+	b := r.bundle
+	g, problems := graph.Build(graph.Input{Objects: b.Objects, DependsOn: b.DependsOn, Charts: b.Charts, Namespace: b.Namespace})
+	if err := problems.Err(); err != nil {
+		return publicError(err)
+	}
+	objects := g.Order()
+	digits := max(4, len(strconv.Itoa(len(objects))))
+	files := make([]outdir.File, len(objects))
+	parallel.For(len(objects), func(i int) {
+		o, ref := objects[i], objects[i].Ref()
+		files[i] = outdir.File{Name: outdir.Name("."+format, fmt.Sprintf("%0*d", digits, i+1), ref.Kind, ref.Namespace, ref.Name), Private: o.IsSecret()}
+		if format == "json" {
+			files[i].Content = append(indentJSON(o, ""), '\n')
+		} else {
+			files[i].Content = o.YAML()
+		}
+	})
+	if err := outdir.Write(dir, files); err != nil {
+		return fmt.Errorf("cannot write to %s: %w", dir, err)
+	}
+	return nil
+}

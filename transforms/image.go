@@ -1,0 +1,145 @@
+package transforms
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"regexp"
+	"strings"
+
+	"github.com/kx-engine/kx/internal/builtin"
+	"github.com/kx-engine/kx/internal/glob"
+	"github.com/kx-engine/kx/internal/rawjson"
+)
+
+type setImage struct{ name, newName, newTag, digest, registry string }
+
+func newSetImage(config builtin.Config) (builtin.Transform, error) {
+	var s setImage
+	for _, setting := range []struct {
+		key           string
+		value         *string
+		form, example string
+	}{
+		{"name", &s.name, `^([^@\s]*/)?[^:@/\s]+$`, "nginx or ghcr.io/acme/*, with no tag"},
+		{"newName", &s.newName, `^([\w.:/-]*/)?[\w.-]+$`, "ghcr.io/acme/web, with the tag in newTag"},
+		{"newTag", &s.newTag, `^\w[\w.-]{0,127}$`, "v1.2.3"},
+		{"digest", &s.digest, `^[a-z0-9]+:[[:xdigit:]]+$`, "sha256:9f2c..."},
+		{"registry", &s.registry, `^[\w.-]+(:\d+)?(/[\w.-]+)*/?$`, "mirror.example.com or mirror.example.com:5000/cache"},
+	} {
+		var err error
+		if *setting.value, err = text(config, setting.key); err != nil {
+			return nil, err
+		}
+		if *setting.value != "" && !regexp.MustCompile(setting.form).MatchString(*setting.value) {
+			return nil, builtin.KeyErrorf(setting.key, "%q should look like %s", *setting.value, setting.example)
+		}
+	}
+	if err := glob.Check(s.name); err != nil {
+		return nil, builtin.KeyErrorf("name", "%v", err)
+	}
+	if s == (setImage{name: s.name}) {
+		return nil, errors.New("it needs one of newName, newTag, digest and registry")
+	}
+	s.registry = strings.TrimSuffix(s.registry, "/")
+	return builtin.Each(s.edit), nil
+}
+
+func (s setImage) edit(o builtin.Object, _ builtin.Reporter) (rawjson.Value, error) {
+	if isCRD(o) {
+		return o.Body, nil
+	}
+	var out rawjson.Value
+	done := 0
+	eachImage(o.Body, func(image rawjson.Value) {
+		if image.Text() != "" {
+			start := o.Body.Offset(image)
+			out = rawjson.AppendString(append(out, o.Body[done:start]...), s.rewrite(image.Text()))
+			done = start + len(image)
+		}
+	})
+	if out == nil {
+		return o.Body, nil
+	}
+	return append(out, o.Body[done:]...), nil
+}
+
+// eachImage visits, in order, the images of containers and image volumes at any depth, so that custom resources which
+// embed a pod spec are covered too.
+func eachImage(value rawjson.Value, visit func(rawjson.Value)) {
+	if !value.Filled() || !bytes.Contains(value, []byte(`"image":`)) {
+		return
+	}
+	for key, member := range value.Members() {
+		var path []any
+		switch string(key) {
+		case `"containers"`, `"initContainers"`, `"ephemeralContainers"`:
+			path = []any{"image"}
+		case `"volumes"`:
+			path = []any{"image", "reference"}
+		default:
+			eachImage(member, visit)
+			continue
+		}
+		for _, element := range member.Elements() {
+			visit(element.Get(path...))
+		}
+	}
+	for _, element := range value.Elements() {
+		eachImage(element, visit)
+	}
+}
+
+func (s setImage) rewrite(image string) string {
+	name, digest, _ := strings.Cut(image, "@")
+	tag := ""
+	if colon := strings.LastIndexByte(name, ':'); colon > strings.LastIndexByte(name, '/') {
+		name, tag = name[:colon], name[colon+1:]
+	}
+	if !s.matches(name) {
+		return image
+	}
+	name = cmp.Or(s.newName, name)
+	if s.registry != "" && !strings.HasPrefix(name, s.registry+"/") {
+		_, repository := splitRegistry(name)
+		name = s.registry + "/" + repository
+	}
+	// An old digest would override a new tag, and an old tag would misdescribe a new digest.
+	if s.newTag != "" || s.digest != "" {
+		tag, digest = s.newTag, s.digest
+	}
+	if tag != "" {
+		name += ":" + tag
+	}
+	if digest != "" {
+		name += "@" + digest
+	}
+	return name
+}
+
+const dockerHub = "docker.io"
+
+// matches takes nginx, docker.io/nginx and docker.io/library/nginx for the same image.
+func (s setImage) matches(name string) bool {
+	if s.name == "" || glob.Match(s.name, name) {
+		return true
+	}
+	registry, repository := splitRegistry(name)
+	short := strings.TrimPrefix(repository, "library/")
+	return registry == dockerHub &&
+		(glob.Match(s.name, short) || glob.Match(s.name, dockerHub+"/"+short) || glob.Match(s.name, dockerHub+"/"+repository))
+}
+
+func splitRegistry(name string) (registry, repository string) {
+	registry, repository, found := strings.Cut(name, "/")
+	if !found || !strings.ContainsAny(registry, ".:") && registry != "localhost" {
+		registry, repository = dockerHub, name
+	}
+	if registry == "index."+dockerHub {
+		registry = dockerHub
+	}
+	if registry == dockerHub && !strings.Contains(repository, "/") {
+		repository = "library/" + repository
+	}
+	return registry, repository
+}
