@@ -111,6 +111,9 @@ func (cp *ControlPlane) User(name string, groups ...string) *rest.Config {
 	}
 }
 
+// HasControllers reports whether kube-controller-manager is running.
+func (cp *ControlPlane) HasControllers() bool { return cp.controllers }
+
 // NeedControllers skips a test that relies on kube-controller-manager (pods, garbage collection, the removal of
 // namespaces) where that is not running.
 func (cp *ControlPlane) NeedControllers(t testing.TB) {
