@@ -1,0 +1,132 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"reflect"
+	"runtime"
+	"slices"
+	"strings"
+	"time"
+)
+
+// sample is one run. Runs of the same work must have equal results.
+type sample struct {
+	wall   time.Duration
+	peak   int64 // bytes; 0 for work done inside the driver
+	result string
+}
+
+// contender is one way to do a row's work.
+type contender struct {
+	name string
+	run  func() (sample, error)
+	slow bool // run once only
+}
+
+// figure is a contender's median time and highest peak.
+type figure struct {
+	name string
+	sample
+	once bool
+}
+
+// race runs the contenders in turn, so that a drift in the machine's speed touches all alike.
+func (b *bench) race(contenders ...contender) ([]figure, error) {
+	samples := make([][]sample, len(contenders))
+	for round := range b.runs {
+		for i, c := range contenders {
+			if c.slow && round > 0 {
+				continue
+			}
+			s, err := c.run()
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", c.name, err)
+			}
+			fmt.Fprintf(os.Stderr, "  %-20s %7.3f s %5d MB\n", c.name, s.wall.Seconds(), s.peak/1e6)
+			samples[i] = append(samples[i], s)
+			if first := samples[0][0].result; s.result != first {
+				return nil, fmt.Errorf("results differ: %s gave %s, and %s gave %s", contenders[0].name, first, c.name, s.result)
+			}
+		}
+	}
+	figures := make([]figure, len(contenders))
+	for i, c := range contenders {
+		figures[i] = figure{name: c.name, sample: summarize(samples[i]), once: len(samples[i]) < b.runs}
+	}
+	return figures, nil
+}
+
+func summarize(samples []sample) sample {
+	slices.SortFunc(samples, func(a, b sample) int { return cmp.Compare(a.wall, b.wall) })
+	n := len(samples)
+	summary := sample{wall: (samples[(n-1)/2].wall + samples[n/2].wall) / 2}
+	for _, s := range samples {
+		summary.peak = max(summary.peak, s.peak)
+	}
+	return summary
+}
+
+// execute times one command, whose standard output is left for stdout to read.
+func (b *bench) execute(env []string, command ...string) (sample, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return sample{}, err
+	}
+	var stderr strings.Builder
+	cmd := exec.CommandContext(b.ctx, self, append([]string{launcherFlag}, command...)...)
+	cmd.Dir, cmd.Stderr = b.dir, &stderr
+	cmd.Env = slices.Concat(os.Environ(), []string{
+		"KUBECONFIG=" + os.DevNull, "KX_CACHE_DIR=" + filepath.Join(b.dir, "cache"), "HELM_PLUGINS=" + filepath.Join(b.dir, "no-plugins"),
+	}, env)
+	runtime.GC() // now, rather than on a core that the command needs
+	figures, err := cmd.Output()
+	if err != nil {
+		return sample{}, fmt.Errorf("%s: %w\n%.2000s", strings.Join(command, " "), err, stderr.String())
+	}
+	var s sample
+	_, err = fmt.Sscan(string(figures), &s.wall, &s.peak)
+	return s, err
+}
+
+const stdoutFile = "stdout"
+
+func (b *bench) stdout() ([]byte, error) { return os.ReadFile(filepath.Join(b.dir, stdoutFile)) }
+
+// Linux counts the memory of the process that starts a command toward that command's peak. So each command is started
+// by a fresh, small copy of the driver, which prints its time and peak.
+const launcherFlag = "-launch"
+
+func launch(command []string) int {
+	stdout, err := os.Create(stdoutFile)
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	defer stdout.Close()
+	cmd := exec.Command(command[0], command[1:]...)
+	cmd.Stdout, cmd.Stderr = stdout, os.Stderr
+	start := time.Now()
+	if err := cmd.Run(); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	fmt.Println(int64(time.Since(start)), peakMemory(cmd.ProcessState))
+	return 0
+}
+
+// peakMemory reads the field by name, since Windows has none.
+func peakMemory(state *os.ProcessState) int64 {
+	peak := reflect.ValueOf(state.SysUsage()).Elem().FieldByName("Maxrss")
+	switch {
+	case !peak.IsValid():
+		return 0
+	case runtime.GOOS == "darwin":
+		return peak.Int()
+	default:
+		return peak.Int() * 1024
+	}
+}

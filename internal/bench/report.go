@@ -1,0 +1,114 @@
+package main
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"regexp"
+	"runtime"
+	"strings"
+)
+
+// report holds the cells of three tables.
+type report struct {
+	peers, growth, guests [][]string
+	missing               []string
+}
+
+// target is what kx should reach beside a peer. The zero value sets none.
+type target struct {
+	speedup float64
+	peak    int64
+}
+
+func (r *report) compare(work string, kx, peer figure, goal target) {
+	speedup := peer.wall.Seconds() / kx.wall.Seconds()
+	var wanted, met string
+	if goal.speedup > 0 {
+		wanted, met = fmt.Sprintf("%.2g×", goal.speedup), yesOrNo(speedup >= goal.speedup && (goal.peak == 0 || kx.peak < goal.peak))
+	}
+	if goal.peak > 0 {
+		wanted += fmt.Sprintf(", under %d MB", goal.peak/1e6)
+	}
+	ours := kx.String()
+	if work == "" { // a further peer for the line above
+		ours = ""
+	}
+	r.peers = append(r.peers, []string{work, ours, peer.name, peer.String(), fmt.Sprintf("%.2f×", speedup), wanted, met})
+}
+
+func (r *report) grow(work string, small, large figure) {
+	time, memory := large.wall.Seconds()/small.wall.Seconds(), float64(large.peak)/float64(small.peak)
+	r.growth = append(r.growth, []string{
+		work, small.String(), large.String(), fmt.Sprintf("%.1f×", time), fmt.Sprintf("%.1f×", memory), yesOrNo(time <= 12 && memory <= 10),
+	})
+}
+
+func (r *report) guest(language string, cold, warm []figure) {
+	r.guests = append(r.guests, []string{language, cold[0].String(), cold[1].String(), warm[0].String(), warm[1].String()})
+}
+
+func yesOrNo(met bool) string {
+	if met {
+		return "yes"
+	}
+	return "**no**"
+}
+
+func (f figure) String() string {
+	text := fmt.Sprintf("%.3g s", f.wall.Seconds())
+	if f.peak > 0 {
+		text += fmt.Sprintf(", %d MB", f.peak/1e6)
+	}
+	if f.once {
+		text += " (one run)"
+	}
+	return text
+}
+
+func (b *bench) print(w io.Writer) {
+	table(w, b.report.peers, "Work", "kx", "Peer", "Peer's figure", "kx is faster by", "Target", "Met")
+	table(w, b.report.growth, "Objects", "Smaller", "Larger", "Time (at most 12×)", "Memory (at most 10×)", "Met")
+	warm := count(10_000/b.divisor) + " objects, warm: "
+	table(w, b.report.guests, "Guest", "One object, cold compile: wazero", "wasmtime", warm+"wazero", "wasmtime")
+	if len(b.report.missing) > 0 {
+		fmt.Fprintf(w, "Not measured, or only in part: %s.\n\n", strings.Join(b.report.missing, ", "))
+	}
+	fmt.Fprintf(w, "Median wall time and highest peak of resident memory; runs of each: %d. %s.\n%s.\n", b.runs, hardware(), versions())
+}
+
+func table(w io.Writer, rows [][]string, header ...string) {
+	if len(rows) == 0 {
+		return
+	}
+	fmt.Fprintf(w, "| %s |\n|%s\n", strings.Join(header, " | "), strings.Repeat("---|", len(header)))
+	for _, cells := range rows {
+		fmt.Fprintf(w, "| %s |\n", strings.Join(cells, " | "))
+	}
+	fmt.Fprintln(w)
+}
+
+func hardware() string {
+	text := fmt.Sprintf("%s/%s, %d cores", runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
+	info, _ := os.ReadFile("/proc/cpuinfo")
+	if model := regexp.MustCompile(`model name\s*: (.*)`).FindSubmatch(info); model != nil {
+		text += " of " + string(model[1])
+	}
+	return text
+}
+
+// versions lists the tools on PATH that tell theirs.
+func versions() string {
+	found := []string{runtime.Version()}
+	for _, command := range [][]string{
+		{"kube-apiserver", "--version"}, {"etcd", "--version"}, {"kubectl", "version", "--client"}, {"helm", "version", "--short"},
+		{"kustomize", "version"}, {"yq", "--version"}, {"kubeconform", "-v"}, {"cargo", "--version"},
+	} {
+		output, _ := exec.Command(command[0], command[1:]...).Output()
+		if version := regexp.MustCompile(`\d+\.\d+(\.\d+)?`).Find(output); version != nil {
+			found = append(found, command[0]+" "+string(version))
+		}
+	}
+	return strings.Join(found, ", ")
+}
