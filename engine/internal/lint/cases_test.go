@@ -120,7 +120,7 @@ func replace(in any, path []string, value any) any {
 }
 
 // sweep changes every field of every object in each of a few ways, with no thought for what it means.
-func sweep(valid []*manifest.Object) []mutant {
+func sweep(valid []*manifest.Object, variations func(value any) []any) []mutant {
 	var mutants []mutant
 	for _, base := range valid {
 		var visit func(path []string, value any)

@@ -60,8 +60,11 @@ func unlessEmpty(check check) check {
 }
 
 func (n *node) require() {
-	if n.empty() {
+	switch {
+	case !n.set():
 		n.errorf(ruleRequired, "%s is required; add it", n.key)
+	case n.empty():
+		n.errorf(ruleRequired, "%s may not be empty; fill it in", n.key)
 	}
 }
 

@@ -84,7 +84,7 @@ func (n *node) resolve(path string) *node {
 		}
 		items, _ := n.value.([]any)
 		if index, err := strconv.Atoi(key); err == nil && index >= 0 && index < len(items) {
-			n = &node{n.report, items[index], n, "", index}
+			n = n.item(index, items[index])
 		} else {
 			n = n.at(key)
 		}
@@ -121,7 +121,7 @@ func (n *node) describe(e *field.Error) string {
 	case field.ErrorTypeNotSupported:
 		return n.String() + " is not allowed here; " + detail
 	}
-	if _, isMap := n.value.(map[string]any); isMap || !n.set() {
+	if n.fields() != nil || len(n.items()) > 0 || !n.set() {
 		return detail
 	}
 	return n.String() + " is not valid: " + detail

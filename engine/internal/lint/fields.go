@@ -1,6 +1,7 @@
 package lint
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"math"
@@ -66,7 +67,7 @@ func (n *node) mismatch(t *schema.Type) string {
 	_, isList := n.value.([]any)
 	switch t.Shape {
 	case schema.Struct, schema.Map:
-		want = "a map"
+		want, advice = "a map", "; write it as key: value pairs"
 		if isList {
 			advice = `; write its keys without a leading "- "`
 		}
@@ -85,8 +86,8 @@ func (n *node) mismatch(t *schema.Type) string {
 	case schema.Quantity:
 		want = "a quantity such as 500m or 2Gi"
 	default:
-		if !isMap && !isList {
-			advice = "; put it in quotes"
+		if advice = "; put it in quotes"; isMap || isList {
+			advice = "; give one value, with nothing nested under it"
 		}
 	}
 	return fmt.Sprintf("%s is not %s%s", n, want, advice)
@@ -122,6 +123,7 @@ func (n *node) parses(shape schema.Shape) bool {
 }
 
 func (n *node) walkStruct(t *schema.Type) {
+	n.described = t
 	rules := n.rules[t.Name]
 	for key, value := range n.fields() {
 		field, member := n.child(key, value), t.Member(key)
@@ -163,6 +165,8 @@ func (n *node) unknownField(in *schema.Type, member *schema.Member) {
 		}
 	} else if home := homeOf(in, n.key, n.minor); home != "" {
 		advice = "it belongs under " + home
+	} else if outer := n.outerHome(); outer != nil {
+		advice = "it belongs further out, under " + cmp.Or(outer.path().String(), "the object itself")
 	} else if names := in.Names(n.minor); len(names) <= 6 {
 		advice = "the fields here are " + list(names, "and")
 	} else {
@@ -183,6 +187,16 @@ func homeOf(t *schema.Type, name string, minor int) string {
 		}
 	}
 	return home
+}
+
+// outerHome finds an enclosing struct that lacks a field of this name, for a line that is indented too far.
+func (n *node) outerHome() *node {
+	for outer := n.parent.parent; outer != nil; outer = outer.parent {
+		if outer.described != nil && outer.described.Member(n.key) != nil && !outer.at(n.key).set() {
+			return outer
+		}
+	}
+	return nil
 }
 
 func (r *report) absence(what string, member *schema.Member) string {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/engine/internal/schema"
 )
 
 // report gathers the findings on one object.
@@ -30,9 +31,17 @@ type node struct {
 	parent *node
 	key    string
 	index  int // -1 unless the parent is a list
+	// described is the type of a struct that is being walked.
+	described *schema.Type
 }
 
-func (n *node) child(key string, value any) *node { return &node{n.report, value, n, key, -1} }
+func (n *node) child(key string, value any) *node {
+	return &node{report: n.report, value: value, parent: n, key: key, index: -1}
+}
+
+func (n *node) item(index int, value any) *node {
+	return &node{report: n.report, value: value, parent: n, index: index}
+}
 
 func (n *node) at(keys ...string) *node {
 	for _, key := range keys {
@@ -59,7 +68,7 @@ func (n *node) items() []*node {
 	values, _ := n.value.([]any)
 	items := make([]*node, len(values))
 	for i, value := range values {
-		items[i] = &node{n.report, value, n, "", i}
+		items[i] = n.item(i, value)
 	}
 	return items
 }
@@ -199,7 +208,8 @@ func (n *node) mark(malformed bool) {
 	n.reported[n.path().String()] = malformed
 }
 
-// explained reports whether there is a finding here already, or a malformed value above or directly below.
+// explained reports whether there is a finding here already, a missing or malformed value above, or a malformed
+// one directly below.
 func (n *node) explained() bool {
 	if len(n.reported) == 0 {
 		return false
@@ -209,7 +219,7 @@ func (n *node) explained() bool {
 	}
 	malformed := func(n *node) bool { return n.reported[n.path().String()] }
 	for above := n.parent; above != nil; above = above.parent {
-		if malformed(above) {
+		if isMalformed, ok := n.reported[above.path().String()]; isMalformed || ok && above.empty() {
 			return true
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/graph"
 	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/engine/internal/normalize"
+	"github.com/kx-engine/kx/engine/internal/redact"
 	"github.com/kx-engine/kx/internal/lintrule"
 	"github.com/kx-engine/kx/internal/nearest"
 )
@@ -23,6 +24,8 @@ type Input struct {
 	Findings  manifest.Findings
 	KubeMinor int
 	Off       []string
+	// Secrets are masked in lint's own messages. It may be nil.
+	Secrets *redact.Set
 }
 
 // Result holds the findings in the order of their files and lines, and counts the objects that had no schema.
@@ -61,29 +64,61 @@ func Run(ctx context.Context, in Input) (Result, error) {
 		return Result{}, ctx.Err()
 	}
 
-	result := Result{Findings: slices.Concat(in.Findings, checker.unignored(graphFindings, g), checker.idleServices(in.Objects, outcomes, nb))}
+	result := checker.gather(in.Objects, outcomes, g)
+	result.Findings = slices.Concat(result.Findings, checker.unignored(graphFindings, g),
+		checker.idleServices(in.Objects, outcomes, nb), checker.misspeltRulesOff())
+	for i, f := range result.Findings {
+		result.Findings[i].Message = in.Secrets.Text(f.Message)
+	}
+	result.Findings = merge(in.Findings, result.Findings)
+	return result, nil
+}
+
+func (c *Checker) gather(objects []*manifest.Object, outcomes []outcome, g *graph.Graph) (result Result) {
 	for i, outcome := range outcomes {
+		o := objects[i]
+		// An operator or an aggregated server may add a kind where no ordinary CRD could.
+		provided := func(f manifest.Finding) bool { return f.Rule == ruleUnknownKind && isProvided(g, o) }
+		if at := slices.IndexFunc(outcome.findings, provided); at >= 0 {
+			outcome.checked, outcome.findings = false, slices.Delete(outcome.findings, at, at+1)
+			if !c.ignores(o, ruleNotChecked) {
+				outcome.findings = append(outcome.findings, notChecked(o, "name its CRD with --crds, if it has one"))
+			}
+		}
 		if !outcome.checked {
 			result.Unchecked++
 		}
-		for _, f := range outcome.findings {
-			if f.Rule == ruleUnknownKind && isProvided(g, in.Objects[i]) {
-				result.Unchecked++
-				if f = notChecked(in.Objects[i], "another object of the input provides it"); checker.ignores(in.Objects[i], f.Rule) {
-					continue
-				}
-			}
-			result.Findings = append(result.Findings, f)
+		result.Findings = append(result.Findings, outcome.findings...)
+	}
+	return result
+}
+
+// merge sorts the findings of earlier stages in with lint's own, less those that both have made.
+func merge(earlier, own manifest.Findings) manifest.Findings {
+	type subject struct {
+		rule   string
+		object manifest.Ref
+	}
+	said := map[subject]bool{}
+	for _, f := range earlier {
+		if f.Object != nil && f.Rule == ruleAnnotationSize {
+			said[subject{f.Rule, *f.Object}] = true
 		}
 	}
-	for _, id := range in.Off {
-		if match, ok := misspeltRule(id); ok {
-			result.Findings = append(result.Findings, manifest.Finding{Rule: ruleUnknownRule, Severity: manifest.Warning,
+	own = slices.DeleteFunc(own, func(f manifest.Finding) bool { return f.Object != nil && said[subject{f.Rule, *f.Object}] })
+	all := slices.Concat(earlier, own)
+	slices.SortStableFunc(all, compareFindings)
+	return all
+}
+
+func (c *Checker) misspeltRulesOff() (findings manifest.Findings) {
+	for _, id := range c.options.Off {
+		if match, ok := misspeltRule(id); ok && !slices.Contains(c.options.Off, ruleUnknownRule) {
+			findings = append(findings, manifest.Finding{Rule: ruleUnknownRule, Severity: manifest.Warning,
 				Message: "lint.disable in kx.yaml names " + quote(id) + ", which is no rule of kx; did you mean " + match + "?"})
 		}
 	}
-	slices.SortStableFunc(result.Findings, compareFindings)
-	return result, nil
+	return findings
 }
 
 func (c *Checker) examine(o *manifest.Object, nb *neighbours) outcome {
@@ -114,7 +149,7 @@ func misspeltRule(id string) (string, bool) {
 func (c *Checker) unignored(findings manifest.Findings, g *graph.Graph) manifest.Findings {
 	return slices.DeleteFunc(findings, func(f manifest.Finding) bool {
 		if f.Severity == manifest.Error || f.Object == nil {
-			return false
+			return f.Severity != manifest.Error && slices.Contains(c.options.Off, f.Rule)
 		}
 		node := g.Find(f.Object.ID(), "")
 		return node != nil && node.Object != nil && c.ignores(node.Object, f.Rule)

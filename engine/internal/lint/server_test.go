@@ -37,6 +37,7 @@ import (
 
 var (
 	kubeconformBinary = flag.String("kubeconform", "", "a kubeconform binary to score on the same cases")
+	update            = flag.Bool("update", false, "rewrite testdata/messages.txt")
 	sweepEvery        = flag.Int("sweep-every", 5, "run every Nth case of the mechanical sweep")
 )
 
@@ -54,8 +55,8 @@ func TestAgainstServer(t *testing.T) {
 		floor   float64
 	}{
 		{"mistakes", mistakes(t, daily), 95},
-		{"sweep", sample(sweep(daily)), 95},
-		{"sweep of rarer kinds and fields", sample(sweep(others)), 80},
+		{"sweep", sample(sweep(daily, variations)), 95},
+		{"sweep of rarer kinds and fields", sample(sweep(others, variations)), 80},
 	}
 	rejections := s.judge(t, slices.Concat(unchanged, suites[0].mutants, suites[1].mutants, suites[2].mutants))
 	for i, m := range unchanged {
