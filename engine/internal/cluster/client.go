@@ -3,6 +3,7 @@ package cluster
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -191,18 +192,20 @@ type Backoff struct {
 	next time.Duration
 }
 
-// Wait pauses for at least the given time, and for longer on each call. It fails when the context ends.
+// After signals after a pause that grows with each call.
+func (b *Backoff) After() <-chan time.Time {
+	b.next = min(max(2*b.next, firstBackoff), cmp.Or(b.Max, maxBackoff))
+	return time.After(b.next/2 + rand.N(b.next/2))
+}
+
+// Wait takes the next pause, or the given time if that is longer. It fails when the context ends.
 func (b *Backoff) Wait(ctx context.Context, atLeast time.Duration) error {
-	if b.Max == 0 {
-		b.Max = maxBackoff
+	for _, pause := range []<-chan time.Time{b.After(), time.After(atLeast)} {
+		select {
+		case <-pause:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
 	}
-	b.next = min(max(2*b.next, firstBackoff), b.Max)
-	timer := time.NewTimer(max(atLeast, b.next/2) + rand.N(b.next/2))
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+	return nil
 }

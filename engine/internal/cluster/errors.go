@@ -27,6 +27,12 @@ func (e *connectionError) Error() string {
 
 func (e *connectionError) Unwrap() error { return e.cause }
 
+// MayHaveLanded reports whether a request was sent and its reply lost.
+func MayHaveLanded(err error) bool {
+	lost := (*connectionError)(nil)
+	return errors.As(err, &lost)
+}
+
 func statusOf(err error) metav1.Status {
 	if statusErr := (*apierrors.StatusError)(nil); errors.As(err, &statusErr) {
 		return statusErr.ErrStatus
@@ -41,7 +47,7 @@ func says(err error, phrases ...string) bool {
 
 // transient reports whether the same request may succeed a moment later, with nothing in the cluster changed.
 func (c *Client) transient(err error) bool {
-	if lost := (*connectionError)(nil); errors.As(err, &lost) {
+	if MayHaveLanded(err) {
 		// A server that never answered is more likely misconfigured than restarting.
 		return c.reached.Load() || utilnet.IsProbableEOF(err) || utilnet.IsConnectionReset(err) ||
 			utilnet.IsHTTP2ConnectionLost(err) || strings.Contains(err.Error(), "stream error")

@@ -44,10 +44,11 @@ func Judge(ctx context.Context, client *cluster.Client, live cluster.Object, opt
 	if options.NoWait {
 		return Verdict{State: Inert}
 	}
-	if live.Terminating() {
+	verdict := byKind(ctx, client, live)
+	// A Job's result stands even while its TTL removes it.
+	if live.Terminating() && verdict.State != Failed && !Completed(live) {
 		return Verdict{Pending, "it is being deleted"}
 	}
-	verdict := byKind(ctx, client, live)
 	if len(options.WaitFor) == 0 {
 		return verdict
 	}

@@ -1,0 +1,171 @@
+// Package apply executes a plan: each object as soon as what it needs is there, then the removals.
+package apply
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/kx-engine/kx/engine/internal/cluster"
+	"github.com/kx-engine/kx/engine/internal/inventory"
+	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/engine/internal/plan"
+	"github.com/kx-engine/kx/engine/internal/readiness"
+)
+
+const (
+	// DefaultTimeout bounds a run unless the caller says otherwise.
+	DefaultTimeout = 5 * time.Minute
+	// freshFor is how long after it was made a plan runs without its objects being read again.
+	freshFor = time.Second
+	// aftermath bounds what must still happen once the run's own time is up: diagnosis, the inventory and the lock.
+	aftermath = 20 * time.Second
+)
+
+// The types of events. Applied, Unchanged, Deleted, Failed and Skipped are also outcomes.
+const (
+	Applied   = "applied"
+	Unchanged = "unchanged"
+	Waiting   = "waiting"
+	Ready     = "ready"
+	Deleted   = "deleted"
+	Failed    = "failed"
+	Skipped   = "skipped"
+	Progress  = "progress"
+)
+
+// Event reports on an object, or with type Progress on the run.
+type Event struct {
+	Type    string
+	Time    time.Time
+	Object  manifest.Ref
+	Message string
+}
+
+// Options qualifies a run.
+type Options struct {
+	// NoWait skips the waits that nothing later depends on.
+	NoWait  bool
+	Timeout time.Duration
+	Emit    func(Event)
+}
+
+// Result says what happened to each object.
+type Result struct {
+	Outcomes []Event
+	Outputs  []plan.Output
+}
+
+// run is one execution of a plan.
+type run struct {
+	*plan.Plan
+	options   Options
+	client    *cluster.Client
+	watcher   *cluster.Watcher
+	bodies    *plan.Bodies
+	diagnoser readiness.Diagnoser
+	tasks     []*task
+	outputs   []plan.Output
+
+	lock      *inventory.Lock
+	inventory *inventory.Inventory
+	abort     context.CancelCauseFunc
+
+	kinds    sync.Map
+	emitting sync.Mutex
+}
+
+// Run executes a plan. The result is nil if the run could not start; the error wraps plan.ErrStale if the cluster has
+// changed since the plan was made.
+func Run(ctx context.Context, client *cluster.Client, p *plan.Plan, options Options) (*Result, error) {
+	options.Timeout = cmp.Or(options.Timeout, DefaultTimeout)
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	ctx, cancel := context.WithTimeout(ctx, options.Timeout)
+	defer cancel()
+
+	r := &run{Plan: p, options: options, client: client, abort: abort}
+	fresh := time.Since(p.Made) < freshFor && p.Cluster.Server == client.Server()
+	p.Made = time.Time{}
+	if !fresh {
+		if err := p.VerifyCluster(ctx, client); err != nil {
+			return nil, err
+		}
+	}
+	r.client = client.Patient()
+	r.watcher = cluster.NewWatcher(ctx, r.client)
+	r.bodies = &plan.Bodies{Plan: p, Client: r.client}
+	r.diagnoser.Client = client
+	defer r.unlock(ctx)
+	if err := r.begin(ctx, fresh); err != nil {
+		return nil, err
+	}
+
+	r.applyAll(ctx)
+	err := r.readOutputs(ctx)
+	r.finishHooks(ctx)
+	r.removeAll(ctx, err == nil)
+	err = errors.Join(err, r.end(ctx))
+	result := r.result()
+	return result, errors.Join(r.verdict(ctx, result), err)
+}
+
+func (r *run) result() *Result {
+	result := &Result{Outputs: r.outputs}
+	for _, t := range r.tasks {
+		if t.outcome.Type != "" {
+			result.Outcomes = append(result.Outcomes, t.outcome)
+		}
+	}
+	return result
+}
+
+// verdict is the error that sums up a run in which something was left undone.
+func (r *run) verdict(ctx context.Context, result *Result) error {
+	counts := map[string]int{}
+	for _, outcome := range result.Outcomes {
+		counts[outcome.Type]++
+	}
+	switch cause := context.Cause(ctx); {
+	case cause != nil && !timedOut(ctx):
+		return cause
+	case counts[Failed]+counts[Skipped] == 0:
+		return nil
+	case timedOut(ctx):
+		return fmt.Errorf("timed out after %s, with %d failed and %d skipped; --timeout allows longer",
+			r.options.Timeout, counts[Failed], counts[Skipped])
+	}
+	return fmt.Errorf("%d failed and %d skipped", counts[Failed], counts[Skipped])
+}
+
+func timedOut(ctx context.Context) bool {
+	return errors.Is(context.Cause(ctx), context.DeadlineExceeded)
+}
+
+// afterwards returns a context for what must happen even though the run's own has ended.
+func afterwards(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(context.WithoutCancel(ctx), aftermath)
+}
+
+func (r *run) emit(event Event) Event {
+	event.Time, event.Message = time.Now(), r.Secrets.Text(event.Message)
+	if r.options.Emit != nil {
+		r.emitting.Lock()
+		defer r.emitting.Unlock()
+		r.options.Emit(event)
+	}
+	return event
+}
+
+// allWell reports whether nothing has failed or been skipped so far. No task may be running.
+func (r *run) allWell(ctx context.Context) bool {
+	for _, t := range r.tasks {
+		if t.outcome.Type == Failed || t.outcome.Type == Skipped {
+			return false
+		}
+	}
+	return ctx.Err() == nil
+}

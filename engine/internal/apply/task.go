@@ -1,0 +1,177 @@
+package apply
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/kx-engine/kx/engine/internal/cluster"
+	"github.com/kx-engine/kx/engine/internal/plan"
+)
+
+// admissionLag is how long the API server may take to act on a webhook configuration that it has stored. Nothing in the
+// API reports when it does.
+const admissionLag = 250 * time.Millisecond
+
+// milestone is something that a task reaches, or fails to.
+type milestone struct {
+	settled chan struct{}
+	// culprit is the task whose failure stopped it.
+	culprit *task
+}
+
+func (m *milestone) settle(culprit *task) {
+	select {
+	case <-m.settled:
+	default:
+		m.culprit = culprit
+		close(m.settled)
+	}
+}
+
+// task is a step while it runs. Each has a goroutine; only requests take a slot, so waiting costs no concurrency.
+type task struct {
+	*plan.Step
+	exists, ready milestone
+	// awaited is true if a later step waits for this one, and awaitedReady if it waits for it to be ready.
+	awaited, awaitedReady bool
+	wasFinished           bool
+
+	live    atomic.Pointer[cluster.Object]
+	body    cluster.Object
+	outcome Event
+	// awaiting is what the task last said that it waits for.
+	awaiting string
+}
+
+func newTasks(steps []*plan.Step) []*task {
+	tasks := make([]*task, len(steps))
+	for i, step := range steps {
+		t := &task{Step: step, wasFinished: step.Entry.Finished}
+		t.exists.settled, t.ready.settled = make(chan struct{}), make(chan struct{})
+		t.see(step.Live)
+		for _, edge := range step.After {
+			earlier := tasks[edge.Step]
+			earlier.awaited, earlier.awaitedReady = true, earlier.awaitedReady || edge.Ready
+		}
+		tasks[i] = t
+	}
+	return tasks
+}
+
+func (t *task) see(live cluster.Object) { t.live.Store(&live) }
+func (t *task) current() cluster.Object { return *t.live.Load() }
+
+func (r *run) applyAll(ctx context.Context) {
+	var running sync.WaitGroup
+	for _, t := range r.tasks {
+		if t.Role == plan.RoleRemoval {
+			continue
+		}
+		running.Go(func() {
+			culprit := r.perform(ctx, t)
+			t.exists.settle(culprit)
+			t.ready.settle(culprit)
+		})
+	}
+	running.Wait()
+}
+
+// perform runs one task, and returns the task to blame if it does not get there.
+func (r *run) perform(ctx context.Context, t *task) *task {
+	// The inventory's namespace is written before anything else.
+	written := t.outcome.Type != ""
+	for _, edge := range t.After {
+		needed := &r.tasks[edge.Step].exists
+		if edge.Ready {
+			needed = &r.tasks[edge.Step].ready
+		}
+		if <-needed.settled; needed.culprit != nil {
+			if t.Role == plan.RoleObject && !written {
+				r.skip(ctx, t, fmt.Sprintf("it needs %s, which failed", needed.culprit.Ref))
+			}
+			return needed.culprit
+		}
+	}
+
+	var err error
+	switch {
+	case t.Role == plan.RoleGate || t.Role == plan.RoleExternal && !t.awaited:
+		return nil
+	case t.Role == plan.RoleExternal:
+		err = r.awaitExistence(ctx, t)
+	case t.Action == plan.Unchanged:
+		if r.conclude(t, Unchanged, t.Reason); t.Dormant {
+			return nil
+		}
+	case !written:
+		err = r.write(ctx, t)
+	}
+	if err == nil {
+		if t.awaited && t.outcome.Type == Applied && strings.HasSuffix(t.Ref.Kind, "WebhookConfiguration") {
+			time.Sleep(admissionLag)
+		}
+		t.exists.settle(nil)
+		if t.awaitedReady || !r.options.NoWait && t.Role == plan.RoleObject {
+			err = r.awaitReadiness(ctx, t)
+		}
+	}
+	if err != nil {
+		r.fail(ctx, t, err)
+		return t
+	}
+	return nil
+}
+
+func (r *run) conclude(t *task, outcome, message string) {
+	t.outcome = r.emit(Event{Type: outcome, Object: t.Ref, Message: message})
+}
+
+func (r *run) skip(ctx context.Context, t *task, why string) {
+	if ctx.Err() != nil && !timedOut(ctx) {
+		why = "the run was stopped"
+	}
+	r.conclude(t, Skipped, why)
+}
+
+// waiting says what a task waits for, unless it has just said so.
+func (r *run) waiting(t *task, what string) {
+	if what != t.awaiting {
+		t.awaiting = what
+		r.emit(Event{Type: Waiting, Object: t.Ref, Message: what})
+	}
+}
+
+// fail concludes a task that an error, the deadline or an interruption has stopped.
+func (r *run) fail(ctx context.Context, t *task, err error) {
+	stopped := ctx.Err() != nil
+	message := plan.Abridge(err.Error())
+	switch {
+	case stopped && !timedOut(ctx) && t.outcome.Type != "":
+		// It was written; only the wait is cut short.
+		return
+	case stopped && t.awaiting == "" && cluster.MayHaveLanded(err):
+		message = "the run stopped during its request, which may or may not have taken effect"
+	case stopped && (t.awaiting == "" || !timedOut(ctx)):
+		r.skip(ctx, t, "the time was up before its turn")
+		return
+	case stopped:
+		message = "timed out waiting: " + t.awaiting
+	}
+	var hopeless hopelessError
+	if live := t.current(); live != nil && (stopped || errors.As(err, &hopeless)) {
+		ctx, cancel := afterwards(ctx)
+		defer cancel()
+		for _, clue := range r.diagnoser.Clues(ctx, live) {
+			message += "\n" + clue
+		}
+	}
+	if t.Source != "" {
+		message = t.Source + ": " + message
+	}
+	r.conclude(t, Failed, message)
+}

@@ -1,0 +1,235 @@
+package plan
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kx-engine/kx/engine/internal/cluster"
+	"github.com/kx-engine/kx/engine/internal/diff"
+	"github.com/kx-engine/kx/engine/internal/fields"
+	"github.com/kx-engine/kx/engine/internal/graph"
+	"github.com/kx-engine/kx/engine/internal/inventory"
+	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/engine/internal/pipeline"
+)
+
+// MakeDestroy plans removing an installation: all of its inventory if it has a name, and else the bundle's objects.
+func MakeDestroy(ctx context.Context, survey *Survey, bundle *pipeline.Bundle, namespace string, options Options) (*Plan, error) {
+	options.NoPrune = false
+	p, err := newPlanner(ctx, survey, bundle, namespace, options)
+	if err != nil {
+		return nil, err
+	}
+	p.Destroy = true
+	if p.Named() {
+		err = p.findRemains(ctx)
+	} else {
+		p.stored.Entries, err = entriesOf(p.Survey, bundle, p.Installation.Namespace)
+	}
+	if err != nil {
+		return nil, err
+	}
+	leaving := p.leaving()
+	if err := p.observe(ctx, leaving); err != nil {
+		return nil, err
+	}
+	p.planRemovals(leaving)
+	return p.finish(ctx)
+}
+
+// entriesOf lists a bundle's objects as an inventory would.
+func entriesOf(survey *Survey, bundle *pipeline.Bundle, namespace string) ([]inventory.Entry, error) {
+	g, findings := graph.Build(graph.Input{
+		Objects: bundle.Objects, DependsOn: bundle.DependsOn, Charts: bundle.Charts, Namespace: namespace, Scope: survey.scope,
+	})
+	var entries []inventory.Entry
+	for i, wave := range g.Waves() {
+		if node := g.Nodes[i]; node.Object != nil {
+			ref := node.Object.Ref()
+			ref.Namespace = node.ID.Namespace
+			entry := entryFor(ref, wave)
+			entry.Preexisting = node.Options.Keep
+			entries = append(entries, entry)
+		}
+	}
+	return entries, findings.Err()
+}
+
+// findRemains looks for what a killed run leaves where there is no inventory: its lock, or the namespace that it made
+// for the inventory.
+func (p *planner) findRemains(ctx context.Context) error {
+	if p.Bookkeeping = p.InventoryVersion != ""; p.Bookkeeping {
+		return nil
+	}
+	locked, err := p.Installation.Locked(ctx, p.Client)
+	if err != nil {
+		return err
+	}
+	p.Bookkeeping = locked
+	home := manifest.Ref{APIVersion: "v1", Kind: "Namespace", Name: p.Installation.Namespace}
+	if live, _ := p.Client.Get(ctx, cluster.Target{Resource: cluster.Namespaces, Name: home.Name}); p.IsMember(live) && createdByApply(live) {
+		p.stored.Entries = []inventory.Entry{entryFor(home, 0)}
+	} else if !locked {
+		p.Findings = append(p.Findings, manifest.Finding{Rule: "no-installation", Severity: manifest.Warning, Message: fmt.Sprintf(
+			"there is no installation %q in namespace %q; if it lives elsewhere, pass -n", p.Installation.Name, home.Name)})
+	}
+	return nil
+}
+
+// createdByApply reports whether nobody but kx ever wrote to an object's spec or metadata.
+func createdByApply(live cluster.Object) bool {
+	return !slices.ContainsFunc(fields.Entries(live.Map()), func(e fields.Entry) bool { return !e.IsOurs() && e.Subresource == "" })
+}
+
+// leaving indexes the stored entries, and returns a step for each that is no longer in the input.
+func (p *planner) leaving() []*item {
+	desired := map[manifest.ID]bool{}
+	for _, it := range p.items {
+		desired[it.ID()] = desired[it.ID()] || it.Role == RoleObject
+	}
+	var leaving []*item
+	for _, entry := range p.stored.Entries {
+		step := p.stepOf(entry, p.Installation.Namespace)
+		id := step.ID()
+		if _, repeated := p.previous[id]; repeated {
+			continue
+		}
+		p.previous[id] = entry
+		// While a kind is not served, its namespace may be spelt either way.
+		if !desired[id] && (step.Resource != nil || p.graph == nil || p.graph.Find(id, "") == nil) {
+			leaving = append(leaving, &item{Step: step})
+		}
+	}
+	return leaving
+}
+
+// stepOf returns the step that would remove an entry. An entry that was written before its kind's scope was known gets
+// its namespace settled here.
+func (s *Survey) stepOf(entry inventory.Entry, namespace string) *Step {
+	step := &Step{Role: RoleRemoval, Ref: entry.Ref(), Entry: entry, Checked: CheckedNone}
+	step.Group, _ = cluster.SplitAPIVersion(entry.APIVersion)
+	step.Resource = cmp.Or(s.API.Find(entry.APIVersion, entry.Kind), s.API.Preferred(step.Group, entry.Kind))
+	if step.Resource != nil {
+		step.Bind(step.Resource, namespace)
+	}
+	return step
+}
+
+// Bind ties a step to the resource that serves its kind, and settles its namespace by that.
+func (s *Step) Bind(resource *cluster.Resource, namespace string) {
+	s.Resource, s.Ref.APIVersion, s.Ref.Namespace = resource, resource.APIVersion(), cmp.Or(s.Ref.Namespace, namespace)
+	if !resource.Namespaced {
+		s.Ref.Namespace = ""
+	}
+	s.Entry.Namespace = s.Ref.Namespace
+}
+
+func (p *planner) planRemovals(leaving []*item) {
+	// An object that moved to another group has a new identity and the same UID.
+	staying := map[string]bool{}
+	for _, it := range p.items {
+		if it.Role == RoleObject && it.Live != nil {
+			staying[it.Live.UID()] = true
+		}
+	}
+	members := p.memberUIDs(leaving)
+	var removals []*item
+	for _, it := range leaving {
+		switch {
+		case it.failed():
+		case it.unreadable != nil || it.Resource == nil && p.API.GroupFailed(it.Group):
+			p.retainUnreadable(it)
+		case it.Live == nil || staying[it.Live.UID()]:
+		case p.Options.NoPrune:
+			p.Retained = append(p.Retained, it.Entry)
+		default:
+			p.decideRemoval(it, members)
+		}
+		if it.Action != "" {
+			removals = append(removals, it)
+		} else {
+			p.Findings = append(p.Findings, it.findings...)
+		}
+	}
+	slices.Reverse(removals)
+	slices.SortStableFunc(removals, func(a, b *item) int { return cmp.Compare(b.Entry.Wave, a.Entry.Wave) })
+	for _, it := range removals {
+		p.Steps, p.items = append(p.Steps, it.Step), append(p.items, it)
+	}
+}
+
+func (p *planner) memberUIDs(leaving []*item) map[string]bool {
+	uids := map[string]bool{}
+	for _, it := range slices.Concat(leaving, p.items) {
+		if it.Role != RoleExternal && it.Live != nil {
+			uids[it.Live.UID()] = true
+		}
+	}
+	return uids
+}
+
+func (p *planner) retainUnreadable(it *item) {
+	cause := "discovery of its group failed"
+	if it.unreadable != nil {
+		cause = it.unreadable.Error()
+	}
+	if p.Destroy {
+		// Going on would remove the backend that is needed to delete it.
+		it.fail("unreadable", nil, "it cannot be deleted while %s; repair that first", cause)
+		return
+	}
+	it.warn("unreadable", "it is no longer in the input, but is not pruned now: %s", cause)
+	p.Retained = append(p.Retained, it.Entry)
+}
+
+var systemNamespaces = []string{"default", "kube-system", "kube-public", "kube-node-lease"}
+
+// decideRemoval deletes an object only where everything says that it is this installation's own.
+func (p *planner) decideRemoval(it *item, members map[string]bool) {
+	controller := it.Live.Field("metadata.ownerReferences.#(controller==true)")
+	switch owner := p.Owner(it.Live); {
+	case p.Named() && !p.IsMember(it.Live):
+		it.warn("not-removed", "it is left alone: it is no longer marked as this installation's")
+	case p.Named() && it.Entry.UID != "" && it.Entry.UID != it.Live.UID():
+		it.warn("not-removed", "it is left alone: someone else created it anew")
+	case !p.Named() && !p.Options.Adopt && owner != "":
+		it.fail("foreign-object", nil, "it belongs to %s; delete that instead, or pass --adopt", owner)
+	case !p.Named() && !p.Options.Adopt && !fields.AppliedByKx(it.Live):
+		it.warn("not-removed", "it is left alone: kx never applied it (--adopt deletes it all the same)")
+	case it.kept() || !p.Named() && it.Entry.Preexisting:
+		p.release(it, "it is marked to be kept")
+	case it.Entry.Preexisting || it.IsNamespace() && slices.Contains(systemNamespaces, it.Ref.Name):
+		p.release(it, "it was there before the installation")
+	case controller.Exists() && !members[controller.Get("uid").Str]:
+		p.release(it, fmt.Sprintf("%s %s controls it", controller.Get("kind").Str, controller.Get("name").Str))
+	default:
+		it.Action, it.Entry.UID = Delete, it.Live.UID()
+		if !p.Destroy {
+			it.because("it is no longer in the input")
+		}
+		class := graph.ClassOf(it.ID())
+		if (class == graph.ClassPlain || class == graph.ClassWebhook) && slices.ContainsFunc(it.Live.Finalizers(), isControllers) {
+			it.Entry.Wave = max(it.Entry.Wave, graph.FinalizerWave)
+		}
+	}
+}
+
+// isControllers reports whether a finalizer is an add-on's rather than Kubernetes' own.
+func isControllers(finalizer string) bool {
+	domain, _, qualified := strings.Cut(finalizer, "/")
+	return qualified && !strings.HasSuffix("."+domain, ".kubernetes.io") || !qualified && strings.Contains(domain, ".")
+}
+
+// release lets an object leave the installation and stay in the cluster.
+func (p *planner) release(it *item, why string) {
+	it.Action, it.Reason = Unchanged, "kept: "+why
+	if p.Named() {
+		it.Action, it.Reason = Update, "released, not deleted: "+why
+		it.Diff = []diff.Field{{Path: partOfPath.String(), Before: json.RawMessage(strconv.Quote(p.Installation.ID()))}}
+	}
+}

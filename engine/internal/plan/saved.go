@@ -1,0 +1,182 @@
+package plan
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"filippo.io/age"
+
+	"github.com/kx-engine/kx/engine/internal/annotation"
+	"github.com/kx-engine/kx/engine/internal/cluster"
+	"github.com/kx-engine/kx/engine/internal/redact"
+)
+
+const (
+	savedKind   = "SavedPlan"
+	savedFormat = 1
+	ageHeader   = "age-encryption.org/"
+)
+
+// ErrHoldsSecrets means that a plan was not saved, since it has Secret values and there is no key.
+var ErrHoldsSecrets = errors.New("the plan holds Secret values")
+
+type savedPlan struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Format     int    `json:"format"`
+	*Plan
+}
+
+func (p *Plan) holdsSecrets() bool {
+	return slices.ContainsFunc(p.Steps, func(step *Step) bool {
+		body := cluster.Object(step.Body)
+		return step.IsSecret() && (len(body.Field("data").Map()) > 0 || len(body.Field("stringData").Map()) > 0)
+	})
+}
+
+// Save returns the plan as a file's content, encrypted if there is a key: an age identity or recipient, or else a
+// passphrase.
+func (p *Plan) Save(key string, allowPlaintext bool) ([]byte, error) {
+	if p.Cluster == (Identity{}) {
+		return nil, errors.New("a plan made offline cannot be saved, since it belongs to no cluster")
+	}
+	if key == "" && !allowPlaintext && p.holdsSecrets() {
+		return nil, ErrHoldsSecrets
+	}
+	for _, step := range p.Steps {
+		step.Reason = p.Secrets.Text(step.Reason)
+		if step.Live != nil {
+			step.Seen = step.fingerprint(step.Live)
+		}
+	}
+	content := cluster.Encode(savedPlan{APIVersion: "kx/v1", Kind: savedKind, Format: savedFormat, Plan: p})
+	if key == "" {
+		return append(content, '\n'), nil
+	}
+	recipients, err := recipientsOf(strings.TrimSpace(key))
+	if err != nil {
+		return nil, fmt.Errorf("the plan key: %w", err)
+	}
+	var encrypted bytes.Buffer
+	writer, err := age.Encrypt(&encrypted, recipients...)
+	if err != nil {
+		return nil, err
+	}
+	_, err = writer.Write(content)
+	err = errors.Join(err, writer.Close())
+	return encrypted.Bytes(), err
+}
+
+func isIdentity(key string) bool { return strings.Contains(key, "AGE-SECRET-KEY-") }
+
+func recipientsOf(key string) ([]age.Recipient, error) {
+	if !isIdentity(key) {
+		if strings.HasPrefix(key, "age1") {
+			return age.ParseRecipients(strings.NewReader(key))
+		}
+		recipient, err := age.NewScryptRecipient(key)
+		return []age.Recipient{recipient}, err
+	}
+	identities, err := identitiesOf(key)
+	var recipients []age.Recipient
+	for _, identity := range identities {
+		switch identity := identity.(type) {
+		case *age.X25519Identity:
+			recipients = append(recipients, identity.Recipient())
+		case *age.HybridIdentity:
+			recipients = append(recipients, identity.Recipient())
+		}
+	}
+	return recipients, err
+}
+
+func identitiesOf(key string) ([]age.Identity, error) {
+	if isIdentity(key) {
+		identities, err := age.ParseIdentities(strings.NewReader(key))
+		if err != nil {
+			// age's message may quote the key.
+			return nil, errors.New("it is not a valid age identity")
+		}
+		return identities, nil
+	}
+	identity, err := age.NewScryptIdentity(key)
+	return []age.Identity{identity}, err
+}
+
+func decrypt(content []byte, key string) ([]byte, error) {
+	if key == "" {
+		return nil, errors.New("it is encrypted; set KX_PLAN_KEY to the key that it was saved with")
+	}
+	identities, err := identitiesOf(strings.TrimSpace(key))
+	if err != nil {
+		return nil, fmt.Errorf("KX_PLAN_KEY: %w", err)
+	}
+	reader, err := age.Decrypt(bytes.NewReader(content), identities...)
+	if err != nil {
+		return nil, fmt.Errorf("KX_PLAN_KEY does not decrypt it: %w", err)
+	}
+	return io.ReadAll(reader)
+}
+
+// Load reads what Save wrote.
+func Load(content []byte, key string) (*Plan, error) {
+	if bytes.HasPrefix(content, []byte(ageHeader)) {
+		var err error
+		if content, err = decrypt(content, key); err != nil {
+			return nil, err
+		}
+	}
+	header := cluster.Object(content)
+	if header.Field("kind").Str != savedKind {
+		return nil, errors.New("it is not a saved plan; write one with kx plan --out FILE")
+	}
+	if format := header.Field("format").Int(); format != savedFormat {
+		return nil, fmt.Errorf("it has format %d and this kx reads format %d; use a newer kx", format, savedFormat)
+	}
+	p := &Plan{Secrets: new(redact.Set)}
+	err := json.Unmarshal(content, &savedPlan{Plan: p})
+	if err == nil {
+		err = p.restore()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("it is damaged (%w); plan again", err)
+	}
+	return p, nil
+}
+
+// restore rebuilds what is not stored, and checks what apply takes for granted.
+func (p *Plan) restore() error {
+	for i, step := range p.Steps {
+		if step == nil {
+			return fmt.Errorf("step %d is empty", i)
+		}
+		earlier := slices.Clone(step.Feeds)
+		for _, edge := range step.After {
+			earlier = append(earlier, edge.Step)
+		}
+		options, problems := annotation.Parse(annotation.Of(step.Body))
+		if step.Options = options; !step.IsHook {
+			step.Options.Hook = nil
+		}
+		hasBody := cluster.Object(step.Body).Field("metadata").IsObject()
+		if slices.ContainsFunc(earlier, func(j int) bool { return j < 0 || j >= i || p.Steps[j].Role == RoleRemoval }) ||
+			len(problems) > 0 || len(options.Mutations) != len(step.Feeds) || step.IsHook && options.Hook == nil ||
+			hasBody != (step.Role == RoleObject) || step.Resource == nil && step.Action != "" && step.Action != Deferred && !step.Dormant {
+			return fmt.Errorf("step %d is inconsistent", i)
+		}
+		if step.IsSecret() {
+			p.Secrets.AddObject(cluster.Object(step.Body).Map())
+		}
+	}
+	for _, output := range p.Outputs {
+		if output.Step < 0 || output.Step >= len(p.Steps) {
+			return fmt.Errorf("output %q reads no step", output.Name)
+		}
+	}
+	return nil
+}

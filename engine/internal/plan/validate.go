@@ -1,0 +1,246 @@
+package plan
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/kx-engine/kx/engine/internal/cluster"
+	"github.com/kx-engine/kx/engine/internal/graph"
+	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/internal/kinds"
+)
+
+// slowWebhook is how long a failed call to a webhook may take before the plan stops calling it for like objects.
+const slowWebhook = 2 * time.Second
+
+func (p *planner) dryRun(ctx context.Context, it *item, body cluster.Object, force bool) (cluster.Object, error) {
+	collection := it.Target().Collection()
+	if err, hangs := p.slowWebhooks.Load(collection); hangs {
+		return nil, err.(error)
+	}
+	start := time.Now()
+	reply, err := p.Client.Apply(ctx, it.Target(), body, cluster.WriteOptions{DryRun: true, Force: force})
+	if cluster.IsWebhookDown(err) && time.Since(start) > slowWebhook {
+		p.slowWebhooks.Store(collection, err)
+	}
+	// Warnings about a CRD's schema are for its author, and come by the dozen.
+	for _, warning := range reply.Warnings {
+		if !it.IsDefinition() {
+			it.warn("server-warning", "%s", warning)
+		}
+	}
+	return reply.Object, err
+}
+
+// accepted records that a dry run passed, and checks what that run could not see.
+func (p *planner) accepted(ctx context.Context, it *item, d desire) {
+	it.Checked = CheckedServer
+	if definition := it.node.Definition; definition != nil && p.items[definition.Index].changing {
+		p.checkLocally(ctx, it, d)
+	}
+	switch {
+	case len(d.unknown) > 0:
+		// The server saw placeholders, so only the shape is checked.
+		it.Checked = CheckedSchema
+	case len(d.encoded) > storageLimit:
+		// A dry run stops short of storage.
+		p.checkLocally(ctx, it, d)
+	}
+}
+
+// storageLimit is the size from which an object may be too large for etcd.
+const storageLimit = 1 << 20
+
+// checkLocally runs kx's own checks where the server cannot run its, and says how far they went.
+func (p *planner) checkLocally(ctx context.Context, it *item, d desire) string {
+	if it.node.Definition == nil && !kinds.BuiltinGroup(it.Group) {
+		p.liveSchemas.get(it.Resource.Definition().Name, func() bool {
+			if crd := p.bodies.definition(ctx, it.Resource); crd != nil {
+				p.checker.AddCRD(crd.Map())
+			}
+			return true
+		})
+	}
+	checked, findings := p.checker.Check(it.node.Object, d.body)
+	for _, finding := range findings {
+		placeholder := slices.ContainsFunc(d.unknown, func(path manifest.Path) bool { return path.String() == finding.Path })
+		if finding.Severity == manifest.Error && !placeholder {
+			it.findings = append(it.findings, finding)
+		}
+	}
+	if checked {
+		return CheckedSchema
+	}
+	return CheckedNone
+}
+
+// refused sorts a failed dry run: a verdict on the object, a cluster that cannot judge it yet, or a broken request.
+func (p *planner) refused(ctx context.Context, it *item, d desire, refusal error) error {
+	var conflicts ConflictError
+	var status apierrors.APIStatus
+	switch {
+	case errors.As(refusal, &conflicts):
+		it.fail("field-conflict", pathIn(d.body, conflicts[0].Field), "%v", refusal)
+		return nil
+	case !errors.As(refusal, &status):
+		return fmt.Errorf("checking %s: %w", it.Ref, refusal)
+	case cluster.IsNamespaceMissing(refusal):
+		p.missingNamespace(it)
+	case cluster.IsWebhookDown(refusal) || cluster.IsDryRunRefused(refusal) || cluster.IsNamespaceTerminating(refusal) ||
+		cluster.IsDefinitionTerminating(refusal):
+		it.because("no dry run: %v", refusal)
+	case blames(refusal, d.unknown):
+		it.because("no dry run: a value is not known yet")
+	default:
+		if prerequisite := p.missingPrerequisite(it, refusal); prerequisite != nil {
+			it.because("no dry run before %s is applied", prerequisite.Ref)
+		} else if p.awaitSchema(it, refusal) {
+			if it.AwaitsSchema == SchemaFromOperator {
+				it.Checked = CheckedNone
+				return nil
+			}
+		} else {
+			p.rejected(it, d, refusal)
+			return nil
+		}
+	}
+	it.Checked = p.checkLocally(ctx, it, d)
+	return nil
+}
+
+// blames reports whether the server's refusal is only about the given fields.
+func blames(refusal error, paths []manifest.Path) bool {
+	about := func(text string) bool {
+		return slices.ContainsFunc(paths, func(path manifest.Path) bool {
+			key := ""
+			for _, step := range path {
+				if name, isKey := step.(string); isKey {
+					key = name
+				}
+			}
+			return strings.Contains(text, key) || len(path) > 1 && path[1] == "template" && strings.HasPrefix(text, "spec.template")
+		})
+	}
+	causes := cluster.Causes(refusal)
+	for _, cause := range causes {
+		if !about(cause.Field) {
+			return false
+		}
+	}
+	return len(causes) > 0 || about(refusal.Error()) || len(paths) > 0 && strings.Contains(refusal.Error(), "illegal base64")
+}
+
+var notFoundWords = regexp.MustCompile(`not found|was found|does not exist`)
+
+// SaysMissing reports whether admission refused an object for lack of another.
+func SaysMissing(refusal error) bool { return notFoundWords.MatchString(refusal.Error()) }
+
+// missingPrerequisite returns the object, written earlier in this run, for lack of which the server refused.
+func (p *planner) missingPrerequisite(it *item, refusal error) *item {
+	message := refusal.Error()
+	for _, edge := range it.After {
+		earlier := p.items[edge.Step]
+		if earlier.Role != RoleObject || !earlier.changing || earlier.IsContainer() {
+			continue
+		}
+		lacksIt := earlier.Live == nil && strings.Contains(message, earlier.Ref.Name) && SaysMissing(refusal)
+		// Who may bind a role depends on the rules that it will have.
+		bindsIt := graph.ClassOf(it.node.ID) == graph.ClassAccess && graph.ClassOf(earlier.node.ID) == graph.ClassAccess &&
+			(apierrors.IsNotFound(refusal) || strings.Contains(message, "attempting to grant RBAC permissions"))
+		if lacksIt || bindsIt {
+			return earlier
+		}
+	}
+	return nil
+}
+
+// awaitSchema defers a custom resource that the live CRD refuses, where this run upgrades that CRD.
+func (p *planner) awaitSchema(it *item, refusal error) bool {
+	if kinds.BuiltinGroup(it.Group) || cluster.IsDenied(refusal) {
+		return false
+	}
+	if definition := it.node.Definition; definition != nil {
+		if p.items[definition.Index].changing && (cluster.IsSchemaError(refusal) || apierrors.IsInvalid(refusal) || apierrors.IsNotFound(refusal)) {
+			it.AwaitsSchema = SchemaFromInput
+			it.because("waits for the new schema in %s", definition)
+		}
+	} else if cluster.IsUnknownField(refusal) {
+		if operator := p.changingProvider(it); operator != nil {
+			it.AwaitsSchema = SchemaFromOperator
+			it.because("waits for a schema that %s may install: %v", operator, refusal)
+			it.warn("inferred-provider", "the live CRD refuses it (%v); kx expects a newer CRD from %s", refusal, operator)
+		}
+	}
+	if it.AwaitsSchema != "" {
+		it.Action = Deferred
+		it.late()
+	}
+	return it.AwaitsSchema != ""
+}
+
+// changingProvider returns something that this run changes and that may bring a newer CRD for the object.
+func (p *planner) changingProvider(it *item) *graph.Node {
+	for _, provider := range it.node.Providers {
+		// A provider has no edge to a kind that is served, so its decision may still be pending.
+		operator := p.items[provider.Node.Index]
+		if operator.node.Index < it.node.Index {
+			if <-operator.decided; operator.changing {
+				return provider.Node
+			}
+		}
+	}
+	return nil
+}
+
+// rejected turns the server's verdict into findings, each at its field.
+func (p *planner) rejected(it *item, d desire, refusal error) {
+	if cluster.IsSchemaError(refusal) {
+		// kx's own check knows the line and the nearest name.
+		_, findings := p.strictChecker.Check(it.node.Object, d.body)
+		for _, finding := range findings {
+			key := finding.Path[strings.LastIndex(finding.Path, ".")+1:]
+			if finding.Severity == manifest.Error && strings.Contains(refusal.Error(), "."+key+":") {
+				it.findings = append(it.findings, finding)
+			}
+		}
+		if it.failed() {
+			return
+		}
+	}
+	if apierrors.IsInvalid(refusal) && !cluster.IsDenied(refusal) {
+		for _, cause := range cluster.Causes(refusal) {
+			it.fail("rejected", pathIn(d.body, cause.Field), "the server rejects it: %s", Abridge(cause.Field+": "+cause.Message))
+		}
+	}
+	if !it.failed() {
+		field := schemaErrorField.FindStringSubmatch(refusal.Error())
+		it.fail("rejected", pathIn(d.body, append(field, "", "")[1]), "the server rejects it: %v", refusal)
+	}
+}
+
+var schemaErrorField = regexp.MustCompile(`\s\.(\S+): `)
+
+var echoedObject = regexp.MustCompile(`(?s)(Invalid value: )(\{.*\}|[\w.]+\{.*\}):`)
+
+// Abridge drops the whole struct that the server echoes with some errors.
+func Abridge(message string) string { return echoedObject.ReplaceAllString(message, "${1}{...}:") }
+
+// pathIn finds the field that the server names, or its nearest parent that the body has.
+func pathIn(body map[string]any, field string) manifest.Path {
+	for field != "" {
+		if pattern, err := manifest.ParsePattern(field); err == nil {
+			if paths := pattern.Find(body); len(paths) > 0 {
+				return paths[0]
+			}
+		}
+		field = field[:max(strings.LastIndexAny(field, ".["), 0)]
+	}
+	return nil
+}
