@@ -1,0 +1,155 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kx-engine/kx/engine"
+)
+
+const planKeyVariable = "KX_PLAN_KEY"
+
+func init() { commands = append(commands, newPlanCommand) }
+
+// planFlags say what a plan may do. plan and apply share them.
+type planFlags struct {
+	options engine.PlanOptions
+	prune   bool
+	detail  bool
+}
+
+// registerRemoval adds the flags that delete has too.
+func (f *planFlags) registerRemoval(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.BoolVar(&f.options.Adopt, "adopt", false, "take over objects of another installation, Helm, Argo CD or Flux")
+	flags.BoolVar(&f.options.AllowCascade, "allow-cascade", false,
+		"allow replacing a claim, and deleting a Namespace or CRD that holds others' objects")
+	flags.IntVar(&f.options.Concurrency, "concurrency", 32, "requests in flight")
+	flags.BoolVar(&f.detail, "detail", false, "show every object and field of the plan")
+}
+
+func (f *planFlags) register(cmd *cobra.Command) {
+	f.registerRemoval(cmd)
+	flags := cmd.Flags()
+	flags.BoolVar(&f.options.ForceConflicts, "force-conflicts", false, "take fields from other managers")
+	flags.BoolVar(&f.options.ReplaceImmutable, "replace-immutable", false, "delete and create objects whose immutable fields change")
+	flags.BoolVar(&f.options.NoFastPath, "no-fast-path", false, "dry-run every object, even those that the inventory shows unchanged")
+	flags.BoolVar(&f.prune, "prune", true, "delete members that are no longer in the input")
+}
+
+func (f *planFlags) planOptions() (engine.PlanOptions, error) {
+	if f.options.NoPrune = !f.prune; f.options.Concurrency < 1 {
+		return f.options, errors.New("--concurrency must be at least 1")
+	}
+	return f.options, nil
+}
+
+type planCommand struct {
+	inputs  inputFlags
+	cluster clusterFlags
+	planFlags
+	format, out                                 string
+	offline, detailedExitCode, plaintextSecrets bool
+}
+
+func newPlanCommand(t *terminal) *cobra.Command {
+	var c planCommand
+	cmd := &cobra.Command{
+		Use:     "plan",
+		Aliases: []string{"diff"},
+		Short:   "Show what apply would do, and write nothing",
+		Example: `  kx plan -f vendor/
+  kx plan --offline -f vendor/          # for a cluster that does not exist yet
+  kx plan -o markdown --out plan.kx     # review now, then: kx apply --plan plan.kx`,
+		Args: noArguments,
+		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd, t) },
+	}
+	c.inputs.register(cmd)
+	c.cluster.register(cmd)
+	c.register(cmd)
+	outputFlag(cmd, &c.format, "text", "json", "markdown")
+	flags := cmd.Flags()
+	flags.BoolVar(&c.offline, "offline", false, "plan for a cluster that does not exist yet")
+	flags.StringVar(&c.out, "out", "", "save the plan to `FILE`, encrypted if "+planKeyVariable+" is set")
+	flags.BoolVar(&c.plaintextSecrets, "allow-plaintext-secrets", false, "let --out write Secret values without encryption")
+	flags.BoolVar(&c.detailedExitCode, "detailed-exitcode", false, "exit with 2 if there are changes")
+	return cmd
+}
+
+func (c *planCommand) run(cmd *cobra.Command, t *terminal) error {
+	plan, place, err := c.make(cmd, t)
+	if err != nil {
+		return err
+	}
+	t.warnings(plan.Warnings)
+	if c.out != "" {
+		if err := c.save(plan); err != nil {
+			return err
+		}
+	}
+	err = writePlan(t, plan, place, c.format, c.detail)
+	if err == nil && c.detailedExitCode && plan.HasChanges() {
+		return exitCode(2)
+	}
+	return err
+}
+
+func writePlan(t *terminal, plan *engine.Plan, place, format string, detail bool) error {
+	switch format {
+	case "json":
+		return t.json(struct {
+			APIVersion string `json:"apiVersion"`
+			Kind       string `json:"kind"`
+			*engine.Plan
+		}{"kx/v1", "Plan", plan})
+	case "markdown":
+		return writeMarkdownPlan(t.out, plan, place, detail)
+	}
+	return newPlanView(t.out, t.outColor, detail).write(plan, place)
+}
+
+// make returns the plan, and where it would apply.
+func (c *planCommand) make(cmd *cobra.Command, t *terminal) (*engine.Plan, string, error) {
+	in, inputErr := c.inputs.input(t)
+	options, optionsErr := c.planOptions()
+	if err := errors.Join(inputErr, optionsErr); err != nil {
+		return nil, "", err
+	}
+	if c.offline {
+		plan, err := engine.PlanOffline(cmd.Context(), in)
+		return plan, "a new cluster", err
+	}
+	cluster, err := c.cluster.connect()
+	if err != nil {
+		return nil, "", err
+	}
+	plan, err := cluster.Plan(cmd.Context(), in, options)
+	return plan, cluster.label, err
+}
+
+func (c *planCommand) save(plan *engine.Plan) error {
+	content, err := plan.Save(engine.SaveOptions{Key: os.Getenv(planKeyVariable), AllowPlaintextSecrets: c.plaintextSecrets})
+	if errors.Is(err, engine.ErrPlanHoldsSecrets) {
+		return fmt.Errorf("%w: set %s to an age identity or a passphrase to encrypt it, or pass --allow-plaintext-secrets", err, planKeyVariable)
+	} else if err != nil {
+		return err
+	}
+	if info, err := os.Stat(c.out); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("--out %s is not a regular file", c.out)
+	}
+	// A new file has mode 0600 from its first byte, whatever the mode of the one that it replaces.
+	file, err := os.CreateTemp(filepath.Dir(c.out), ".kx-plan-*")
+	if err != nil {
+		return fmt.Errorf("saving the plan to %s: %w", c.out, err)
+	}
+	defer os.Remove(file.Name())
+	_, err = file.Write(content)
+	if err := errors.Join(err, file.Close()); err != nil {
+		return fmt.Errorf("saving the plan to %s: %w", c.out, err)
+	}
+	return os.Rename(file.Name(), c.out)
+}

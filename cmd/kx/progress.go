@@ -1,0 +1,227 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/kx-engine/kx/engine"
+)
+
+const (
+	redrawInterval = 100 * time.Millisecond
+	// heartbeat is the longest that a log stays silent, so that CI does not take a wait for a hang.
+	heartbeat  = 10 * time.Second
+	waitsShown = 6
+)
+
+// progress shows a run as it goes: on a terminal as a block that is redrawn, otherwise as plain lines.
+type progress struct {
+	t *terminal
+	// events is where JSON events go, if they are wanted.
+	events *json.Encoder
+	live   bool
+	total  int
+	start  time.Time
+
+	stopping, stopped chan struct{}
+
+	mu        sync.Mutex
+	concluded map[engine.Ref]engine.EventType
+	waits     map[engine.Ref]wait
+	lastLine  time.Time
+	// drawn is the height of the block on the screen.
+	drawn int
+}
+
+type wait struct {
+	since time.Time
+	what  string
+}
+
+func startProgress(t *terminal, plan *engine.Plan, asJSON bool) *progress {
+	p := &progress{
+		t: t, total: len(plan.Changes), start: time.Now(), lastLine: time.Now(),
+		live:     widthOf(t.err) > 0 && os.Getenv("TERM") != "dumb" && !asJSON,
+		stopping: make(chan struct{}), stopped: make(chan struct{}),
+		concluded: map[engine.Ref]engine.EventType{}, waits: map[engine.Ref]wait{},
+	}
+	if asJSON {
+		p.events = json.NewEncoder(t.out)
+		p.events.SetEscapeHTML(false)
+	}
+	go func() {
+		defer close(p.stopped)
+		ticker := time.NewTicker(redrawInterval)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ticker.C:
+				p.tick()
+			case <-p.stopping:
+				return
+			}
+		}
+	}()
+	return p
+}
+
+// stop clears the block, and returns how long the run took.
+func (p *progress) stop() time.Duration {
+	close(p.stopping)
+	<-p.stopped
+	p.draw(nil)
+	return time.Since(p.start)
+}
+
+func (p *progress) event(event engine.Event) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	switch event.Type {
+	case engine.EventProgress:
+		p.print(p.t.errColor.dim(printable(event.Message)))
+		return
+	case engine.EventWaiting:
+		p.waits[event.Object] = wait{cmp.Or(p.waits[event.Object].since, event.Time), event.Message}
+	case engine.EventReady:
+		delete(p.waits, event.Object)
+	default:
+		delete(p.waits, event.Object)
+		p.concluded[event.Object] = event.Type
+	}
+	switch {
+	case p.events != nil:
+		_ = p.events.Encode(event) // a broken stdout fails the summary; the run goes on
+	case event.Type == engine.EventUnchanged:
+	case !p.live || event.Type == engine.EventFailed || strings.HasPrefix(event.Message, "readiness unknown") && p.total <= manyChanges/5:
+		p.print(eventLine(event, p.t.errColor, widthOf(p.t.err)))
+	}
+}
+
+func (p *progress) print(line string) {
+	p.draw(nil)
+	fmt.Fprintln(p.t.err, line)
+	p.lastLine = time.Now()
+}
+
+func eventLine(event engine.Event, color palette, width int) string {
+	paint := color.green
+	switch event.Type {
+	case engine.EventFailed:
+		paint = color.red
+	case engine.EventSkipped, engine.EventWaiting:
+		paint = color.yellow
+	}
+	line := paint(fmt.Sprintf("%-9s", event.Type)) + " " + oneLine(event.Object.String())
+	if event.Type == engine.EventFailed {
+		return line + "\n" + wrap(printable(event.Message), "    ", width)
+	}
+	return strings.TrimSuffix(line+": "+oneLine(event.Message), ": ")
+}
+
+func (p *progress) tick() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.live {
+		p.draw(p.status())
+	} else if time.Since(p.lastLine) >= heartbeat {
+		p.print(strings.Join(p.status(), "\n"))
+	}
+}
+
+// status gives the counts, and the longest waits with their causes.
+func (p *progress) status() []string {
+	done, failed := 0, 0
+	for ref, outcome := range p.concluded {
+		if _, waits := p.waits[ref]; !waits {
+			done++
+		}
+		if outcome == engine.EventFailed {
+			failed++
+		}
+	}
+	head := fmt.Sprintf("[%s] %d of %d done, %d waiting", time.Since(p.start).Truncate(time.Second), min(done, p.total), p.total, len(p.waits))
+	if failed > 0 {
+		head += fmt.Sprintf(", %d failed", failed)
+	}
+	lines := []string{head}
+	refs := slices.SortedFunc(maps.Keys(p.waits), func(a, b engine.Ref) int {
+		return cmp.Or(p.waits[a].since.Compare(p.waits[b].since), cmp.Compare(a.Name, b.Name))
+	})
+	for _, ref := range refs[:min(len(refs), waitsShown)] {
+		lines = append(lines, oneLine(fmt.Sprintf("  %s: %s", ref, p.waits[ref].what)))
+	}
+	if len(refs) > waitsShown {
+		lines = append(lines, fmt.Sprintf("  ... and %d more", len(refs)-waitsShown))
+	}
+	return lines
+}
+
+// draw replaces the block on the screen. Its lines are clipped, since a wrapped one could not be erased.
+func (p *progress) draw(lines []string) {
+	var screen strings.Builder
+	if p.drawn > 0 {
+		fmt.Fprintf(&screen, "\x1b[%dF\x1b[J", p.drawn)
+	}
+	for _, line := range lines {
+		screen.WriteString(clip(line, widthOf(p.t.err)-1) + "\n")
+	}
+	if p.drawn = len(lines); screen.Len() > 0 {
+		_, _ = io.WriteString(p.t.err, screen.String())
+	}
+}
+
+var outcomes = []engine.EventType{engine.EventApplied, engine.EventDeleted, engine.EventUnchanged, engine.EventFailed, engine.EventSkipped}
+
+func countOutcomes(result *engine.Result) map[engine.EventType]int {
+	counts := map[engine.EventType]int{}
+	for _, outcome := range outcomes {
+		counts[outcome] = 0
+	}
+	for _, outcome := range result.Outcomes {
+		counts[outcome.Type]++
+	}
+	return counts
+}
+
+func jsonSummary(result *engine.Result, err error) any {
+	summary := map[string]any{
+		"event": "summary", "time": time.Now(), "ok": err == nil, "counts": countOutcomes(result), "outputs": result.Outputs,
+	}
+	if err != nil {
+		summary["message"] = err.Error()
+	}
+	return summary
+}
+
+// writeSummary gives the counts. After a run that departed from its plan, it first says what happened to each object.
+func writeSummary(t *terminal, result *engine.Result, ok bool, elapsed time.Duration) error {
+	view := newPlanView(t.out, t.outColor, false)
+	view.line("")
+	counts, word := countOutcomes(result), "Done in"
+	parts := []string{}
+	for _, outcome := range outcomes {
+		if counts[outcome] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[outcome], outcome))
+		}
+		for _, event := range result.Outcomes {
+			if !ok && event.Type == outcome && outcome != engine.EventUnchanged {
+				view.line("%s", eventLine(event, t.outColor, view.width))
+			}
+		}
+	}
+	if !ok {
+		word = "Stopped after"
+	}
+	view.line("%s", t.outColor.bold(fmt.Sprintf("%s %.1fs: %s.", word, elapsed.Seconds(), cmp.Or(strings.Join(parts, ", "), "nothing to do"))))
+	view.outputs(result.Outputs, "(not known)")
+	_, err := io.WriteString(t.out, view.text.String())
+	return err
+}

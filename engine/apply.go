@@ -1,0 +1,86 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/kx-engine/kx/engine/internal/apply"
+	"github.com/kx-engine/kx/engine/internal/plan"
+)
+
+// ErrStalePlan means that Apply did not start, since an object or the inventory has changed since the plan was made.
+var ErrStalePlan = plan.ErrStale
+
+// ApplyOptions qualifies Apply. The zero value waits up to five minutes for everything to be ready.
+type ApplyOptions struct {
+	// NoWait skips the last wait. Waits that a later object depends on still happen.
+	NoWait bool
+	// Timeout bounds the whole run.
+	Timeout time.Duration
+	// Concurrency caps requests in flight. Zero means 32.
+	Concurrency int
+	OnEvent     func(Event)
+}
+
+// Result says what Apply did.
+type Result struct {
+	// Outcomes has each object's last word, in the plan's order: applied, unchanged, deleted, failed or skipped.
+	Outcomes []Event
+	Outputs  map[string]Output
+}
+
+// Apply executes a plan. If the run started, there is a Result, also beside an error. A failure skips only what depends
+// on it, and all pruning. Cancelling the context stops the run and leaves the inventory accurate.
+func (c *Cluster) Apply(ctx context.Context, p *Plan, options ApplyOptions) (*Result, error) {
+	if p == nil || p.plan == nil {
+		return nil, errors.New("a plan must come from Plan, PlanDelete or LoadPlan")
+	}
+	run := apply.Options{NoWait: options.NoWait, Timeout: options.Timeout}
+	if options.OnEvent != nil {
+		run.Emit = func(event apply.Event) { options.OnEvent(publishEvent(event)) }
+	}
+	done, err := apply.Run(ctx, c.client.WithConcurrency(options.Concurrency), p.plan, run)
+	if done == nil {
+		return nil, masked(err, p.plan.Secrets)
+	}
+	result := &Result{Outputs: publishOutputs(done.Outputs)}
+	for _, outcome := range done.Outcomes {
+		result.Outcomes = append(result.Outcomes, publishEvent(outcome))
+	}
+	return result, masked(err, p.plan.Secrets)
+}
+
+func publishEvent(event apply.Event) Event {
+	return Event{Type: EventType(event.Type), Time: event.Time, Object: Ref(event.Object), Message: event.Message}
+}
+
+// Health is the state of one installed object: "ready", "progressing", "failed", "missing" or "unknown".
+type Health struct {
+	Ref
+	State   string `json:"state"`
+	Message string `json:"message"`
+}
+
+// Status is what an installation looks like now.
+type Status struct {
+	Objects []Health          `json:"objects"`
+	Outputs map[string]Output `json:"outputs"`
+}
+
+// Status reads an installation: by its inventory if the input has a name, and else by the input's objects.
+func (c *Cluster) Status(ctx context.Context, in Input) (*Status, error) {
+	bundle, survey, err := c.gather(ctx, in, 0, true)
+	if err != nil {
+		return nil, err
+	}
+	objects, outputs, err := plan.Status(ctx, survey, bundle, c.namespace)
+	if err != nil {
+		return nil, masked(err, bundle.Secrets)
+	}
+	status := &Status{Objects: make([]Health, len(objects)), Outputs: publishOutputs(outputs)}
+	for i, object := range objects {
+		status.Objects[i] = Health{Ref(object.Object), object.State, object.Message}
+	}
+	return status, nil
+}

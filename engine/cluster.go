@@ -1,0 +1,96 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/kx-engine/kx/engine/internal/cluster"
+	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/engine/internal/pipeline"
+	"github.com/kx-engine/kx/engine/internal/plan"
+	"github.com/kx-engine/kx/engine/internal/redact"
+)
+
+// Cluster is a connection to an API server. It caches nothing, and is safe for concurrent use.
+type Cluster struct {
+	client    *cluster.Client
+	namespace string
+}
+
+// Connect prepares a connection, without contacting the server. namespace stands in where an Input names none; empty
+// means "default". The configuration's rate limit is not used: kx caps requests in flight and obeys 429.
+func Connect(config *rest.Config, namespace string) (*Cluster, error) {
+	client, err := cluster.New(config)
+	if err != nil {
+		return nil, err
+	}
+	return &Cluster{client: client, namespace: namespace}, nil
+}
+
+// survey starts asking the cluster about itself, so that its round trips overlap with reading the input.
+func (c *Cluster) survey(ctx context.Context, concurrency int) func() (*plan.Survey, error) {
+	survey := sync.OnceValues(func() (*plan.Survey, error) { return plan.NewSurvey(ctx, c.client.WithConcurrency(concurrency)) })
+	go survey() //nolint:errcheck // whoever calls it next gets the error
+	return survey
+}
+
+// gather returns the input's bundle and the cluster's survey. With membersOnly, the sources of a named installation are
+// not read, since its inventory says what it has.
+func (c *Cluster) gather(ctx context.Context, in Input, concurrency int, membersOnly bool) (*pipeline.Bundle, *plan.Survey, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	survey := c.survey(ctx, concurrency)
+	var bundle *pipeline.Bundle
+	var err error
+	if membersOnly {
+		bundle, err = describe(in)
+	}
+	if err == nil && (bundle == nil || bundle.Name == "") {
+		bundle, err = load(ctx, in, loadOptions{checks: !membersOnly, namespace: c.namespace, capabilities: func(context.Context) (string, []string, error) {
+			s, err := survey()
+			if err != nil {
+				return "", nil, err
+			}
+			return s.Version, s.API.APIVersions(), nil
+		}})
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	s, err := survey()
+	return bundle, s, err
+}
+
+// maskedFindings converts findings that may quote the server, which may quote a Secret.
+func maskedFindings(list manifest.Findings, secrets *redact.Set) []Finding {
+	public := findings(list)
+	for i := range public {
+		public[i].Message = secrets.Text(public[i].Message)
+	}
+	return public
+}
+
+// maskedError keeps an error's identity, and hides secrets in its text.
+type maskedError struct {
+	text  string
+	cause error
+}
+
+func (e maskedError) Error() string        { return e.text }
+func (e maskedError) Is(target error) bool { return errors.Is(e.cause, target) }
+
+func masked(err error, secrets *redact.Set) error {
+	var list manifest.Findings
+	switch {
+	case err == nil:
+		return nil
+	case errors.As(err, &list):
+		return Findings(maskedFindings(list, secrets))
+	case secrets.Text(err.Error()) != err.Error():
+		return maskedError{secrets.Text(err.Error()), err}
+	}
+	return err
+}

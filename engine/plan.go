@@ -1,0 +1,213 @@
+package engine
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	"github.com/kx-engine/kx/engine/internal/pipeline"
+	"github.com/kx-engine/kx/engine/internal/plan"
+	"github.com/kx-engine/kx/engine/internal/redact"
+)
+
+// Action is what a plan does to an object.
+type Action string
+
+// The actions.
+const (
+	ActionCreate    Action = "create"
+	ActionUpdate    Action = "update"
+	ActionReplace   Action = "replace"
+	ActionDelete    Action = "delete"
+	ActionUnchanged Action = "unchanged"
+	// ActionDeferred is a write that cannot be planned further until something earlier in the run has happened.
+	ActionDeferred Action = "deferred"
+)
+
+// Change is one object's part in a plan.
+type Change struct {
+	Action Action `json:"action"`
+	Ref
+	// Source is the object's file and line. It is empty for an object that is no longer in the input.
+	Source string `json:"source"`
+	// Checked says how far the change was validated: "server", "schema" or "none".
+	Checked string        `json:"checked"`
+	Reason  string        `json:"reason"`
+	Diff    []FieldChange `json:"diff"`
+}
+
+// FieldChange is one field's difference, as JSON values. Before is nil for a field that is added. After is nil for one
+// that is removed, or Unknown until after apply.
+type FieldChange struct {
+	Path    string          `json:"path"`
+	Before  json.RawMessage `json:"before,omitempty"`
+	After   json.RawMessage `json:"after,omitempty"`
+	Unknown bool            `json:"unknown,omitempty"`
+}
+
+// Output is the value of one of kx.yaml's outputs, as JSON. A Sensitive one comes from a Secret and is masked.
+type Output struct {
+	Known     bool            `json:"known"`
+	Value     json.RawMessage `json:"value,omitempty"`
+	Sensitive bool            `json:"sensitive,omitempty"`
+}
+
+// Plan says what Apply will do. Its fields are for reading: changing them does not change what is applied.
+type Plan struct {
+	// Name is the installation's, and empty where there is no inventory.
+	Name string `json:"name,omitempty"`
+	// Changes is in the order of execution.
+	Changes  []Change          `json:"changes"`
+	Outputs  map[string]Output `json:"outputs"`
+	Warnings []Finding         `json:"warnings,omitempty"`
+
+	plan   *plan.Plan
+	bundle *pipeline.Bundle
+	// concurrency is kept for Replan.
+	concurrency int
+}
+
+// HasChanges reports whether applying the plan would write to any object.
+func (p *Plan) HasChanges() bool {
+	return slices.ContainsFunc(p.Changes, func(c Change) bool { return c.Action != ActionUnchanged })
+}
+
+// PlanOptions says what a plan may do. The zero value is the safe one.
+type PlanOptions struct {
+	// ForceConflicts takes fields from other managers.
+	ForceConflicts bool
+	// Adopt takes over objects of another installation, Helm, Argo CD or Flux.
+	Adopt bool
+	// AllowCascade permits replacing a claim, and deleting a Namespace or CRD that holds others' objects.
+	AllowCascade bool
+	// ReplaceImmutable treats every object as if it had kx/replace: on-immutable.
+	ReplaceImmutable bool
+	// NoPrune keeps members that are no longer in the input.
+	NoPrune bool
+	// NoFastPath has the server dry-run every object, even where the inventory shows it unchanged.
+	NoFastPath bool
+	// Concurrency caps requests in flight. Zero means 32.
+	Concurrency int
+}
+
+func (o PlanOptions) internal() plan.Options {
+	return plan.Options{
+		ForceConflicts: o.ForceConflicts, Adopt: o.Adopt, AllowCascade: o.AllowCascade,
+		ReplaceImmutable: o.ReplaceImmutable, NoPrune: o.NoPrune, NoFastPath: o.NoFastPath,
+	}
+}
+
+// Plan works out what applying the input would do, and writes nothing. If any object is known to be invalid, the error
+// is Findings and there is no plan.
+func (c *Cluster) Plan(ctx context.Context, in Input, options PlanOptions) (*Plan, error) {
+	bundle, survey, err := c.gather(ctx, in, options.Concurrency, false)
+	if err != nil {
+		return nil, err
+	}
+	made, err := plan.Make(ctx, survey, bundle, c.namespace, options.internal())
+	return publish(made, bundle, options.Concurrency, err)
+}
+
+// PlanDelete works out the removal of an installation: by its inventory if the input has a name, which is then all that
+// it needs, and else of the input's objects.
+func (c *Cluster) PlanDelete(ctx context.Context, in Input, options PlanOptions) (*Plan, error) {
+	bundle, survey, err := c.gather(ctx, in, options.Concurrency, true)
+	if err != nil {
+		return nil, err
+	}
+	made, err := plan.MakeDestroy(ctx, survey, bundle, c.namespace, options.internal())
+	return publish(made, bundle, options.Concurrency, err)
+}
+
+// Replan plans the same objects against the cluster as it is now, with no source read or transform run again. It is the
+// answer to ErrStalePlan, except for a plan from LoadPlan.
+func (c *Cluster) Replan(ctx context.Context, stale *Plan) (*Plan, error) {
+	if stale.bundle == nil {
+		return nil, errors.New("a saved plan cannot be made again without its input")
+	}
+	survey, err := c.survey(ctx, stale.concurrency)()
+	if err != nil {
+		return nil, err
+	}
+	makePlan := plan.Make
+	if stale.plan.Destroy {
+		makePlan = plan.MakeDestroy
+	}
+	made, err := makePlan(ctx, survey, stale.bundle, c.namespace, stale.plan.Options)
+	return publish(made, stale.bundle, stale.concurrency, err)
+}
+
+// PlanOffline plans for a cluster that does not exist yet. The plan cannot be applied or saved.
+func PlanOffline(ctx context.Context, in Input) (*Plan, error) {
+	bundle, err := load(ctx, in, loadOptions{checks: true})
+	if err != nil {
+		return nil, err
+	}
+	made, err := plan.Make(ctx, nil, bundle, "", plan.Options{})
+	return publish(made, bundle, 0, err)
+}
+
+func publish(made *plan.Plan, bundle *pipeline.Bundle, concurrency int, err error) (*Plan, error) {
+	if err != nil {
+		return nil, masked(err, bundle.Secrets)
+	}
+	p := &Plan{
+		Name: made.Installation.Name, Changes: []Change{}, Outputs: publishOutputs(made.Outputs),
+		Warnings: warnings(made), plan: made, bundle: bundle, concurrency: concurrency,
+	}
+	for _, step := range made.Steps {
+		if step.Action != "" {
+			p.Changes = append(p.Changes, publishChange(step, made.Secrets))
+		}
+	}
+	return p, nil
+}
+
+func warnings(made *plan.Plan) []Finding {
+	return slices.DeleteFunc(maskedFindings(made.Findings, made.Secrets), func(f Finding) bool { return f.Severity != SeverityWarning })
+}
+
+func publishChange(step *plan.Step, secrets *redact.Set) Change {
+	change := Change{
+		Action: Action(step.Action), Ref: Ref(step.Ref), Source: step.Source, Checked: step.Checked,
+		Reason: secrets.Text(step.Reason), Diff: make([]FieldChange, len(step.Diff)),
+	}
+	for i, field := range step.Diff {
+		change.Diff[i] = FieldChange(field)
+	}
+	return change
+}
+
+func publishOutputs(outputs []plan.Output) map[string]Output {
+	public := make(map[string]Output, len(outputs))
+	for _, output := range outputs {
+		public[output.Name] = Output{Known: output.Value != nil, Value: output.Value, Sensitive: output.Sensitive}
+	}
+	return public
+}
+
+// ErrPlanHoldsSecrets is Save's refusal to write Secret values in the clear.
+var ErrPlanHoldsSecrets = plan.ErrHoldsSecrets
+
+// SaveOptions says how a saved plan is protected.
+type SaveOptions struct {
+	// Key encrypts the plan with age. It is an identity (AGE-SECRET-KEY-...), a recipient (age1...) or a passphrase.
+	Key string
+	// AllowPlaintextSecrets permits saving a plan with Secret values and no key.
+	AllowPlaintextSecrets bool
+}
+
+// Save returns the plan in a form that LoadPlan, in this and every later release, reads.
+func (p *Plan) Save(options SaveOptions) ([]byte, error) {
+	return p.plan.Save(options.Key, options.AllowPlaintextSecrets)
+}
+
+// LoadPlan reads a saved plan. key is needed only for an encrypted one.
+func LoadPlan(content []byte, key string) (*Plan, error) {
+	loaded, err := plan.Load(content, key)
+	if err != nil {
+		return nil, err
+	}
+	return publish(loaded, nil, 0, nil)
+}
