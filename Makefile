@@ -30,8 +30,10 @@ lint:
 faults:
 	go test -count 1 -timeout 2h -v ./e2e -run '^TestFaults$$' -fault-seeds $(SEEDS)
 
+# The peers are the pinned ones where .ci/run has installed them, else those on PATH.
+bench: CI_CACHE = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/kx-ci
 bench: bin/kubeconform
-	PATH="$$PATH:$(CURDIR)/bin" go run ./internal/bench $(BENCHFLAGS)
+	PATH="$(CI_CACHE)/tools/bin:$(CI_CACHE)/languages/bin:$$PATH:$(CURDIR)/bin" go run ./internal/bench $(BENCHFLAGS)
 
 bin/kubeconform:
 	GOBIN='$(CURDIR)/bin' go install -ldflags '-X main.version=v0.8.0' github.com/yannh/kubeconform/cmd/kubeconform@v0.8.0
