@@ -3,6 +3,7 @@ package manifest
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
@@ -56,6 +57,8 @@ func (r *rewriter) node(node *yaml.Node, before, after rawjson.Value, repeat boo
 	}
 	if !before.Filled() && after.Filled() {
 		result.Style &^= yaml.FlowStyle
+	} else if after.Kind() >= rawjson.Array && !after.Filled() {
+		result.Style |= yaml.FlowStyle
 	}
 	if result.Anchor = ""; same && !repeat && !r.expand && node.Anchor != "" {
 		result.Anchor, r.intact[node] = node.Anchor, true
@@ -87,10 +90,22 @@ func (r *rewriter) members(node *yaml.Node, before, after rawjson.Value, repeat 
 			repeats := repeat || e.merge != nil
 			key := r.node(e.key, pair.Key, pair.Key, repeats)
 			key.HeadComment, orphans = orphans+key.HeadComment, ""
-			content = append(content, key, r.node(e.value, pair.Before, pair.After, repeats))
+			value := r.node(e.value, pair.Before, pair.After, repeats)
+			placeComment(key, value)
+			content = append(content, key, value)
 		}
 	}
 	return append(merge, content...)
+}
+
+// placeComment hangs the comment of an entry's first line where the library writes it correctly: on the key above a
+// block, and otherwise on the value.
+func placeComment(key, value *yaml.Node) {
+	comment := strings.TrimSpace(key.LineComment + " " + value.LineComment)
+	key.LineComment, value.LineComment = "", comment
+	if len(value.Content) > 0 && value.Style&yaml.FlowStyle == 0 {
+		key.LineComment, value.LineComment = comment, ""
+	}
 }
 
 // merge returns the mapping's "<<: *alias" if that can stay: its anchor has, and nothing that it brings is removed.

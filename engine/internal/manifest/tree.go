@@ -122,7 +122,7 @@ func (c *converter) value(node *yaml.Node) *remark {
 }
 
 func (c *converter) expand(alias *yaml.Node, visit func(*yaml.Node) *remark) *remark {
-	if slices.Contains(c.aliases, alias) {
+	if slices.ContainsFunc(c.aliases, func(outer *yaml.Node) bool { return outer.Alias == alias.Alias }) {
 		return c.fail(RuleSyntax, alias, "this alias stands inside the value that it refers to")
 	}
 	c.aliases = append(c.aliases, alias)
