@@ -29,6 +29,19 @@ type Kind struct {
 	Life
 }
 
+// Prerelease reports whether an apiVersion is an alpha or a beta.
+func Prerelease(apiVersion string) bool {
+	_, version, _ := strings.Cut(apiVersion, "/")
+	return strings.Contains(version, "alpha") || strings.Contains(version, "beta")
+}
+
+// OffByDefault reports whether a cluster serves the kind only on request. Since 1.24 that holds for new betas too,
+// except for new versions of a group that was on already.
+func (k Kind) OffByDefault() bool {
+	wasOn := k.Introduced < 24 || strings.HasPrefix(k.APIVersion, "flowcontrol.")
+	return Prerelease(k.APIVersion) && (!wasOn || strings.Contains(k.APIVersion, "alpha"))
+}
+
 // kindsText is written by `go generate ./engine/internal/schema`.
 //
 //go:embed kinds.txt

@@ -25,6 +25,7 @@ var rules = []Rule{
 
 	{"step-failed", "A transform or a check failed to run."},
 	{"step-unused", "A step selects no object."},
+	{"check-read-only", "A check tried to change an object, and the change was ignored."},
 	{"helm-hook-skipped", "A chart's test, delete or rollback hook is left out."},
 	{"crd-status-stripped", "A default transform removed a CRD's status."},
 	{"annotation-trimmed", "A default transform removed another tool's copy of the object."},

@@ -30,21 +30,10 @@ func (n *node) checkLifecycle(life kinds.Life) bool {
 			removal = fmt.Sprintf(" and goes in 1.%d", life.Removed)
 		}
 		field.warnf(ruleDeprecated, "%s is deprecated since Kubernetes 1.%d%s; %s", api, life.Deprecated, removal, n.alternative(life))
-	case offByDefault(ref.APIVersion, life):
+	case kinds.Kind{APIVersion: ref.APIVersion, Life: life}.OffByDefault():
 		field.warnf(rulePrerelease, "a cluster serves %s only where it is turned on; check the server's --runtime-config", api)
 	}
 	return true
-}
-
-func isPrerelease(apiVersion string) bool {
-	_, name, _ := strings.Cut(apiVersion, "/")
-	return strings.Contains(name, "alpha") || strings.Contains(name, "beta")
-}
-
-// offByDefault follows the policy of 1.24: beta APIs are off, except new versions of those that were on.
-func offByDefault(apiVersion string, life kinds.Life) bool {
-	wasOn := life.Introduced < 24 || strings.HasPrefix(apiVersion, "flowcontrol.")
-	return isPrerelease(apiVersion) && (!wasOn || strings.Contains(apiVersion, "alpha"))
 }
 
 // alternative says what to write instead of the object's API.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/engine/internal/schema"
+	"github.com/kx-engine/kx/internal/kinds"
 	"github.com/kx-engine/kx/internal/nearest"
 )
 
@@ -289,7 +290,7 @@ func mayBeOmitted(typeName, field string) bool {
 // isUnproven picks out the APIs whose declarations have not been compared with what a server insists on.
 func isUnproven(typeName string) bool {
 	apiVersion := typeName[:strings.LastIndex(typeName, ".")]
-	return isPrerelease(apiVersion) || apiVersion == "resource.k8s.io/v1" || strings.HasPrefix(typeName, "certificates.k8s.io/v1.Pod")
+	return kinds.Prerelease(apiVersion) || apiVersion == "resource.k8s.io/v1" || strings.HasPrefix(typeName, "certificates.k8s.io/v1.Pod")
 }
 
 func list(words []string, conjunction string) string {

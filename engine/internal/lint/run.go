@@ -2,10 +2,8 @@ package lint
 
 import (
 	"context"
-	"runtime"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/kx-engine/kx/engine/internal/graph"
 	"github.com/kx-engine/kx/engine/internal/manifest"
@@ -13,6 +11,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/redact"
 	"github.com/kx-engine/kx/internal/lintrule"
 	"github.com/kx-engine/kx/internal/nearest"
+	"github.com/kx-engine/kx/internal/parallel"
 )
 
 // Input is a whole installation.
@@ -52,14 +51,11 @@ func Run(ctx context.Context, in Input) (Result, error) {
 	var g *graph.Graph
 	var graphFindings manifest.Findings
 	wg.Go(func() { g, graphFindings = graph.Build(in.Input) })
-	var next atomic.Int64
-	for range runtime.GOMAXPROCS(0) {
-		wg.Go(func() {
-			for i := next.Add(1) - 1; i < int64(len(outcomes)) && ctx.Err() == nil; i = next.Add(1) - 1 {
-				outcomes[i] = checker.examine(in.Objects[i], nb)
-			}
-		})
-	}
+	parallel.For(len(outcomes), func(i int) {
+		if ctx.Err() == nil {
+			outcomes[i] = checker.examine(in.Objects[i], nb)
+		}
+	})
 	if wg.Wait(); ctx.Err() != nil {
 		return Result{}, ctx.Err()
 	}

@@ -1,0 +1,25 @@
+name: Set up kx
+description: Builds kx from a clone and puts it on PATH.
+inputs:
+  repository:
+    description: Your copy of kx, as OWNER/NAME.
+    required: true
+  ref:
+    description: The commit to build. Plan and apply should use the same one.
+    required: true
+runs:
+  using: composite
+  steps:
+    - uses: actions/checkout@v5
+      with:
+        repository: ${{ inputs.repository }}
+        ref: ${{ inputs.ref }}
+        path: .kx-source # hidden, so that `-f .` does not read it
+        persist-credentials: false
+    - uses: actions/setup-go@v6
+      with:
+        go-version-file: .kx-source/go.mod
+        cache-dependency-path: .kx-source/go.sum
+    - run: go install ./cmd/kx
+      working-directory: .kx-source
+      shell: bash

@@ -1,0 +1,46 @@
+# Plans each pull request, posts the plan as a comment, and keeps it for apply.yml.
+name: plan
+on:
+  pull_request:
+    branches: [main]
+permissions:
+  contents: read
+  pull-requests: write
+concurrency:
+  group: plan-${{ github.event.pull_request.number }}
+  cancel-in-progress: true
+jobs:
+  plan:
+    if: github.event.pull_request.head.repo.full_name == github.repository # a fork gets no secrets
+    runs-on: ubuntu-latest
+    environment: production
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/setup-kx
+        with:
+          repository: ${{ vars.KX_REPOSITORY }}
+          ref: ${{ vars.KX_REF }}
+      - name: Write the kubeconfig
+        env:
+          KUBECONFIG_TEXT: ${{ secrets.KUBECONFIG }}
+        run: |
+          umask 077
+          printf '%s' "$KUBECONFIG_TEXT" > "$RUNNER_TEMP/kubeconfig"
+          echo "KUBECONFIG=$RUNNER_TEMP/kubeconfig" >> "$GITHUB_ENV"
+      - name: Plan
+        id: plan
+        env:
+          KX_PLAN_KEY: ${{ secrets.KX_PLAN_KEY }}
+        run: kx plan --out kx.plan -o markdown > plan.md
+      - uses: actions/upload-artifact@v4
+        with:
+          name: kx-plan
+          path: kx.plan
+          retention-days: 14
+      - name: Comment
+        env:
+          GH_TOKEN: ${{ github.token }}
+          NUMBER: ${{ github.event.pull_request.number }}
+        run: gh pr comment "$NUMBER" --body-file plan.md --edit-last --create-if-none
