@@ -118,11 +118,11 @@ func (r lintReport) writeText(w io.Writer, color palette) {
 	}
 	for _, f := range r.Findings {
 		if f.File != "" {
-			fmt.Fprint(w, color.bold(onOneLine(placeOf(f))+":"), " ")
+			fmt.Fprint(w, color.bold(oneLine(placeOf(f))+":"), " ")
 		}
-		fmt.Fprintln(w, paint[f.Severity](string(f.Severity)+":"), onOneLine(f.Message), color.dim("["+onOneLine(f.Rule)+"]"))
+		fmt.Fprintln(w, paint[f.Severity](string(f.Severity)+":"), oneLine(f.Message), color.dim("["+oneLine(f.Rule)+"]"))
 		if subject := subjectOf(f); subject != "" {
-			fmt.Fprintln(w, "  in", onOneLine(subject))
+			fmt.Fprintln(w, "  in", oneLine(subject))
 		}
 		if line, ok := r.Excerpt(f); ok {
 			text, indent := excerptWindow(line, f.Column)
@@ -148,9 +148,6 @@ func excerptWindow(line string, column int) (text string, indent int) {
 	before = printable(before)
 	return before + printable(string(after)), len([]rune(before))
 }
-
-// onOneLine keeps users' text from passing for a line of the report.
-func onOneLine(text string) string { return strings.ReplaceAll(printable(text), "\n", `\n`) }
 
 func placeOf(f engine.Finding) string {
 	switch {

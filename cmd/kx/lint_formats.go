@@ -112,8 +112,8 @@ func (r lintReport) writeJUnit(w io.Writer) error {
 	cases := []junitCase{{Name: "run", Class: "kx lint", Output: r.summary()}}
 	for _, f := range r.Findings {
 		c := junitCase{
-			Name:  onOneLine(strings.TrimSpace(f.Rule + " " + cmp.Or(subjectOf(f), placeOf(f)))),
-			Class: onOneLine(cmp.Or(f.File, "kx lint")), File: onOneLine(f.File), Line: f.Line,
+			Name:  oneLine(strings.TrimSpace(f.Rule + " " + cmp.Or(subjectOf(f), placeOf(f)))),
+			Class: oneLine(cmp.Or(f.File, "kx lint")), File: oneLine(f.File), Line: f.Line,
 		}
 		text := strings.TrimPrefix(fmt.Sprintf("%s: %s: %s", printable(placeOf(f)), f.Severity, fullMessage(f)), ": ")
 		if r.fails(f) {
