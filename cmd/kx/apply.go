@@ -169,8 +169,12 @@ func (e *execution) review(ctx context.Context, t *terminal, cluster connection,
 		defer closeAnswers()
 	}
 	var err error
-	if e.format == "text" {
-		err = writePlan(t, plan, cluster.label, e.format, e.detail)
+	if shown := *plan; e.format == "text" {
+		// The summary has the outputs, and without changes they are the same.
+		if !plan.HasChanges() {
+			shown.Outputs = nil
+		}
+		err = writePlan(t, &shown, cluster.label, e.format, e.detail)
 	}
 	if e.yes || !plan.HasChanges() || err != nil {
 		return err == nil, err

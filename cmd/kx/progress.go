@@ -18,8 +18,10 @@ import (
 const (
 	redrawInterval = 100 * time.Millisecond
 	// heartbeat is the longest that a log stays silent, so that CI does not take a wait for a hang.
-	heartbeat  = 10 * time.Second
+	heartbeat  = 15 * time.Second
 	waitsShown = 6
+	// briefWait is how long a wait may last without a line of its own in a log.
+	briefWait = time.Second
 )
 
 // progress shows a run as it goes: on a terminal as a block that is redrawn, otherwise as plain lines.
@@ -37,6 +39,8 @@ type progress struct {
 	concluded map[engine.Ref]engine.EventType
 	waits     map[engine.Ref]wait
 	lastLine  time.Time
+	// unknown counts the objects whose readiness is unknown.
+	unknown int
 	// drawn is the height of the block on the screen.
 	drawn int
 }
@@ -44,6 +48,8 @@ type progress struct {
 type wait struct {
 	since time.Time
 	what  string
+	// logged is what the log last said of it.
+	logged string
 }
 
 func startProgress(t *terminal, plan *engine.Plan, asJSON bool) *progress {
@@ -77,30 +83,37 @@ func startProgress(t *terminal, plan *engine.Plan, asJSON bool) *progress {
 func (p *progress) stop() time.Duration {
 	close(p.stopping)
 	<-p.stopped
-	p.draw(nil)
+	if p.draw(nil); p.live && p.unknown > 0 {
+		p.print(p.t.errColor.dim(fmt.Sprintf("readiness unknown for %d without a status; kx status lists them", p.unknown)))
+	}
 	return time.Since(p.start)
 }
 
 func (p *progress) event(event engine.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	earlier := p.waits[event.Object]
+	delete(p.waits, event.Object)
+	worthALine := !p.live
 	switch event.Type {
 	case engine.EventProgress:
 		p.print(p.t.errColor.dim(printable(event.Message)))
 		return
 	case engine.EventWaiting:
-		p.waits[event.Object] = wait{cmp.Or(p.waits[event.Object].since, event.Time), event.Message}
+		p.waits[event.Object], worthALine = wait{cmp.Or(earlier.since, event.Time), event.Message, earlier.logged}, false
 	case engine.EventReady:
-		delete(p.waits, event.Object)
+		if strings.HasPrefix(event.Message, "readiness unknown") {
+			p.unknown++
+		} else if earlier.logged == "" {
+			worthALine = false
+		}
 	default:
-		delete(p.waits, event.Object)
 		p.concluded[event.Object] = event.Type
+		worthALine = event.Type == engine.EventFailed || worthALine && event.Type != engine.EventUnchanged
 	}
-	switch {
-	case p.events != nil:
+	if p.events != nil {
 		_ = p.events.Encode(event) // a broken stdout fails the summary; the run goes on
-	case event.Type == engine.EventUnchanged:
-	case !p.live || event.Type == engine.EventFailed || strings.HasPrefix(event.Message, "readiness unknown") && p.total <= manyChanges/5:
+	} else if worthALine {
 		p.print(eventLine(event, p.t.errColor, widthOf(p.t.err)))
 	}
 }
@@ -131,7 +144,15 @@ func (p *progress) tick() {
 	defer p.mu.Unlock()
 	if p.live {
 		p.draw(p.status())
-	} else if time.Since(p.lastLine) >= heartbeat {
+		return
+	}
+	for ref, w := range p.waits {
+		if p.events == nil && w.logged != w.what && time.Since(w.since) > briefWait {
+			p.waits[ref] = wait{w.since, w.what, w.what}
+			p.print(eventLine(engine.Event{Type: engine.EventWaiting, Object: ref, Message: w.what}, p.t.errColor, 0))
+		}
+	}
+	if time.Since(p.lastLine) >= heartbeat {
 		p.print(strings.Join(p.status(), "\n"))
 	}
 }
@@ -176,52 +197,4 @@ func (p *progress) draw(lines []string) {
 	if p.drawn = len(lines); screen.Len() > 0 {
 		_, _ = io.WriteString(p.t.err, screen.String())
 	}
-}
-
-var outcomes = []engine.EventType{engine.EventApplied, engine.EventDeleted, engine.EventUnchanged, engine.EventFailed, engine.EventSkipped}
-
-func countOutcomes(result *engine.Result) map[engine.EventType]int {
-	counts := map[engine.EventType]int{}
-	for _, outcome := range outcomes {
-		counts[outcome] = 0
-	}
-	for _, outcome := range result.Outcomes {
-		counts[outcome.Type]++
-	}
-	return counts
-}
-
-func jsonSummary(result *engine.Result, err error) any {
-	summary := map[string]any{
-		"event": "summary", "time": time.Now(), "ok": err == nil, "counts": countOutcomes(result), "outputs": result.Outputs,
-	}
-	if err != nil {
-		summary["message"] = err.Error()
-	}
-	return summary
-}
-
-// writeSummary gives the counts. After a run that departed from its plan, it first says what happened to each object.
-func writeSummary(t *terminal, result *engine.Result, ok bool, elapsed time.Duration) error {
-	view := newPlanView(t.out, t.outColor, false)
-	view.line("")
-	counts, word := countOutcomes(result), "Done in"
-	parts := []string{}
-	for _, outcome := range outcomes {
-		if counts[outcome] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", counts[outcome], outcome))
-		}
-		for _, event := range result.Outcomes {
-			if !ok && event.Type == outcome && outcome != engine.EventUnchanged {
-				view.line("%s", eventLine(event, t.outColor, view.width))
-			}
-		}
-	}
-	if !ok {
-		word = "Stopped after"
-	}
-	view.line("%s", t.outColor.bold(fmt.Sprintf("%s %.1fs: %s.", word, elapsed.Seconds(), cmp.Or(strings.Join(parts, ", "), "nothing to do"))))
-	view.outputs(result.Outputs, "(not known)")
-	_, err := io.WriteString(t.out, view.text.String())
-	return err
 }

@@ -6,7 +6,6 @@ import (
 	"net/url"
 	"strconv"
 
-	"github.com/tidwall/gjson"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
 
@@ -89,14 +88,13 @@ func (c *Client) List(ctx context.Context, t Target, options ListOptions) ([]Obj
 		case err != nil:
 			return nil, err
 		}
-		reply.Object.Field("items").ForEach(func(_, item gjson.Result) bool {
+		for _, item := range reply.Object.Field("items").Array() {
 			if item.Get("kind").Exists() {
 				items = append(items, Object(item.Raw))
 			} else {
 				items = append(items, Object(typed+item.Raw[1:]))
 			}
-			return true
-		})
+		}
 		next := reply.Object.Field("metadata.continue").Str
 		if next == "" {
 			return items, nil

@@ -59,6 +59,17 @@ func (i Installation) secret(name string) cluster.Target {
 	return cluster.Target{Resource: cluster.Secrets, Namespace: i.Namespace, Name: name}
 }
 
+// Find returns the installation with an ID. It is zero if there is none, or the user may not look for it.
+func Find(ctx context.Context, client *cluster.Client, id string) Installation {
+	parents, _ := client.List(ctx, cluster.Target{Resource: cluster.Secrets}, cluster.ListOptions{Labels: idLabel + "=" + id, MetadataOnly: true})
+	for _, parent := range parents {
+		if found := (Installation{strings.TrimPrefix(parent.Name(), "kx-"), parent.Namespace()}); found.ID() == id {
+			return found
+		}
+	}
+	return Installation{}
+}
+
 // Read returns the installation's inventory, which is empty if there is none.
 func Read(ctx context.Context, client *cluster.Client, installation Installation) (*Inventory, error) {
 	for previous := ""; ; {

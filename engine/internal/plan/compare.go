@@ -49,11 +49,20 @@ func (p *Plan) Owner(live cluster.Object) string {
 	return ""
 }
 
+// ownerOf is Owner, with another installation's name in place of its ID where the user may see that.
+func (p *planner) ownerOf(it *item) string {
+	owner := p.Owner(it.Live)
+	if other := p.others[it.Live.Label(inventory.PartOfLabel)]; owner != "" && other.Name != "" {
+		return fmt.Sprintf("the kx installation %q (--name %s -n %s)", other.Name, other.Name, other.Namespace)
+	}
+	return owner
+}
+
 // takeOver notes that the live object is not kx's yet, and reports whether kx may take it.
 func (p *planner) takeOver(it *item) bool {
-	switch owner := p.Owner(it.Live); {
+	switch owner := p.ownerOf(it); {
 	case owner != "" && !p.Options.Adopt:
-		it.fail("foreign-object", nil, "it belongs to %s; pass --adopt to take it over, or leave it out", owner)
+		it.fail("foreign-object", nil, "it belongs to %s; pass --adopt to take it over", owner)
 		return false
 	case owner != "":
 		it.because("adopts it from %s", owner)
@@ -209,7 +218,7 @@ func describeConflicts(conflicts []cluster.Conflict) string {
 // refusedUpdate handles a dry run that failed on an existing object.
 func (p *planner) refusedUpdate(ctx context.Context, it *item, d desire, handover Handover, refusal error) error {
 	if immutable := cluster.ImmutableFields(refusal); len(immutable) > 0 && !blames(refusal, d.unknown) {
-		change := "immutable " + some(immutable) + " changes"
+		change := some(immutable) + " is immutable"
 		switch path := pathIn(d.body, immutable[0]); {
 		case it.kept():
 			it.fail("immutable-field", path, "%s, and kx/keep forbids replacing the object; undo the change", change)

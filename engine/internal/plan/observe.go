@@ -122,6 +122,7 @@ func (p *planner) observe(ctx context.Context, leaving []*item) error {
 		case err == nil:
 			it.Live = lookups[i].live
 			p.learnSecrets(it.Step)
+			p.learnOwner(ctx, it.Live)
 		case backendDown(it.Resource, err):
 			it.unreadable, it.Unreadable = err, true
 		case apierrors.IsForbidden(err):
@@ -132,6 +133,13 @@ func (p *planner) observe(ctx context.Context, leaving []*item) error {
 		}
 	}
 	return nil
+}
+
+func (p *planner) learnOwner(ctx context.Context, live cluster.Object) {
+	id := live.Label(inventory.PartOfLabel)
+	if _, known := p.others[id]; id != "" && !known && id != p.Installation.ID() {
+		p.others[id] = inventory.Find(ctx, p.Client, id)
+	}
 }
 
 // learnSecrets has a live Secret's values masked, as the input's are.

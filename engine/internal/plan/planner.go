@@ -61,7 +61,9 @@ type planner struct {
 	items    []*item
 	stored   inventory.Record
 	previous map[manifest.ID]inventory.Entry
-	bodies   *Bodies
+	// others has the installations that own some of the objects, by ID.
+	others map[string]inventory.Installation
+	bodies *Bodies
 
 	checker, strictChecker  *lint.Checker
 	namespaces, liveSchemas memo[string, bool]
@@ -126,6 +128,7 @@ func newPlanner(ctx context.Context, survey *Survey, bundle *pipeline.Bundle, na
 		},
 		Survey:        survey,
 		bundle:        bundle,
+		others:        map[string]inventory.Installation{},
 		previous:      map[manifest.ID]inventory.Entry{},
 		checker:       lint.NewChecker(bundle.Objects, lint.CheckerOptions{KubeMinor: survey.minor(), Live: survey.Client != nil, Off: bundle.LintOff}),
 		strictChecker: lint.NewChecker(bundle.Objects, lint.CheckerOptions{KubeMinor: survey.minor()}),

@@ -192,7 +192,7 @@ var systemNamespaces = []string{"default", "kube-system", "kube-public", "kube-n
 // decideRemoval deletes an object only where everything says that it is this installation's own.
 func (p *planner) decideRemoval(it *item, members map[string]bool) {
 	controller := it.Live.Field("metadata.ownerReferences.#(controller==true)")
-	switch owner := p.Owner(it.Live); {
+	switch owner := p.ownerOf(it); {
 	case p.Named() && !p.IsMember(it.Live):
 		it.warn("not-removed", "it is left alone: it is no longer marked as this installation's")
 	case p.Named() && it.Entry.UID != "" && it.Entry.UID != it.Live.UID():

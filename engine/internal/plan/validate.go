@@ -216,7 +216,9 @@ func (p *planner) rejected(it *item, d desire, refusal error) {
 	}
 	if apierrors.IsInvalid(refusal) && !cluster.IsDenied(refusal) {
 		for _, cause := range cluster.Causes(refusal) {
-			it.fail("rejected", pathIn(d.body, cause.Field), "the server rejects it: %s", Abridge(cause.Field+": "+cause.Message))
+			path := pathIn(d.body, cause.Field)
+			message := strings.TrimPrefix(cause.Field+": "+cause.Message, path.String()+": ")
+			it.fail("rejected", path, "the server rejects it: %s", Abridge(message))
 		}
 	}
 	if !it.failed() {

@@ -73,9 +73,9 @@ func byKind(ctx context.Context, client *cluster.Client, live cluster.Object) Ve
 	case "Job.batch":
 		return job(live)
 	case "APIService.apiregistration.k8s.io":
-		return condition(live, "Available", "available")
+		return condition(live, "Available")
 	case "CustomResourceDefinition.apiextensions.k8s.io":
-		return Established(live)
+		return definition(live)
 	case "Service.":
 		return service(live)
 	case "PersistentVolumeClaim.":
@@ -97,7 +97,8 @@ func find(live cluster.Object, conditionType string) (status, detail string) {
 	return found.Get("status").Str, strings.Trim(found.Get("reason").Str+": "+found.Get("message").Str, ": ")
 }
 
-func condition(live cluster.Object, conditionType, word string) Verdict {
+func condition(live cluster.Object, conditionType string) Verdict {
+	word := strings.ToLower(conditionType)
 	status, detail := find(live, conditionType)
 	if status == "True" {
 		return Verdict{Ready, word}
@@ -105,12 +106,14 @@ func condition(live cluster.Object, conditionType, word string) Verdict {
 	return Verdict{Pending, strings.TrimSuffix("not "+word+" yet: "+detail, ": ")}
 }
 
-// Established judges a CRD.
-func Established(live cluster.Object) Verdict {
+func definition(live cluster.Object) Verdict {
 	if status, detail := find(live, "NamesAccepted"); status == "False" {
 		return Verdict{Failed, detail}
 	}
-	return condition(live, "Established", "established")
+	if status, _ := find(live, "Established"); status != "True" {
+		return Verdict{Pending, "not established yet"}
+	}
+	return Verdict{Ready, "established"}
 }
 
 func job(live cluster.Object) Verdict {
@@ -177,7 +180,7 @@ func pod(live cluster.Object) Verdict {
 	if live.Annotation("helm.sh/hook") != "" {
 		return Verdict{Pending, "not finished yet"}
 	}
-	return condition(live, "Ready", "ready")
+	return condition(live, "Ready")
 }
 
 func workload(live cluster.Object) Verdict {
