@@ -28,7 +28,7 @@ func (l Language) Build(ctx context.Context, dir string, log io.Writer) error {
 	var err error
 	switch l.Name {
 	case "go":
-		command := b.command("build", "-buildvcs=false", "-o", Module, ".")
+		command := b.command("build", "-trimpath", "-buildvcs=false", "-o", Module, ".")
 		command.Env = append(command.Environ(), "GOOS=wasip1", "GOARCH=wasm", "GOWORK=off")
 		err = command.Run()
 	case "rust":

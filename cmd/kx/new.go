@@ -1,0 +1,56 @@
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kx-engine/kx/internal/scaffold"
+)
+
+func init() { commands = append(commands, newNewCommand) }
+
+func newNewCommand(t *terminal) *cobra.Command {
+	return &cobra.Command{
+		Use:   "new LANG DIR",
+		Short: "Start a transform",
+		Long: `Start a transform in a new folder: a project that builds as it stands, with its
+SDK copied in and one test case.
+
+LANG is one of ` + strings.Join(scaffold.Names(), ", ") + ".",
+		Example: `  kx new starlark fix
+  kx new go mirror && kx test mirror`,
+		Args: namedArgs("LANG", "DIR"),
+		ValidArgsFunction: func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {
+			if len(args) == 0 {
+				return scaffold.Names(), cobra.ShellCompDirectiveNoFileComp
+			}
+			return nil, cobra.ShellCompDirectiveFilterDirs
+		},
+		RunE: func(_ *cobra.Command, args []string) error {
+			language, err := scaffold.Find(args[0])
+			if err != nil {
+				return err
+			}
+			dir := args[1]
+			if err := language.Write(dir); err != nil {
+				return err
+			}
+			_, err = fmt.Fprintln(t.err, printable(fmt.Sprintf("Edit %s, then run: kx test %s", filepath.Join(dir, language.Source), dir)))
+			return err
+		},
+	}
+}
+
+// namedArgs takes exactly the named arguments, none of them empty.
+func namedArgs(names ...string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != len(names) || slices.Contains(args, "") {
+			return fmt.Errorf("give %s; see '%s --help'", strings.Join(names, " and "), cmd.CommandPath())
+		}
+		return nil
+	}
+}

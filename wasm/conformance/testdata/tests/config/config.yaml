@@ -1,0 +1,1 @@
+greeting: "say \"héllo\" \\ 😀\tnow"
