@@ -178,7 +178,7 @@ func (s *scene) remove(object string) {
 
 func (s *scene) eventually(what string, happened func() bool) {
 	s.Helper()
-	err := wait.PollUntilContextTimeout(s.Context(), 50*time.Millisecond, patience, true, func(context.Context) (bool, error) {
+	err := wait.PollUntilContextTimeout(s.Context(), 50*time.Millisecond, *patience, true, func(context.Context) (bool, error) {
 		return happened(), nil
 	})
 	require.NoError(s, err, "waiting for %s", what)

@@ -131,11 +131,8 @@ func TestStatusTellsHealthyFromWaitingAndMissing(t *testing.T) {
 	r := s.kx("status", "--name", "app", "-n", "$NS", "-o", "json")
 	health := map[string]string{}
 	for _, object := range gjson.Get(r.stdout, "objects").Array() {
-		health[object.Get("name").String()] = object.Get("health").String()
+		health[object.Get("name").String()] = object.Get("state").String()
 	}
-	assert.Len(t, health, 3, r)
-	assert.NotEqual(t, health["healthy"], health["waiting"])
-	assert.NotEqual(t, health["healthy"], health["missing"])
-	assert.NotEqual(t, health["waiting"], health["missing"])
+	assert.Equal(t, map[string]string{"healthy": "ready", "waiting": "progressing", "missing": "missing"}, health, r)
 	assert.Empty(t, proxy.Writes(requests.Take()))
 }

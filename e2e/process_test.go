@@ -3,6 +3,7 @@ package e2e
 import (
 	"bytes"
 	"context"
+	"flag"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -16,8 +17,8 @@ import (
 	"github.com/kx-engine/kx/internal/testenv"
 )
 
-// patience bounds every wait. It is there to end a hung test, so it is far beyond any slow one.
-const patience = 3 * time.Minute
+// patience is there to end a hung test, so it is far beyond any slow one.
+var patience = flag.Duration("patience", 3*time.Minute, "the bound on every wait")
 
 // process is a program that was started in a scene.
 type process struct {
@@ -52,7 +53,7 @@ func (s *scene) start(args ...string) *process {
 
 func (s *scene) startProgram(program string, args ...string) *process {
 	s.Helper()
-	ctx, cancel := context.WithTimeout(s.Context(), 2*patience)
+	ctx, cancel := context.WithTimeout(s.Context(), 2**patience)
 	p := &process{s: s, cmd: exec.CommandContext(ctx, program), done: make(chan struct{})}
 	for _, arg := range args {
 		p.cmd.Args = append(p.cmd.Args, s.expand(arg))
