@@ -1,0 +1,95 @@
+// Package ci_test runs the kx commands of the CI examples. The services around them are not here to test.
+package ci_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/tidwall/gjson"
+	"sigs.k8s.io/yaml"
+
+	"github.com/kx-engine/kx/internal/controlplane"
+	"github.com/kx-engine/kx/internal/testenv"
+)
+
+const (
+	project = `apiVersion: kx/v1
+kind: Project
+name: shop
+vars: {stage: test}
+sources: [{name: app, path: app.yaml}]
+transforms: [{use: set-labels, with: {stage: "${stage}"}}]
+`
+	app = "apiVersion: v1\nkind: Secret\nmetadata: {name: database}\nstringData: {password: correct-horse}\n"
+)
+
+// checkout is a user's repository on a runner that has kx.
+type checkout struct {
+	*testing.T
+	dir string
+}
+
+func newCheckout(t *testing.T) checkout {
+	c := checkout{t, t.TempDir()}
+	require.NoError(t, os.WriteFile(filepath.Join(c.dir, "kx.yaml"), []byte(project), 0o644))
+	require.NoError(t, os.WriteFile(filepath.Join(c.dir, "app.yaml"), []byte(app), 0o644))
+	t.Setenv("PATH", filepath.Dir(testenv.Kx(t))+string(os.PathListSeparator)+os.Getenv("PATH"))
+	t.Setenv("KUBECONFIG", filepath.Join(c.dir, "no-cluster"))
+	return c
+}
+
+func (c checkout) sh(script string) string {
+	require.NotEmpty(c, script)
+	var stderr strings.Builder
+	cmd := exec.CommandContext(c.Context(), testenv.Need(c, "sh"), "-ec", script)
+	cmd.Dir, cmd.Stderr = c.dir, &stderr
+	stdout, err := cmd.Output()
+	require.NoError(c, err, "%s\n%s", script, &stderr)
+	return string(stdout)
+}
+
+func field(t *testing.T, file, path string) string {
+	data, err := os.ReadFile(file)
+	require.NoError(t, err)
+	data, err = yaml.YAMLToJSONStrict(data)
+	require.NoError(t, err)
+	return gjson.GetBytes(data, path).String()
+}
+
+func TestGitHubWorkflows(t *testing.T) {
+	c := newCheckout(t)
+	step := func(name string) string {
+		return field(t, "github/workflows/"+name+".yml", "jobs."+name+`.steps.#(id=="`+name+`").run`)
+	}
+	c.sh(step("lint"))
+	assert.Equal(t, "2.1.0", gjson.Get(c.sh("cat kx.sarif"), "version").Str)
+
+	t.Setenv("KUBECONFIG", controlplane.New(t, controlplane.Options{APIServerOnly: true}).Kubeconfig())
+	t.Setenv("KX_PLAN_KEY", "a passphrase for this test")
+	c.sh(step("plan"))
+	assert.Contains(t, c.sh("cat plan.md"), "database")
+	assert.NotRegexp(t, "correct-horse|Y29ycmVjdC1ob3JzZQ", c.sh("cat plan.md kx.plan"))
+
+	c.sh("mv app.yaml moved.yaml; " + step("apply") + "; mv moved.yaml app.yaml")
+	c.sh("kx plan --detailed-exitcode")
+}
+
+func TestArgoCDPlugin(t *testing.T) {
+	c := newCheckout(t)
+	generate := field(t, "argocd/plugin.yaml", "spec.generate.args.0")
+	assert.Contains(t, c.sh(generate), "stage: test")
+	t.Setenv("ARGOCD_ENV_KX_VARS", "stage=live")
+	assert.Contains(t, c.sh(generate), "stage: live")
+}
+
+func TestPreCommitHooks(t *testing.T) {
+	c := newCheckout(t)
+	for _, entry := range gjson.Parse(field(t, "../../.pre-commit-hooks.yaml", "#.entry")).Array() {
+		assert.Contains(t, c.sh(entry.Str+" 2>&1"), "1 object checked")
+	}
+}
