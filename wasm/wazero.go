@@ -13,6 +13,8 @@ import (
 	"github.com/kx-engine/kx/wasm/internal/wasi"
 )
 
+const wazeroFeatures = api.CoreFeaturesV2 | experimental.CoreFeaturesExtendedConst
+
 type wazeroBackend struct{}
 
 // wazeroProgram has a runtime to itself, so that its machine code lands in its own cache entry.
@@ -35,7 +37,7 @@ func (wazeroBackend) compile(metered []byte, info meter.Info, entry cacheEntry) 
 
 func newWazeroProgram(config wazero.RuntimeConfig, binary []byte, info meter.Info, entry cacheEntry) (_ *wazeroProgram, err error) {
 	ctx := experimental.WithCompilationWorkers(context.Background(), runtime.GOMAXPROCS(0))
-	config = config.WithCoreFeatures(api.CoreFeaturesV2 | experimental.CoreFeaturesExtendedConst).WithDebugInfoEnabled(false)
+	config = config.WithCoreFeatures(wazeroFeatures).WithDebugInfoEnabled(false)
 	w := &wazeroProgram{}
 	if entry != noCache {
 		if w.cache, err = wazero.NewCompilationCacheWithDir(string(entry)); err != nil {
