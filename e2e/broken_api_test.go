@@ -32,10 +32,20 @@ func (s *scene) breakGroup() (mend func()) {
 	s.eventually("the group's APIService", func() bool { return s.exists("APIService/v1.$GROUP") })
 	s.edit("APIService/v1.$GROUP", with(backedByNothing, `metadata: {labels: {kube-aggregator.kubernetes.io/automanaged: "false"}}`))
 	s.awaitField("APIService/v1.$GROUP", "status.conditions.0.status", "False")
+	s.awaitDiscovery("Stale")
 	return func() {
-		s.edit("APIService/v1.$GROUP", "spec: {service: null, insecureSkipTLSVerify: null}")
-		s.eventually("the group to be served", func() bool { return s.kubectl("get", "widgets.$GROUP").code == 0 })
+		s.remove("APIService/v1.$GROUP") // the API server makes its own again
+		s.awaitDiscovery("Current")
 	}
+}
+
+func (s *scene) awaitDiscovery(freshness string) {
+	s.Helper()
+	s.eventually("discovery to be "+freshness, func() bool {
+		groups := s.must(s.request("GET", "Namespace/").AbsPath("/apis").
+			SetHeader("Accept", "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"))
+		return groups.Get(`items.#(metadata.name=="`+s.group+`").versions.0.freshness`).String() == freshness
+	})
 }
 
 func failedGroupKeepsItsInventory(s *scene) {
@@ -49,9 +59,9 @@ func failedGroupKeepsItsInventory(s *scene) {
 
 	// Whether these runs count as failed or not, they must not forget the Widget.
 	s.manifests(configMap("a"), configMap("c"))
-	s.tryApply(shortTimeout).says("$GROUP")
+	s.tryApply(shortTimeout).says("Widget", "discovery")
 	s.present("ConfigMap/c")
-	s.uninstall(shortTimeout).fails("$GROUP")
+	s.uninstall(shortTimeout).fails("Widget", "discovery")
 	mend()
 	s.present("Widget/w")
 	s.apply().reports("deleted Widget/w")

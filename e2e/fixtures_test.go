@@ -135,7 +135,7 @@ func guard(w *actors.Webhook, kind, resource string) string {
 	return document("admissionregistration.k8s.io/v1", kind+"WebhookConfiguration", "$NS", fmt.Sprintf(
 		`webhooks: [{name: guard.$GROUP, admissionReviewVersions: [v1], sideEffects: None, clientConfig: %s, `+
 			`namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: $NS}}, `+
-			`rules: [{apiGroups: ["*"], apiVersions: ["*"], resources: [%s], operations: [CREATE, UPDATE]}]}]`, clientConfig(w, path), resource))
+			`rules: [{apiGroups: ["*"], apiVersions: ["*"], resources: [%s], scope: Namespaced, operations: [CREATE, UPDATE]}]}]`, clientConfig(w, path), resource))
 }
 
 func clientConfig(w *actors.Webhook, path string) string {

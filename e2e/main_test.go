@@ -78,6 +78,7 @@ func beginAlone(t *testing.T, o controlplane.Options) *scene {
 var planeSlots = make(chan struct{}, 2)
 
 func alone(t *testing.T, o controlplane.Options) *scene {
+	testenv.Kx(t) // if that fails, no control plane need start
 	planeSlots <- struct{}{}
 	t.Cleanup(func() { <-planeSlots })
 	cp := controlplane.New(t, o)
@@ -167,9 +168,9 @@ func (s *scene) proxied() *proxy.Proxy {
 	return p
 }
 
+// webhook stays open until the tests end, so that a configuration left behind never leads to someone else's port.
 func (s *scene) webhook() *actors.Webhook {
 	w, err := actors.StartWebhook()
 	require.NoError(s, err)
-	s.Cleanup(w.Close)
 	return w
 }

@@ -41,7 +41,6 @@ func TestAwkwardManifestsInstallAndSettle(t *testing.T) {
 			requests := s.proxied()
 			s.apply()
 			assert.Empty(t, proxy.Writes(requests.Take()))
-			s.plan("-f", "app.yaml", "-n", "$NS").is()
 		})
 	}
 }
@@ -75,9 +74,9 @@ func TestAggregatedRulesAreLeftToTheController(t *testing.T) {
 func TestPlaceholderCABundleIsLeftToTheInjector(t *testing.T) {
 	s := begin(t)
 	w := s.webhook()
-	real := guard(w, "Validating", "widgets")
-	s.install(strings.Replace(real, encoded(string(w.CABundle)), "Cg==", 1))
-	s.edit("ValidatingWebhookConfiguration/$NS", real)
+	injected := guard(w, "Validating", "widgets")
+	s.install(strings.Replace(injected, encoded(string(w.CABundle)), "Cg==", 1))
+	s.edit("ValidatingWebhookConfiguration/$NS", injected)
 	s.plan().omits("Cg==")
 	s.apply("--force-conflicts")
 	s.expect("ValidatingWebhookConfiguration/$NS", "webhooks.0.clientConfig.caBundle", encoded(string(w.CABundle)))

@@ -60,7 +60,7 @@ func (s *scene) startProgram(program string, args ...string) *process {
 	}
 	p.cmd.Dir, p.cmd.Stdout, p.cmd.Stderr, p.cmd.WaitDelay = s.dir, &p.stdout, &p.stderr, time.Second
 	p.cmd.Env = append(os.Environ(), "KUBECONFIG="+s.kubeconfig, "KUBECACHEDIR="+filepath.Join(s.dir, ".kube"),
-		"KX_PLAN_KEY=", "NO_COLOR=1", "GORACE=atexit_sleep_ms=0")
+		"KX_CACHE_DIR="+must(testenv.CacheDir("kx")), "KX_PLAN_KEY=", "NO_COLOR=1", "GORACE=atexit_sleep_ms=0")
 	p.cmd.Env = append(p.cmd.Env, s.env...)
 	if err := p.cmd.Start(); err != nil {
 		cancel()

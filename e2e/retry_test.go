@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"path"
 	"strings"
 	"sync"
@@ -162,10 +163,15 @@ func TestTerminatingNamespaceIsAwaited(t *testing.T) {
 func TestQuotaRaceIsRetriedAndAFullQuotaIsNot(t *testing.T) {
 	s := begin(t)
 	s.cp.NeedControllers(t)
-	quota := document("v1", "ResourceQuota", "q", "spec: {hard: {configmaps: '61'}}")
-	s.install(append(configMaps(60, "$NS"), quota)...)
-	assert.Len(t, s.names("ConfigMap"), 61, "with kube-root-ca.crt")
-	s.awaitField("ResourceQuota/q", "status.used.configmaps", "61")
-	s.manifests(append(configMaps(62, "$NS"), quota)...)
+	quota := document("v1", "ResourceQuota", "q", "spec: {hard: {services: '40'}}")
+	s.create(quota)
+	s.awaitField("ResourceQuota/q", "status.used.services", "0")
+	var services []string
+	for i := range 41 {
+		services = append(services, with(service(fmt.Sprint("s", i), "ClusterIP"), "spec: {clusterIP: None, selector: null}"))
+	}
+	s.install(services[:40]...)
+	s.awaitField("ResourceQuota/q", "status.used.services", "40")
+	s.manifests(services...)
 	s.tryApply("--timeout=24h").fails("quota")
 }

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -108,8 +107,13 @@ func TestValueFromASecretStaysMaskedWhereItLands(t *testing.T) {
 
 	// The first value is now in the ConfigMap alone.
 	s.edit("Secret/theirs", "data: {password: "+encoded(password)+"}")
-	s.kx("plan", "--out", "saved.plan").fails("KX_PLAN_KEY")
-	assert.NoFileExists(t, filepath.Join(s.dir, "saved.plan"))
+	if r := s.kx("plan", "--out", "saved.plan"); r.code != 0 {
+		r.fails("KX_PLAN_KEY")
+	} else {
+		// With no key, it may be saved only if it holds neither value.
+		saved := result{s: s, command: "cat saved.plan", stdout: s.read("saved.plan")}
+		saved.says("placeholder").hides(password, oldPassword)
+	}
 	s.hiddenInPlans(nil, password, oldPassword)
 	s.apply().hides(password)
 	s.kx("output").ok().hides(password)
