@@ -88,16 +88,28 @@ func TestAFailureSkipsOnlyItsDependents(t *testing.T) {
 	s.absent("Job/broken", "ConfigMap/bystander", "ConfigMap/after-web", "ConfigMap/old")
 }
 
-func TestUserWithRightsInOneNamespace(t *testing.T) {
-	s := begin(t)
-	s.create(
-		role("Role", "deployer", `"", apps, coordination.k8s.io, `+rbac,
-			"configmaps, secrets, services, serviceaccounts, deployments, leases, roles, rolebindings", "get, list, watch, create, update, patch, delete"),
-		binding("Role", "deployer", "{kind: User, name: $NS}"))
+// becomeUser makes kx act as a user with one Role or ClusterRole, which must allow listing ConfigMaps.
+func (s *scene) becomeUser(kind, resources, verbs string) {
+	s.create(role(kind, "$NS", `"", apps, coordination.k8s.io, `+rbac, resources, verbs), binding(kind, "$NS", "{kind: User, name: $NS}"))
 	s.connect(s.cp.User(s.ns))
 	s.eventually("the user's rights", func() bool {
-		return s.kubectl("auth", "can-i", "create", "secrets", "-n", "$NS").code == 0
+		_, err := s.send(s.request("GET", "ConfigMap/").SetHeader("Impersonate-User", s.ns))
+		return err == nil
 	})
+}
+
+func TestUserWhoMayNotWatch(t *testing.T) {
+	s := begin(t)
+	s.becomeUser("Role", "configmaps, secrets, deployments, leases", "get, list, create, update, patch, delete")
+	s.install(deployment("web")).reports("ready Deployment/web")
+	s.uninstall().ok()
+	s.absent("Deployment/web")
+}
+
+func TestUserWithRightsInOneNamespace(t *testing.T) {
+	s := begin(t)
+	s.becomeUser("Role", "configmaps, secrets, services, serviceaccounts, deployments, leases, roles, rolebindings",
+		"get, list, watch, create, update, patch, delete")
 
 	// Only an administrator may bind a role that does not exist yet, even in a dry run.
 	app := []string{

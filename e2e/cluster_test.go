@@ -207,12 +207,12 @@ func (s *scene) names(kind string) []string {
 	return names
 }
 
-// staysAbsent gives a running kx a moment to make an object too early. On a slow machine it may miss that mistake, but
-// it never reports one that was not made.
+// staysAbsent may miss an object made too early on a slow machine, but it never reports one that was not.
 func (s *scene) staysAbsent(objects ...string) {
 	s.Helper()
 	time.Sleep(moment)
 	s.absent(objects...)
 }
 
+// moment is the time that a running kx is given to make a mistake.
 const moment = 700 * time.Millisecond

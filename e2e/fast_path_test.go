@@ -157,3 +157,10 @@ func TestFastPathAgreesWithTheDryRun(t *testing.T) {
 		})
 	}
 }
+
+func TestDeletedJobWithoutATTLIsDrift(t *testing.T) {
+	s := begin(t)
+	s.install(job("once"))
+	s.remove("Job/once")
+	s.plan().is("create Job/once")
+}

@@ -133,3 +133,34 @@ func TestCRDThatDropsTheVersionAnObjectWasAppliedIn(t *testing.T) {
 	assert.Equal(t, uid, s.uid("Widget/w"))
 	s.settled()
 }
+
+func TestFieldsAddedByHandStayAndAreMentioned(t *testing.T) {
+	s := begin(t)
+	s.install(configMap("a", "k: v"))
+	s.update("ConfigMap/a", "kubectl-edit", set("data.hotfix", "by hand"))
+	s.plan().is().says("hotfix", "kubectl-edit")
+	s.manifests(configMap("a", "k: w"))
+	s.apply("--force-conflicts")
+	s.expect("ConfigMap/a", "data.hotfix", "by hand")
+}
+
+func TestServerSideKubectlIsTakenOver(t *testing.T) {
+	s := begin(t)
+	s.manifests(configMap("a", "stays: v", "goes: soon"))
+	s.kubectl("apply", "--server-side", "-n", "$NS", "-f", "app.yaml").ok()
+	s.apply()
+	// Had kubectl remained a joint owner, this would conflict and remove nothing.
+	s.install(configMap("a", "stays: w"))
+	assert.JSONEq(t, `{"stays": "w"}`, s.field("ConfigMap/a", "data"))
+}
+
+func TestReleaseOfTheRealHelmIsAdopted(t *testing.T) {
+	s := begin(t)
+	s.chart(configMap("a", "k: one", "goes: soon"))
+	s.startProgram("helm", "install", "app", "./chart", "-n", "$NS").wait().ok()
+	s.chart(configMap("a", "k: two"))
+	s.tryApply().fails("Helm", "--adopt")
+	s.apply("--adopt")
+	assert.JSONEq(t, `{"k": "two"}`, s.field("ConfigMap/a", "data"))
+	s.settled()
+}

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -143,6 +144,20 @@ func TestClusterFlagsAreKubectls(t *testing.T) {
 
 	s.write("with-namespace", strings.Replace(readFile(t, kubeconfig), "    user: kx-test", "    user: kx-test\n    namespace: $NS", 1))
 	require.Equal(t, s.ns, s.plan("-f", "app.yaml", "--kubeconfig", "with-namespace").change("ConfigMap/a").Namespace)
+}
+
+func TestCredentialPlugin(t *testing.T) {
+	s := begin(t)
+	s.manifests(configMap("a"))
+	admin := s.cp.Config()
+	s.write("credential.json", fmt.Sprintf(`{"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredential",
+		"status": {"clientCertificateData": %q, "clientKeyData": %q}}`, admin.CertData, admin.KeyData))
+	s.write("plugin", fmt.Sprintf(`{apiVersion: v1, kind: Config, current-context: c, contexts: [{name: c, context: {cluster: c, user: u}}],
+		clusters: [{name: c, cluster: {server: %q, certificate-authority-data: %q}}],
+		users: [{name: u, user: {exec: {apiVersion: client.authentication.k8s.io/v1, interactiveMode: Never, command: cat, args: [credential.json]}}}]}`,
+		admin.Host, encoded(string(admin.CAData))))
+	s.apply("--kubeconfig", "plugin")
+	s.present("ConfigMap/a")
 }
 
 func TestTextFromManifestsCannotDriveTheTerminal(t *testing.T) {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 )
@@ -16,7 +17,7 @@ func TestPruneRunsLastAndInReverse(t *testing.T) {
 
 	run := s.startApply()
 	run.until("the first deletion", func() bool { return !s.alive("ConfigMap/top") })
-	s.staysAbsent()
+	time.Sleep(moment)
 	s.present("ConfigMap/middle", "ConfigMap/base")
 	s.edit("ConfigMap/top", released)
 	run.wait().ok().reports("ready Deployment/web", "deleted ConfigMap/top", "deleted ConfigMap/middle", "deleted ConfigMap/base")
@@ -211,4 +212,50 @@ func TestContainerOfWantedObjectsIsNeverPruned(t *testing.T) {
 	s.manifests(wanted...)
 	s.tryApply("--allow-cascade").says("$NS-x", "widgets.$GROUP")
 	s.present("Namespace/$NS-x", "ConfigMap/$NS-x/a", widgets, "Widget/w")
+}
+
+func TestObjectThatMovesNamespaceLeavesNoCopy(t *testing.T) {
+	s := begin(t)
+	s.create(namespace("$NS-x"))
+	s.install(in("$NS-x", configMap("a")), role("ClusterRole", "$NS", `""`, "pods", "get"))
+	s.install(configMap("a"))
+	s.absent("ConfigMap/$NS-x/a", "ClusterRole/$NS")
+	assert.NotContains(t, s.parent().Get("metadata.annotations").Raw, s.ns+"-x")
+}
+
+func TestAnotherInstallationStopsTheCascade(t *testing.T) {
+	s := begin(t)
+	s.install(namespace("$NS-x"), configMap("a"))
+	s.other("tenant").install(in("$NS-x", configMap("theirs")))
+	s.uninstall().fails("--allow-cascade", "theirs")
+	s.present("Namespace/$NS-x")
+}
+
+func TestDataOfAStatefulSetStopsTheCascade(t *testing.T) {
+	s := begin(t)
+	s.cp.NeedControllers(t)
+	s.install(namespace("$NS-x"), in("$NS-x", with(deployment("db"), `{kind: StatefulSet, spec: {volumeClaimTemplates: [{metadata: {name: data},
+		spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]}}`)))
+	s.uninstall().fails("--allow-cascade", "data-db-0")
+	s.present("PersistentVolumeClaim/$NS-x/data-db-0")
+}
+
+func TestUserWhoCannotSeeInsideMayNotCascade(t *testing.T) {
+	s := begin(t)
+	s.install(namespace("$NS-x"), configMap("a"))
+	s.create(in("$NS-x", claim("theirs")))
+	s.becomeUser("ClusterRole", "namespaces, configmaps, secrets, leases", "'*'")
+	s.uninstall().fails("--allow-cascade")
+	s.present("Namespace/$NS-x")
+}
+
+func TestKindThatMayNotBeReadIsNotForgotten(t *testing.T) {
+	s := begin(t)
+	s.install(configMap("a"), serviceAccount("hidden"))
+	s.becomeUser("Role", "configmaps, secrets, leases", "'*'")
+	s.manifests(configMap("a", "k: v"))
+	s.tryApply().says("serviceaccount")
+
+	s.connect(s.cp.Config())
+	s.apply().reports("deleted ServiceAccount/hidden")
 }

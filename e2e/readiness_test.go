@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -137,7 +138,7 @@ func TestWaitsShareWatchesAndDoNotPoll(t *testing.T) {
 	run := s.startApply()
 	run.until("every ConfigMap", func() bool { return strings.Count(run.stdout.String(), `"applied"`) >= 20 })
 	before := requests.Take()
-	s.staysAbsent("ConfigMap/never")
+	time.Sleep(moment)
 	for i := range flags {
 		s.edit(fmt.Sprint("ConfigMap/cm-", i), "data: {done: 'yes'}")
 	}

@@ -171,3 +171,25 @@ func TestSwitchToRecreateIsAnUpdate(t *testing.T) {
 	assert.Equal(t, uid, s.uid("Deployment/web"))
 	s.settled()
 }
+
+func TestObjectRecreatedAtTheLastMomentIsNotReplaced(t *testing.T) {
+	s := begin(t)
+	s.install(replaced(configMap("a", "k: ours"), "always"))
+	s.beforeWrite("/configmaps/a", func() {
+		s.remove("ConfigMap/a")
+		s.create(configMap("a", "theirs: 'yes'"))
+	})
+	s.tryApply(shortTimeout)
+	s.expect("ConfigMap/a", "data.theirs", "yes")
+}
+
+func TestReplacementIsValidatedOnceItsValuesAreKnown(t *testing.T) {
+	s := begin(t)
+	s.install(deployment("web"))
+	uid := s.uid("Deployment/web")
+	// The Service's address is no valid name for a container, but the plan cannot know that.
+	s.manifests(service("gateway", "ClusterIP"),
+		filled(replaced(deployment("web"), "always"), "$.spec.template.spec.containers[0].name", gatewayRef, "$.spec.clusterIP"))
+	s.tryApply().fails("name")
+	assert.Equal(t, uid, s.uid("Deployment/web"))
+}

@@ -132,3 +132,30 @@ func TestSecretValueIsMaskedInATimeout(t *testing.T) {
 	run.wait().fails("token").hides(password)
 	s.kx("status").hides(password)
 }
+
+func TestSecretValueIsMaskedWhereverTheInputRepeatsIt(t *testing.T) {
+	s := begin(t)
+	release := func(value string) {
+		s.manifests(secret("db", "password: "+value), configMap("dsn", "url: 'postgres://app:"+value+"@db/shop'"))
+	}
+	release(oldPassword)
+	s.apply()
+	release(password)
+	s.hiddenInPlans(nil, password, oldPassword)
+}
+
+func TestSecretThatIsReplacedStaysMasked(t *testing.T) {
+	s := begin(t)
+	s.install(with(secret("db", "password: "+oldPassword), "immutable: true"))
+	s.manifests(with(secret("db", "password: "+password), "immutable: true"))
+	s.kx("plan").fails("immutable").hides(password, oldPassword)
+	s.hiddenInPlans([]string{"--replace-immutable"}, password, oldPassword)
+}
+
+func TestSavedPlanThatPrunesASecretDoesNotHoldIt(t *testing.T) {
+	s := begin(t)
+	s.install(secret("db", "password: "+password), configMap("readable"))
+	s.manifests(configMap("readable"))
+	s.kx("plan", "--out", "saved.plan").ok()
+	result{s: s, command: "cat saved.plan", stdout: s.read("saved.plan")}.says("readable").hides(password)
+}
