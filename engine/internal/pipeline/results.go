@@ -47,7 +47,10 @@ func parseResults(list rawjson.Value) (results []result, _ error) {
 
 // finding places a result on its object, which may be nil.
 func (s *step) finding(r result, o *manifest.Object) manifest.Finding {
-	rule, message := cmp.Or(r.rule, strings.TrimSuffix(s.Name, path.Ext(s.Name))), s.Name+": "+r.message
+	rule, message := cmp.Or(r.rule, strings.TrimSuffix(s.Name, path.Ext(s.Name))), r.message
+	if !strings.Contains(message, s.Name+":") { // as it does where a script fails
+		message = s.Name + ": " + message
+	}
 	if slices.Contains(valueFree, rule) { // a guest's words are always masked
 		rule = "guest-" + rule
 	}
