@@ -137,14 +137,14 @@ func appendSteps(steps []project.Step, more []Step) ([]project.Step, error) {
 		if err != nil {
 			return nil, fmt.Errorf("the settings of step %s are not JSON: %w", cmp.Or(s.Name, s.Use), err)
 		}
-		texts := with.Entries()
-		for i, m := range texts {
-			if kind := m.Value.Kind(); kind == rawjson.Bool || kind == rawjson.Number {
-				texts[i].Value = rawjson.Quote(string(m.Value))
+		settings := with.Entries()
+		for i, m := range settings {
+			if kind := m.Value.Kind(); project.IsBuiltin(s.Use) && (kind == rawjson.Bool || kind == rawjson.Number) {
+				settings[i].Value = rawjson.Quote(string(m.Value))
 			}
 		}
 		steps = append(steps, project.Step{
-			Name: s.Name, Use: s.Use, Func: s.Func, With: with, WithText: rawjson.NewObject(texts),
+			Name: s.Name, Use: s.Use, Func: s.Func, With: rawjson.NewObject(settings),
 			Select: s.Select.internal(), Exclude: s.Exclude.internal(), Protocol: s.Protocol, SHA256: s.SHA256,
 		})
 	}

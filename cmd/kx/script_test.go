@@ -21,7 +21,7 @@ func TestMain(m *testing.M) {
 //	guest DIR FILE   build the Go package in DIR, relative to the repository's root ($ROOT), as FILE
 func TestScripts(t *testing.T) {
 	root := testenv.Root(t)
-	cache, err := testenv.CacheDir("script")
+	cache, err := testenv.CacheDir("kx")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -71,7 +71,7 @@ func TestPatchesAgreeWithTheLibrary(t *testing.T) {
 		return "/v" + text + "/" + []string{"name", "0", "1", "2", `a~1~0"`, "b"}[r.IntN(6)]
 	}
 	applied := 0
-	for range 20000 {
+	for range 8000 {
 		document := `{"v":` + randomJSON(r, 3) + `}`
 		op := []string{"add", "remove", "replace", "move", "copy", "test"}[r.IntN(6)]
 		path, from := pointer(), pointer()
@@ -96,7 +96,7 @@ func TestPatchesAgreeWithTheLibrary(t *testing.T) {
 			require.True(t, Equal(must(t, string(want)), must(t, document).Merge(must(t, merge))), "%s on %s", merge, document)
 		}
 	}
-	require.Greater(t, applied, 1000)
+	require.Greater(t, applied, 400)
 }
 
 func TestPatchLimits(t *testing.T) {

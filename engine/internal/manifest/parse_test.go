@@ -82,6 +82,9 @@ func TestRefusals(t *testing.T) {
 		"open bracket":       {head + "a: [hunter2\nb: 1\nc: 2\n", "f:3: invalid YAML: did not find expected ',' or ']'"},
 		"no colon":           {head + "hunter2\nb: 1\n", "f:3: invalid YAML: could not find expected ':'"},
 		"later document":     {named("a") + "---\n" + head + "a: @hunter2\n", "f:7: invalid YAML"},
+		"no-break space":     {"a:\u00a0hunter2\nb: 1\n", "no-break space"},
+		"Markdown fence":     {"```yaml\n" + head + "```\n", "f:1: invalid YAML: found character that cannot start any token; remove the Markdown fence"},
+		"comment in JSON":    {"// note\n{\n\"a\": 1}\n", `"//" starts no comment`},
 		"template":           {head + "a: {{ .hunter2 }}\n", "f:3: a key cannot be a mapping"},
 		"control character":  {head + "a: hunter2\x1b\n", "f:3: control characters"},
 		"Latin-1":            {head + "a: hunter2\xe9\n", "f:3: this line is not valid UTF-8"},
@@ -153,7 +156,7 @@ items:
 	require.Equal(t, []string{
 		"5:29 ambiguous-boolean T a spec.base.quiet",
 		"7:3 duplicate-key T a spec.m",
-		"8:3 ambiguous-boolean T a spec.true",
+		"8:3 ambiguous-key T a spec.true",
 		"9:3 ambiguous-key T a spec.8",
 		"12:12 merge-override T a spec.before.p",
 		"17:17 ambiguous-boolean Secret stringData.k",

@@ -38,7 +38,7 @@ func (src *origin) explain(document *yaml.Node, err error) Finding {
 		rule, problem = RuleLimit, "values nest deeper than "+strconv.Itoa(rawjson.MaxDepth)+" levels"
 	default:
 		line = min(problemLine(src.text, line, problem), len(lines))
-		problem = "invalid YAML: " + problem + hint(lines[line-1], problem)
+		problem = "invalid YAML: " + problem + hint(lines[:line], problem)
 	}
 	return src.within(max(line, 1), 1).Errorf(rule, "%s", problem)
 }
@@ -76,13 +76,20 @@ func problemLine(text []byte, line int, problem string) int {
 	return max(line, 1)
 }
 
-func hint(line []byte, problem string) string {
+// hint guesses the cause of a problem on the last of the lines. The mistake itself may be on the one before.
+func hint(lines [][]byte, problem string) string {
+	line, near := lines[len(lines)-1], lines[max(len(lines)-2, 0):]
+	comment := func(line []byte) bool { return bytes.HasPrefix(bytes.TrimSpace(line), []byte("//")) }
 	indent := line[:len(line)-len(bytes.TrimLeft(line, " \t\u00a0"))]
 	switch {
 	case bytes.Contains(indent, []byte("\t")):
 		return "; indent with spaces, not tabs"
-	case bytes.Contains(line, []byte("\u00a0")):
-		return "; the line has a no-break space (U+00A0), which YAML does not take for a space"
+	case bytes.Contains(bytes.Join(near, nil), []byte("\u00a0")):
+		return "; there is a no-break space (U+00A0), which YAML does not take for a space"
+	case bytes.HasPrefix(line, []byte("```")):
+		return "; remove the Markdown fence"
+	case comment(lines[0]) || slices.ContainsFunc(near, comment):
+		return `; "//" starts no comment in YAML or JSON`
 	case bytes.HasPrefix(line, []byte("<<<<<<<")), bytes.HasPrefix(line, []byte("=======")):
 		return "; resolve the merge conflict"
 	case bytes.Contains(line, []byte("{{")):

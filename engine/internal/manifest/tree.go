@@ -312,11 +312,7 @@ func (c *converter) key(node *yaml.Node) (string, *remark) {
 		}
 	}
 	if scalar.Style == 0 && name != scalar.Value {
-		rule := RuleAmbiguousKey
-		if wordBoolean([]byte(scalar.Value), value) {
-			rule = RuleAmbiguousBoolean
-		}
-		c.warn(rule, node, append(c.path, name), "the unquoted key %s is read as %q; put it in quotes", scalar.Value, name)
+		c.warn(RuleAmbiguousKey, node, append(c.path, name), "the unquoted key %s is read as %q; put it in quotes", scalar.Value, name)
 	}
 	return name, nil
 }

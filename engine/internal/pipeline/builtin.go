@@ -27,13 +27,13 @@ func bindBuiltin(s *step) (func(context.Context, *batch) error, error) {
 	case s.Protocol != "" || s.SHA256 != "":
 		return nil, errors.New("a built-in takes no protocol or sha256")
 	}
-	for key := range s.WithText.Members() {
+	for key := range s.With.Members() {
 		if name := key.Text(); !definition.AnyKey && !slices.Contains(definition.Keys, name) {
 			return nil, builtin.KeyErrorf(name, "unknown key%s", project.Suggest(name, definition.Keys))
 		}
 	}
 	transform, err := definition.New(builtin.Config{
-		With: s.WithText, HasSelect: s.Select != nil, ParseYAML: parseYAML,
+		With: s.With, HasSelect: s.Select != nil, ParseYAML: parseYAML,
 		ReadFile: func(name string) ([]byte, error) { return source.ReadFile(s.Resolve(name)) },
 	})
 	s.follows = definition.Follows

@@ -42,7 +42,9 @@ func (b *Bundle) Changes() []Change {
 		default:
 			for _, field := range rawjson.Diff(e.before.Body(), e.after.Body()) {
 				secret := (e.before.IsSecret() || e.after.IsSecret()) && !slices.Contains([]any{"apiVersion", "kind", "type", "metadata"}, field.Path[0])
-				field.Before, field.After = b.mask(field.Before, secret), b.mask(field.After, secret)
+				// An annotation may hold a copy of the Secret in a form that no search finds, such as gzip.
+				copied := e.before.IsSecret() && field.Path[0] == "metadata" && (len(field.Path) == 1 || field.Path[1] == "annotations")
+				field.Before, field.After = b.mask(field.Before, secret || copied), b.mask(field.After, secret)
 				changes[i].Fields = append(changes[i].Fields, field)
 			}
 		}

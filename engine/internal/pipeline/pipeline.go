@@ -4,6 +4,7 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
 	"path/filepath"
 	"slices"
@@ -178,20 +179,20 @@ func (r *run) read(ctx context.Context, sources []project.Source) [][]*manifest.
 	}
 	group.Wait()
 
-	total, hint := len(r.Given), ""
-	for i := range sources {
+	for i, s := range sources {
 		r.record(findings[i])
 		r.learnSecrets(objects[i])
+		hint := ""
 		objects[i] = slices.DeleteFunc(objects[i], func(o *manifest.Object) bool {
 			if project.Is(o.Ref()) {
 				hint = "; to use a project, give -c " + o.Position().File
 			}
 			return project.Is(o.Ref())
 		})
-		total += len(objects[i])
-	}
-	if total == 0 && len(r.failures) == 0 && len(sources) > 0 {
-		r.record(manifest.Findings{{Rule: "no-objects", Severity: manifest.Warning, Message: "the input holds no objects" + hint}})
+		// A failed export leaves an empty file, and what it used to hold would then be pruned.
+		if len(objects[i]) == 0 && findings[i].Err() == nil {
+			r.record(manifest.Findings{{Rule: ruleNoObjects, Severity: manifest.Warning, Position: s.Position, Message: fmt.Sprintf("the source %q holds no objects%s", s.Name, hint)}})
+		}
 	}
 	return objects
 }
@@ -229,7 +230,7 @@ func (r *run) learnSecrets(objects []*manifest.Object) {
 var valueFree = []string{
 	manifest.RuleSyntax, manifest.RuleEncoding, manifest.RuleLimit, manifest.RuleNotAnObject, manifest.RuleMissingKind,
 	manifest.RuleDuplicateKey, manifest.RuleAmbiguousBoolean, manifest.RuleMergeOverride,
-	ruleMissingName, ruleRepeated, ruleDuplicate, ruleTooLarge, ruleUnused,
+	ruleMissingName, ruleRepeated, ruleDuplicate, ruleTooLarge, ruleUnused, ruleNoObjects,
 }
 
 func (r *run) masked(findings manifest.Findings) manifest.Findings {

@@ -12,6 +12,7 @@ import (
 )
 
 const (
+	ruleNoObjects   = "no-objects"
 	ruleMissingName = "missing-name"
 	ruleRepeated    = "repeated-object"
 	ruleDuplicate   = "duplicate-object"

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/kx-engine/kx/engine/internal/manifest"
-	"github.com/kx-engine/kx/engine/internal/module"
 	"github.com/kx-engine/kx/engine/internal/project"
 	"github.com/kx-engine/kx/internal/builtin"
 	"github.com/kx-engine/kx/internal/nearest"
@@ -78,10 +77,10 @@ func (r *run) bind(s *step) (err error) {
 		return errors.New("a step has either Use or Func")
 	case s.Func != nil:
 		s.action = runFunc
-	case module.Remote(s.Use) || strings.ContainsAny(s.Use, `./\`):
-		s.action, err = r.bindGuest(s)
-	default:
+	case project.IsBuiltin(s.Use):
 		s.action, err = bindBuiltin(s)
+	default:
+		s.action, err = r.bindGuest(s)
 	}
 	return err
 }

@@ -16,6 +16,8 @@ type reader struct {
 	dir      string
 	vars     map[string]variable
 	errors   manifest.Findings
+	// readAsText has the paths of the numbers and booleans that were taken as they are written.
+	readAsText []string
 }
 
 // node is one value in the file. Reading it as the wrong type records an error and gives a zero value.
@@ -99,6 +101,7 @@ func (n node) text() string {
 		return n.substitute(n.value.Text())
 	case rawjson.Bool, rawjson.Number:
 		literal, _ := n.document.Literal(n.path)
+		n.readAsText = append(n.readAsText, n.path.String())
 		return literal
 	default:
 		n.expect(rawjson.String)

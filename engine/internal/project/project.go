@@ -4,6 +4,7 @@ package project
 import (
 	"context"
 	"path/filepath"
+	"strings"
 
 	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/internal/rawjson"
@@ -40,6 +41,7 @@ type Source struct {
 type Chart struct {
 	Chart, Repo, Version, Release, Namespace string
 	Values                                   rawjson.Value
+	PlainHTTP                                bool
 	ValuesFiles                              []string
 }
 
@@ -48,8 +50,8 @@ type Step struct {
 	Name string // "" to name it after Use
 	Use  string // as written
 	Dir  string // what Use, and files in With, are relative to
-	// With is an object, or nil. WithText is the same with its own scalars as the strings that were written.
-	With, WithText   rawjson.Value
+	// With is an object, or unset. For a built-in, its own scalars are the strings that were written.
+	With             rawjson.Value
 	Select, Exclude  Selectors
 	Protocol, SHA256 string
 	// Func takes the place of Use.
@@ -57,6 +59,9 @@ type Step struct {
 
 	node *node // nil unless it stands in a file
 }
+
+// IsBuiltin reports whether use can only be meant as a built-in's name.
+func IsBuiltin(use string) bool { return !strings.ContainsAny(use, `./\`) }
 
 // Locate returns where a field of the step stands. It is zero for a step that is in no file.
 func (s Step) Locate(path ...any) manifest.Position {

@@ -20,7 +20,7 @@ import (
 var (
 	projectKeys  = []string{"apiVersion", "kind", "metadata", "name", "namespace", "vars", "sources", "transforms", "checks", "outputs", "lint"}
 	sourceKeys   = []string{"name", "path", "url", "kustomize", "helm", "sha256", "dependsOn", "transforms"}
-	chartKeys    = []string{"chart", "repo", "version", "release", "namespace", "values", "valuesFiles"}
+	chartKeys    = []string{"chart", "repo", "version", "release", "namespace", "values", "valuesFiles", "plainHTTP"}
 	stepKeys     = []string{"use", "name", "with", "select", "exclude", "protocol", "sha256"}
 	selectorKeys = []string{"group", "kind", "name", "namespace", "labels"}
 	outputKeys   = []string{"from", "jsonpath"}
@@ -56,11 +56,10 @@ func Parse(file manifest.File, data []byte, dir string, vars map[string]string) 
 	r := &reader{document: documents[0], dir: dir}
 	project := node{reader: r, value: r.document.Value}.project(vars)
 	for _, warning := range r.document.Warnings {
-		// A second "transforms:" would quietly undo the first. Words such as "no" are taken as written where text is expected.
-		if warning.Rule == manifest.RuleDuplicateKey {
+		if warning.Rule == manifest.RuleDuplicateKey { // a second "transforms:" would quietly undo the first
 			warning.Severity = manifest.Error
 			r.errors = append(r.errors, warning)
-		} else if strings.Contains(warning.Path, ".with") || strings.Contains(warning.Path, ".values") || strings.Contains(warning.Message, "key") {
+		} else if warning.Rule != manifest.RuleAmbiguousBoolean || !slices.Contains(r.readAsText, warning.Path) {
 			project.Warnings = append(project.Warnings, warning)
 		}
 	}
@@ -135,7 +134,7 @@ func (n node) source() Source {
 	n.allow(sourceKeys)
 	path, url, kustomize := n.child("path").text(), n.child("url").text(), n.child("kustomize").text()
 	s := Source{
-		Path: resolve(n.dir, path), URL: url, Kustomize: n.localOrRemote(kustomize), SHA256: n.child("sha256").sha256(),
+		Path: resolve(n.dir, path), URL: url, Kustomize: n.localOrRemote(kustomize, strings.Contains(kustomize, ":") || strings.HasPrefix(kustomize, "github.com/")), SHA256: n.child("sha256").sha256(),
 		DependsOn: n.child("dependsOn").texts(), Transforms: n.child("transforms").steps(), Position: n.position(),
 	}
 	chart := ""
@@ -159,13 +158,13 @@ func (n node) source() Source {
 	return s
 }
 
-// localOrRemote resolves a path, and leaves alone what can only be an address or a chart's name in a repository.
-func (n node) localOrRemote(location string) string {
+// localOrRemote resolves a path, but leaves alone one that is not there and could be remote.
+func (n node) localOrRemote(location string, remote bool) string {
 	local := resolve(n.dir, location)
-	if _, err := os.Stat(local); err == nil || strings.HasPrefix(location, ".") {
-		return local
+	if _, err := os.Stat(local); err != nil && remote && !strings.HasPrefix(location, ".") {
+		return location
 	}
-	return location
+	return local
 }
 
 func (n node) sha256() string {
@@ -185,8 +184,10 @@ func (n node) chart() *Chart {
 		Chart: n.child("chart").required(), Repo: n.child("repo").text(), Version: n.child("version").text(),
 		Release: n.child("release").text(), Namespace: n.child("namespace").text(), Values: n.child("values").object(node.json),
 	}
+	n.child("plainHTTP").expect(rawjson.Bool)
+	c.PlainHTTP = string(n.value.Field("plainHTTP")) == "true"
 	if c.Repo == "" {
-		c.Chart = n.localOrRemote(c.Chart)
+		c.Chart = n.localOrRemote(c.Chart, true)
 	}
 	for _, file := range n.child("valuesFiles").texts() {
 		if !IsURL(file) {
@@ -204,10 +205,12 @@ func (n node) steps() (steps []Step) {
 			continue
 		}
 		element.allow(stepKeys)
-		with := element.child("with")
+		use, setting := element.child("use").required(), node.json
+		if IsBuiltin(use) {
+			setting = node.jsonText
+		}
 		steps = append(steps, Step{
-			Name: element.child("name").text(), Use: element.child("use").required(), Dir: n.dir,
-			With: with.object(node.json), WithText: with.object(node.jsonText),
+			Name: element.child("name").text(), Use: use, Dir: n.dir, With: element.child("with").object(setting),
 			Select: element.child("select").selectors(), Exclude: element.child("exclude").selectors(),
 			Protocol: element.child("protocol").text(), SHA256: element.child("sha256").sha256(), node: &element,
 		})

@@ -38,6 +38,7 @@ transforms:
       tag: ${tag}
       version: 1.10
       ${env}/key: $${left}
+  - {use: set-labels, with: {count: "${replicas}", version: 1.10, enabled: no}}
 checks: [{use: policy.wasm, protocol: each}]
 outputs:
   port: {from: {apiVersion: apps/v1, kind: Deployment, name: web}, jsonpath: "{.spec.replicas}"}
@@ -61,7 +62,7 @@ func TestRead(t *testing.T) {
 
 	step := p.Transforms[0]
 	require.Equal(t, `{"count":5,"quoted":"5","tag":"1.10","version":1.1,"prod/key":"${left}"}`, string(step.With))
-	require.Equal(t, `{"count":"5","quoted":"5","tag":"1.10","version":"1.10","prod/key":"${left}"}`, string(step.WithText))
+	require.Equal(t, `{"count":"5","version":"1.10","enabled":"no"}`, string(p.Transforms[1].With))
 	require.Equal(t, "kx.yaml:25", step.Locate("with", "tag").String())
 	require.Equal(t, "apps", p.Outputs[0].Group)
 	require.Equal(t, []string{"duplicate-key"}, p.LintOff)

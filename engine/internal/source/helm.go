@@ -55,6 +55,9 @@ func helmArguments(ctx context.Context, s project.Source, o Options) ([]string, 
 	} else if c.Repo != "" {
 		args = append(args, "--repo="+c.Repo)
 	}
+	if c.PlainHTTP {
+		args = append(args, "--plain-http")
+	}
 	if c.Version != "" {
 		args = append(args, "--version="+c.Version)
 	}

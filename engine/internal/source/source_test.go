@@ -140,7 +140,7 @@ data:
 		"site home 1.0.0": {Chart: "web", Repo: files.URL, Version: "1.0.0"},
 		"mine shop 2.0.0": {Chart: "web", Repo: files.URL, Release: "mine", Namespace: "shop"},
 		"file home 2.0.0": {Chart: filepath.Join(repo, "web-2.0.0.tgz"), Release: "file"},
-		"oci home 1.0.0":  {Chart: oci + "/web", Version: "1.0.0", Release: "oci"},
+		"oci home 1.0.0":  {Chart: oci + "/web", Version: "1.0.0", Release: "oci", PlainHTTP: true},
 	} {
 		objects, findings := Read(t.Context(), project.Source{Name: "site", Helm: &chart}, options)
 		require.Empty(t, findings)
