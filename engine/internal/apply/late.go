@@ -54,6 +54,7 @@ func (r *run) awaitValues(ctx context.Context, source *task, read func(map[strin
 	}
 	waiting()
 	err := r.watcher.Follow(ctx, source.Target(), live, func(state cluster.State) bool {
+		r.LearnSecrets(source.Step, state.Object)
 		object = state.Object.Map()
 		values = read(object)
 		return len(values) > 0

@@ -48,7 +48,7 @@ func (r *run) begin(ctx context.Context, fresh bool) error {
 			return err
 		}
 		for _, t := range r.tasks {
-			t.see(t.Live)
+			r.see(t, t.Live)
 		}
 	}
 	if r.Destroy {

@@ -64,10 +64,8 @@ func (r *run) remove(ctx context.Context, t *task, waits bool) {
 
 // delete is the one way in which kx deletes an object of the user's.
 func (r *run) delete(ctx context.Context, t *task, uid string, waits bool) error {
-	if t.IsContainer() || t.IsClaim() {
-		if err := r.guard(ctx, t); err != nil {
-			return err
-		}
+	if err := r.guard(ctx, t, uid); err != nil {
+		return err
 	}
 	gone, err := r.client.Delete(ctx, t.Target(), uid)
 	if err != nil || gone || !waits {
@@ -77,13 +75,15 @@ func (r *run) delete(ctx context.Context, t *task, uid string, waits bool) error
 }
 
 // guard looks again at what a deletion would destroy, since minutes may have passed since the plan.
-func (r *run) guard(ctx context.Context, t *task) error {
+func (r *run) guard(ctx context.Context, t *task, uid string) error {
 	live, err := r.client.Get(ctx, t.Target())
 	switch {
-	case err != nil || live == nil || live.Terminating():
+	case err != nil || live.UID() != uid || live.Terminating():
 		return err
-	case annotation.Kept(annotation.Of(live)):
-		return errors.New("it was not deleted: it has been marked kx/keep since the plan")
+	case t.Options.Keep || annotation.Kept(annotation.Of(live)):
+		return errors.New("it was not deleted: it is marked kx/keep")
+	case t.Role == plan.RoleRemoval && r.Named() && !r.IsMember(live):
+		return errors.New("it was not deleted: it has left the installation since the plan")
 	case !t.IsContainer():
 		return nil
 	}

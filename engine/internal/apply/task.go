@@ -53,7 +53,8 @@ func newTasks(steps []*plan.Step) []*task {
 	for i, step := range steps {
 		t := &task{Step: step, wasFinished: step.Entry.Finished}
 		t.exists.settled, t.ready.settled = make(chan struct{}), make(chan struct{})
-		t.see(step.Live)
+		live := step.Live
+		t.live.Store(&live)
 		for _, edge := range step.After {
 			earlier := tasks[edge.Step]
 			earlier.awaited, earlier.awaitedReady = true, earlier.awaitedReady || edge.Ready
@@ -63,8 +64,13 @@ func newTasks(steps []*plan.Step) []*task {
 	return tasks
 }
 
-func (t *task) see(live cluster.Object) { t.live.Store(&live) }
 func (t *task) current() cluster.Object { return *t.live.Load() }
+
+// see takes in a newer state of a task's object.
+func (r *run) see(t *task, live cluster.Object) {
+	r.LearnSecrets(t.Step, live)
+	t.live.Store(&live)
+}
 
 func (r *run) applyAll(ctx context.Context) {
 	var running sync.WaitGroup

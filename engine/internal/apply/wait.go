@@ -38,7 +38,7 @@ func (r *run) follow(ctx context.Context, t *task, visit func(cluster.State) boo
 	return r.retry(ctx, t, func(bool) error {
 		return r.watcher.Follow(ctx, t.Target(), t.current(), func(state cluster.State) bool {
 			if state.Object != nil {
-				t.see(state.Object)
+				r.see(t, state.Object)
 			}
 			return visit(state)
 		})
@@ -106,7 +106,7 @@ func (r *run) awaitNextState(ctx context.Context, t *task, from readiness.Verdic
 
 // awaitDeletion waits until the object with that UID is gone. kx never removes a finalizer; it only names them.
 func (r *run) awaitDeletion(ctx context.Context, t *task, uid string) error {
-	t.see(nil)
+	r.see(t, nil)
 	return r.follow(ctx, t, func(state cluster.State) bool {
 		gone := state.Deleted || state.Object.UID() != uid
 		if !gone && state.Object.Terminating() {

@@ -4,12 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/kx-engine/kx/engine/internal/annotation"
 	"github.com/kx-engine/kx/engine/internal/cluster"
 	"github.com/kx-engine/kx/engine/internal/fields"
 	"github.com/kx-engine/kx/engine/internal/manifest"
@@ -126,6 +126,8 @@ type writer struct {
 	replace, replaced bool
 	// before is the object as the first attempt found it.
 	before cluster.Object
+	// rewritten has the dropped API versions that were cleared from its managedFields.
+	rewritten []string
 }
 
 func (w *writer) attempt(ctx context.Context, first bool) error {
@@ -155,6 +157,13 @@ func (w *writer) attempt(ctx context.Context, first bool) error {
 		}
 	}
 	reply, err := w.client.Apply(ctx, t.Target(), body, cluster.WriteOptions{Force: w.Options.ForceConflicts})
+	if dropped := cluster.DroppedVersion(err); dropped != "" && live != nil && !slices.Contains(w.rewritten, dropped) {
+		if _, err := w.client.Merge(ctx, t.Target(), fields.VersionRewrite(live, dropped), cluster.WriteOptions{}); err != nil {
+			return err
+		}
+		w.rewritten = append(w.rewritten, dropped)
+		return w.attempt(ctx, false)
+	}
 	// The plan could not tell what a late body would change, but the annotation allows for it.
 	if len(cluster.ImmutableFields(err)) > 0 && t.Late && w.MayReplace(t.Step) && !w.replaced && !w.replace &&
 		!t.IsContainer() && !t.IsClaim() {
@@ -164,7 +173,7 @@ func (w *writer) attempt(ctx context.Context, first bool) error {
 	if err != nil {
 		return err
 	}
-	if t.see(reply.Object); reply.Object.Terminating() {
+	if w.see(t, reply.Object); reply.Object.Terminating() {
 		return errVanishing
 	}
 	return nil
@@ -223,9 +232,6 @@ func (w *writer) clearAway(ctx context.Context, live cluster.Object) error {
 	t := w.task
 	if t.Live != nil && live.UID() != t.Live.UID() {
 		return errors.New("someone else has created it anew since the plan; plan again")
-	}
-	if t.Options.Keep || annotation.Kept(annotation.Of(live)) {
-		return errors.New("kx/keep forbids replacing it")
 	}
 	if err := plan.CheckReplacement(ctx, w.client, t.Target(), t.body, live); err != nil {
 		return fmt.Errorf("it was not replaced, since the server refuses its successor: %w", err)

@@ -3,10 +3,12 @@ package cluster
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"regexp"
 	"slices"
 	"strings"
+	"syscall"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -50,9 +52,10 @@ func (c *Client) transient(err error) bool {
 	if MayHaveLanded(err) {
 		// A server that never answered is more likely misconfigured than restarting.
 		return c.reached.Load() || utilnet.IsProbableEOF(err) || utilnet.IsConnectionReset(err) ||
+			errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.EPIPE) ||
 			utilnet.IsHTTP2ConnectionLost(err) || strings.Contains(err.Error(), "stream error")
 	}
-	if IsSchemaError(err) || IsWebhookDown(err) || IsDenied(err) || IsTooLarge(err) {
+	if IsSchemaError(err) || IsWebhookDown(err) || IsDenied(err) || IsTooLarge(err) || DroppedVersion(err) != "" {
 		return false
 	}
 	code := statusOf(err).Code
@@ -71,6 +74,17 @@ func IsSchemaError(err error) bool {
 // IsUnknownField reports whether the object has a field that the server's schema lacks.
 func IsUnknownField(err error) bool {
 	return says(err, "field not declared in schema", "strict decoding error: unknown field")
+}
+
+var invalidVersion = regexp.MustCompile(`convert CR (?:to|from) an invalid group/version: ([\w./-]+)`)
+
+// DroppedVersion returns the API version that an object's managedFields name and its CRD no longer has, if that is why
+// an apply failed.
+func DroppedVersion(err error) string {
+	if match := invalidVersion.FindStringSubmatch(statusOf(err).Message); match != nil {
+		return match[1]
+	}
+	return ""
 }
 
 // IsTooLarge reports whether the server or its storage refused the object's size.
@@ -138,7 +152,8 @@ var immutableWords = regexp.MustCompile(`(?i)immutable|cannot change|may not cha
 func ImmutableFields(err error) []string {
 	var fields []string
 	for _, cause := range Causes(err) {
-		if apierrors.IsInvalid(err) && immutableWords.MatchString(verdict(cause.Message)) &&
+		aboutChange := cause.Type == metav1.CauseTypeFieldValueInvalid || cause.Type == metav1.CauseTypeForbidden
+		if apierrors.IsInvalid(err) && aboutChange && immutableWords.MatchString(verdict(cause.Message)) &&
 			!slices.Contains(fields, cause.Field) {
 			fields = append(fields, cause.Field)
 		}

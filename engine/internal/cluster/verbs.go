@@ -2,9 +2,12 @@ package cluster
 
 import (
 	"context"
+	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
+	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 )
@@ -36,11 +39,21 @@ func (t Target) path() string {
 	return path
 }
 
+// addressable is false for a name that no object can have, and whose path would lead elsewhere.
+func (t Target) addressable() bool {
+	return t.Name != "" && !slices.ContainsFunc([]string{t.Namespace, t.Name}, func(part string) bool {
+		return part == "." || part == ".." || strings.ContainsAny(part, "/%")
+	})
+}
+
 // Collection addresses the target's kind in the target's namespace.
 func (t Target) Collection() Target { return Target{Resource: t.Resource, Namespace: t.Namespace} }
 
 // Get returns an object, or nil if it does not exist.
 func (c *Client) Get(ctx context.Context, t Target) (Object, error) {
+	if !t.addressable() {
+		return nil, nil
+	}
 	reply, err := c.do(ctx, request{method: http.MethodGet, path: t.path()})
 	if apierrors.IsNotFound(err) {
 		return nil, nil
@@ -111,6 +124,9 @@ type WriteOptions struct {
 }
 
 func (c *Client) write(ctx context.Context, method, contentType string, t Target, body Object, o WriteOptions) (Reply, error) {
+	if method != http.MethodPost && !t.addressable() {
+		return Reply{}, apierrors.NewBadRequest(`a name or namespace cannot be empty, "." or "..", or hold "/" or "%"`)
+	}
 	query := url.Values{"fieldManager": {Manager}}
 	if o.Manager != "" {
 		query.Set("fieldManager", o.Manager)
@@ -153,6 +169,10 @@ func (c *Client) Update(ctx context.Context, t Target, body Object, o WriteOptio
 // Delete starts deleting the object with that UID, and reports whether it is gone already. Another object of the same
 // name is left alone.
 func (c *Client) Delete(ctx context.Context, t Target, uid string) (gone bool, err error) {
+	// Without a name, the request would delete the whole collection.
+	if !t.addressable() || uid == "" {
+		return false, fmt.Errorf("refusing to delete %s without both a name and a UID", t.Resource.Plural)
+	}
 	// Jobs orphan their pods unless the policy is stated.
 	options := Encode(map[string]any{"propagationPolicy": "Background", "preconditions": map[string]any{"uid": uid}})
 	reply, err := c.do(ctx, request{method: http.MethodDelete, path: t.path(), contentType: jsonType, body: options})

@@ -79,9 +79,23 @@ func Migration(live cluster.Object, managers []string) (cluster.Object, error) {
 		return nil, err
 	}
 	managed, _ := Get(object.Object, manifest.Path{"metadata", "managedFields"})
-	return cluster.Encode(map[string]any{
-		"metadata": map[string]any{"resourceVersion": live.Version(), "managedFields": managed},
-	}), nil
+	return managedFieldsPatch(live, managed), nil
+}
+
+// VersionRewrite returns the merge patch that moves the records of a dropped API version to the object's own.
+func VersionRewrite(live cluster.Object, dropped string) cluster.Object {
+	managed, _ := Get(live.Map(), manifest.Path{"metadata", "managedFields"})
+	entries, _ := managed.([]any)
+	for _, item := range entries {
+		if entry, _ := item.(map[string]any); entry["apiVersion"] == dropped {
+			entry["apiVersion"] = live.Field("apiVersion").Str
+		}
+	}
+	return managedFieldsPatch(live, entries)
+}
+
+func managedFieldsPatch(live cluster.Object, entries any) cluster.Object {
+	return cluster.Encode(map[string]any{"metadata": map[string]any{"resourceVersion": live.Version(), "managedFields": entries}})
 }
 
 // Inherit returns what a forced apply's result becomes once the predecessors' fields have passed to kx: without those

@@ -66,7 +66,7 @@ func (p *planner) takeOver(it *item) bool {
 		return false
 	case owner != "":
 		it.because("adopts it from %s", owner)
-	case !fields.AppliedByKx(it.Live) || p.Named() && p.previous[it.ID()].Kind == "" && !p.IsMember(it.Live):
+	case !fields.AppliedByKx(it.Live) && !onlyKxWrote(it.Live) || p.Named() && p.previous[it.ID()].Kind == "" && !p.IsMember(it.Live):
 		it.because("takes over the existing object")
 	}
 	return true

@@ -63,7 +63,9 @@ func (p *planner) decideDueHook(ctx context.Context, it *item, d desire, operati
 	defer func() { it.changing = it.Writes() }()
 	it.because("a Helm %s hook", operation)
 	exists := it.Live != nil && !it.Live.Terminating() && p.newContainer(it) == nil
-	if exists && it.Options.Hook.DeleteBefore() && !it.kept() {
+	// A Job or Pod runs again only as a new object, whatever its policy.
+	runs := it.IsJob() || it.Group == "" && it.Ref.Kind == "Pod"
+	if exists && (it.Options.Hook.DeleteBefore() || runs) && !it.kept() {
 		if !p.takeOver(it) {
 			return nil
 		}

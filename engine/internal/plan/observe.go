@@ -121,7 +121,7 @@ func (p *planner) observe(ctx context.Context, leaving []*item) error {
 		switch err := lookups[i].err; {
 		case err == nil:
 			it.Live = lookups[i].live
-			p.learnSecrets(it.Step)
+			p.LearnSecrets(it.Step, it.Live)
 			p.learnOwner(ctx, it.Live)
 		case backendDown(it.Resource, err):
 			it.unreadable, it.Unreadable = err, true
@@ -142,10 +142,10 @@ func (p *planner) learnOwner(ctx context.Context, live cluster.Object) {
 	}
 }
 
-// learnSecrets has a live Secret's values masked, as the input's are.
-func (p *Plan) learnSecrets(step *Step) {
-	if step.IsSecret() && step.Live != nil {
-		p.Secrets.AddObject(step.Live.Map())
+// LearnSecrets has a live Secret's values masked, as the input's are.
+func (p *Plan) LearnSecrets(step *Step, live cluster.Object) {
+	if step.IsSecret() && live != nil {
+		p.Secrets.AddObject(live.Map())
 	}
 }
 

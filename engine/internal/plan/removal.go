@@ -72,7 +72,7 @@ func (p *planner) findRemains(ctx context.Context) error {
 	}
 	p.Bookkeeping = locked
 	home := manifest.Ref{APIVersion: "v1", Kind: "Namespace", Name: p.Installation.Namespace}
-	if live, _ := p.Client.Get(ctx, cluster.Target{Resource: cluster.Namespaces, Name: home.Name}); p.IsMember(live) && createdByApply(live) {
+	if live, _ := p.Client.Get(ctx, cluster.Target{Resource: cluster.Namespaces, Name: home.Name}); p.IsMember(live) && onlyKxWrote(live) {
 		p.stored.Entries = []inventory.Entry{entryFor(home, 0)}
 	} else if !locked {
 		p.Findings = append(p.Findings, manifest.Finding{Rule: "no-installation", Severity: manifest.Warning, Message: fmt.Sprintf(
@@ -81,8 +81,9 @@ func (p *planner) findRemains(ctx context.Context) error {
 	return nil
 }
 
-// createdByApply reports whether nobody but kx ever wrote to an object's spec or metadata.
-func createdByApply(live cluster.Object) bool {
+// onlyKxWrote reports whether nobody else owns a field of an object's spec or metadata. An apply that sets no field, as
+// of a bare Namespace, leaves no other trace.
+func onlyKxWrote(live cluster.Object) bool {
 	return !slices.ContainsFunc(fields.Entries(live.Map()), func(e fields.Entry) bool { return !e.IsOurs() && e.Subresource == "" })
 }
 
@@ -199,7 +200,7 @@ func (p *planner) decideRemoval(it *item, members map[string]bool) {
 		it.warn("not-removed", "it is left alone: someone else created it anew")
 	case !p.Named() && !p.Options.Adopt && owner != "":
 		it.fail("foreign-object", nil, "it belongs to %s; delete that instead, or pass --adopt", owner)
-	case !p.Named() && !p.Options.Adopt && !fields.AppliedByKx(it.Live):
+	case !p.Named() && !p.Options.Adopt && !fields.AppliedByKx(it.Live) && !onlyKxWrote(it.Live):
 		it.warn("not-removed", "it is left alone: kx never applied it (--adopt deletes it all the same)")
 	case it.kept() || !p.Named() && it.Entry.Preexisting:
 		p.release(it, "it is marked to be kept")

@@ -96,6 +96,8 @@ func (p *planner) refused(ctx context.Context, it *item, d desire, refusal error
 	case cluster.IsWebhookDown(refusal) || cluster.IsDryRunRefused(refusal) || cluster.IsNamespaceTerminating(refusal) ||
 		cluster.IsDefinitionTerminating(refusal):
 		it.because("no dry run: %v", refusal)
+	case cluster.DroppedVersion(refusal) != "" && it.Live != nil:
+		it.because("no dry run: its field managers name %s, which its CRD has dropped, and are rewritten first", cluster.DroppedVersion(refusal))
 	case blames(refusal, d.unknown):
 		it.because("no dry run: a value is not known yet")
 	default:

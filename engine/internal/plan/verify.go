@@ -67,7 +67,7 @@ func (p *Plan) Verify(ctx context.Context, client *cluster.Client) error {
 			changed = append(changed, step.Ref.String())
 		}
 		step.Live = live
-		p.learnSecrets(step)
+		p.LearnSecrets(step, live)
 	}
 	if len(changed) > 0 {
 		return fmt.Errorf("%w: %s changed since it was made; plan again", ErrStale, some(changed))
