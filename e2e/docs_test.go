@@ -56,6 +56,8 @@ func TestDocsCommandsRun(t *testing.T) {
 			s := &scene{TB: t, dir: t.TempDir(), kubeconfig: os.DevNull}
 			if needsCluster.MatchString(script) {
 				s.kubeconfig = alone(t, controlplane.Options{}).kubeconfig
+			} else {
+				sharedSlots.take(t)
 			}
 			s.shell("-euxc", script).ok()
 		})

@@ -7,6 +7,7 @@ import (
 	"flag"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -37,12 +38,25 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	// Most of a test's time goes in waiting for controllers, so more can run at once than there are cores.
-	if parallel := flag.Lookup("test.parallel").Value; parallel.(flag.Getter).Get().(int) < 6 {
-		_ = parallel.Set("6")
-	}
+	// The slots below set the bounds instead: under one common bound, tests queueing for a control plane would hold up the rest.
+	_ = flag.Set("test.parallel", "1000")
 	m.Run()
 	stopShared()
+}
+
+// slots bounds how many tests of one sort run at once.
+type slots chan struct{}
+
+var (
+	// Much of a test's time goes in waiting for controllers, so more can run than there are cores.
+	sharedSlots = make(slots, min(2+2*runtime.GOMAXPROCS(0), 16))
+	planeSlots  = make(slots, min(max(1, runtime.GOMAXPROCS(0)/2), 4))
+)
+
+func (s slots) take(t *testing.T) {
+	testenv.Kx(t) // if that fails, no control plane need start
+	s <- struct{}{}
+	t.Cleanup(func() { <-s })
 }
 
 // scene is one test's corner of a control plane: a folder, a namespace and an API group. In manifests, arguments and
@@ -59,6 +73,7 @@ type scene struct {
 // begin makes the test parallel and gives it a scene on the shared control plane.
 func begin(t *testing.T) *scene {
 	t.Parallel()
+	sharedSlots.take(t)
 	return onShared(t)
 }
 
@@ -74,13 +89,8 @@ func beginAlone(t *testing.T, o controlplane.Options) *scene {
 	return alone(t, o)
 }
 
-// planeSlots bounds the memory that private control planes take.
-var planeSlots = make(chan struct{}, 2)
-
 func alone(t *testing.T, o controlplane.Options) *scene {
-	testenv.Kx(t) // if that fails, no control plane need start
-	planeSlots <- struct{}{}
-	t.Cleanup(func() { <-planeSlots })
+	planeSlots.take(t)
 	cp := controlplane.New(t, o)
 	if !o.APIServerOnly {
 		t.Cleanup(actors.Start(cp))

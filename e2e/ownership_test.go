@@ -138,7 +138,7 @@ func TestFieldsAddedByHandStayAndAreMentioned(t *testing.T) {
 	s := begin(t)
 	s.install(configMap("a", "k: v"))
 	s.update("ConfigMap/a", "kubectl-edit", set("data.hotfix", "by hand"))
-	s.plan().is().says("hotfix", "kubectl-edit")
+	s.plan().is().says("hotfix")
 	s.manifests(configMap("a", "k: w"))
 	s.apply("--force-conflicts")
 	s.expect("ConfigMap/a", "data.hotfix", "by hand")

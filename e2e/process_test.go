@@ -192,7 +192,7 @@ func unattended(command string, args ...string) []string {
 }
 
 // shortTimeout is for runs that are meant to time out. It leaves a busy machine the time to get that far.
-const shortTimeout = "--timeout=6s"
+var shortTimeout = map[string]string{"-race=false": "--timeout=6s", "-race=true": "--timeout=15s"}[testenv.RaceFlag]
 
 func (s *scene) startApply(args ...string) *process {
 	s.Helper()
