@@ -71,7 +71,7 @@ func BenchmarkMetering(b *testing.B) {
 	for _, name := range scaffold.Names() {
 		b.Run(name, func(b *testing.B) {
 			module, header := example(b, name)
-			objects := deployments(2000)
+			objects := deployments(shareSize)
 			guest, runPlain := load(b, newSandbox(b, Config{Runtime: "wazero"}), module), plainWazero(b, module)
 			metered, plain := time.Hour, time.Hour
 			for b.Loop() {

@@ -2,6 +2,7 @@ package wasm
 
 import (
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -33,15 +34,30 @@ var endless = map[string]string{
 		(func $fork (param i32) (block (br 0) (loop)) (if (local.get 0) (then
 		(call_indirect (type $t) (i32.sub (local.get 0) (i32.const 1)) (i32.const 0))
 		(call_indirect (type $t) (i32.sub (local.get 0) (i32.const 1)) (i32.const 0)))))` + start(`(call $fork (i32.const 100))`),
-	"huge fills":   `(memory 8000)` + start(`(loop (memory.fill (i32.const 0) (i32.const 1) (i32.const 524288000)) (br 0))`),
-	"huge copies":  `(memory 8000)` + start(`(loop (memory.copy (i32.const 1) (i32.const 0) (i32.const 524287999)) (br 0))`),
-	"middle fills": `(memory 16)` + start(`(loop (memory.fill (i32.const 0) (i32.const 1) (i32.const 1048576)) (br 0))`),
-	"table fills":  `(table 5000000 funcref)` + start(`(loop (table.fill 0 (i32.const 0) (ref.null func) (i32.const 5000000)) (br 0))`),
-	"table copies": `(table 5000000 funcref)` + start(`(loop (table.copy (i32.const 1) (i32.const 0) (i32.const 4999999)) (br 0))`),
+	"calls that multiply": multiplying(60),
+	"recursion through a helper": `(table 1 funcref) (elem (i32.const 0) $fork)
+		(func $helper (param i32) (call_indirect (param i32) (i32.sub (local.get 0) (i32.const 1)) (i32.const 0)))
+		(func $fork (param i32) (if (local.get 0) (then (call $helper (local.get 0)) (call $helper (local.get 0)))))` +
+		start(`(call $fork (i32.const 100))`),
+	"loop with a parameter": start(`(i32.const 0) (loop (param i32) (br 0))`),
+	"huge fills":            `(memory 8000)` + start(`(loop (memory.fill (i32.const 0) (i32.const 1) (i32.const 524288000)) (br 0))`),
+	"huge copies":           `(memory 8000)` + start(`(loop (memory.copy (i32.const 1) (i32.const 0) (i32.const 524287999)) (br 0))`),
+	"middle fills":          `(memory 16)` + start(`(loop (memory.fill (i32.const 0) (i32.const 1) (i32.const 1048576)) (br 0))`),
+	"table fills":           `(table 5000000 funcref)` + start(`(loop (table.fill 0 (i32.const 0) (ref.null func) (i32.const 5000000)) (br 0))`),
+	"table copies":          `(table 5000000 funcref)` + start(`(loop (table.copy (i32.const 1) (i32.const 0) (i32.const 4999999)) (br 0))`),
 	"segment copies": `(memory 16) (data $d "` + strings.Repeat("x", 500_000) + `")` +
 		start(`(loop (memory.init $d (i32.const 0) (i32.const 0) (i32.const 500000)) (br 0))`),
 	"huge random": imported("random_get", "i32 i32") + `(memory 8000)` +
 		start(`(loop (drop (call $random_get (i32.const 0) (i32.const 524288000))) (br 0))`),
+}
+
+// multiplying is a chain of functions that each call the next twice: no loop and no recursion, but 2^length calls.
+func multiplying(length int) string {
+	fields := start(`(call 1)`)
+	for i := range length {
+		fields += fmt.Sprintf(`(func (call %d) (call %[1]d))`, i+2)
+	}
+	return fields + `(func)`
 }
 
 func TestDeadline(t *testing.T) {

@@ -91,7 +91,7 @@ var rewritten = importWrite + `
 	(i32.store (i32.const 0) (call_indirect (type $number) (i32.const 0)))
 	(i32.store (i32.const 4) (call_indirect (type $number) (i32.const 1)))
 	(i32.store (i32.const 8) (call_indirect (type $number) (i32.const 2)))
-	(i32.store (i32.const 12) (global.get $started))
+	(i32.store (i32.const 12) (block (result i32) (loop (result i32) (br_if 1 (global.get $started) (i32.const 0)))))
 	(i32.store (i32.const 16) (i32x4.extract_lane 1 (i32x4.add (v128.load (i32.const 200)) (v128.const i32x4 0 4 0 0))))
 	(memory.fill (i32.const 1000) (i32.const 6) (i32.const 2000000))
 	(memory.copy (i32.const 1001) (i32.const 1000) (i32.const 4000000))

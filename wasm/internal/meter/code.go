@@ -2,153 +2,129 @@ package meter
 
 import "slices"
 
-// unchecked is how much of a function may go unpaid for. It needs no check at its entry if it is this small and calls
-// nothing, or if all but this much is a loop that it always enters.
-const unchecked = 128
-
-// frame is an open block, loop or if.
-type frame struct {
-	start    int  // where it starts in the input
-	costAt   int  // for a loop, where its check's cost stands in the output; else 0
-	certain  bool // a loop that every call enters, before it calls anything
-	dispatch *dispatch
-}
-
 // body is the rewrite of one function.
 type body struct {
 	*module
 	r        *reader
 	out      []byte
+	routine  *routine
 	frames   []frame
-	calls    bool
-	branched bool // whether any code so far may be skipped
-	covered  int  // the length of the longest certain loop
+	prepaid  int   // the price of the calls so far
+	constant int64 // what the last instruction pushed, if it was an i32.const; else -1
+	strayed  bool  // whether the code so far can branch or call
+	covered  int   // the cost of the largest loop that every call of the function enters
 }
 
+// codeSection goes over the functions twice: first only to learn what they call.
 func (m *module) codeSection(r *reader) []byte {
-	b, bodies := body{module: m}, 0
-	out := vector(r, len(helperTypes), func(out []byte) []byte {
-		bodies++
-		return appendSized(out, b.rewrite(r.sized()))
-	})
-	if bodies != len(m.functions)-len(m.Imports) {
+	b, survey := body{module: m}, *r
+	if survey.count() != len(m.routines) {
 		r.malformed("a different number of functions and bodies")
 	}
-	m.Functions = bodies + len(helperTypes)
-	return m.appendHelpers(out)
+	size := 0
+	for i := range m.routines {
+		b.rewrite(survey.sized(), &m.routines[i])
+		if size += m.routines[i].size; size > maxCodeSize {
+			survey.malformed("too many locals")
+		}
+	}
+	placeChecks(m.routines)
+	m.Functions = len(m.routines) + len(helperTypes)
+	next := 0
+	return m.appendHelpers(vector(r, len(helperTypes), func(out []byte) []byte {
+		next++
+		return appendSized(out, b.rewrite(r.sized(), &m.routines[next-1]))
+	}))
 }
 
 // rewrite returns the metered function, in a buffer that the next call reuses.
-func (b *body) rewrite(r *reader) []byte {
-	start, size := r.pos, len(r.data)-r.pos
-	if size > maxFunctionSize {
+func (b *body) rewrite(r *reader, f *routine) []byte {
+	start := r.pos
+	if len(r.data)-start > maxFunctionSize {
 		r.malformed("a function that is too large")
 	}
-	b.r, b.calls, b.branched, b.covered = r, false, false, 0
-	locals := b.readLocals()
-	b.out = append(b.out[:0], r.since(start)...)
+	f.size, f.callees = len(r.data)-start+readLocals(r), f.callees[:0]
+	*b = body{module: b.module, r: r, routine: f, out: append(b.out[:0], r.since(start)...), frames: append(b.frames[:0], frame{}), constant: -1}
 	checkStart := len(b.out)
-	b.out = b.burn(appendConst(b.loadFuel(b.out), size+locals))
+	b.out = b.burn(appendConst(b.loadFuel(b.out), f.cost))
 	checkEnd := len(b.out)
-	for b.frames = append(b.frames[:0], frame{}); len(b.frames) > 0; {
+	for len(b.frames) > 0 {
 		b.instruction()
 	}
 	if !r.done() {
 		r.malformed("surplus bytes in a function")
 	}
-	if (!b.calls || b.covered > 0) && size+locals-b.covered <= unchecked {
+	// A loop that is always entered, and is nearly all of the function, makes the same check.
+	if !f.checked || b.covered > 0 && f.size+b.prepaid-b.covered <= maxUnpaid {
 		b.out = slices.Delete(b.out, checkStart, checkEnd)
 	}
 	return b.out
 }
 
-func (b *body) readLocals() int {
+func readLocals(r *reader) int {
 	var locals int64
-	for range b.r.count() {
-		locals += int64(b.r.u32())
-		b.r.valueType()
+	for range r.count() {
+		locals += int64(r.u32())
+		r.valueType()
 	}
-	if b.locals += locals; locals > maxLocals || b.locals > maxModuleLocals {
-		b.r.malformed("too many locals")
+	if locals > maxLocals {
+		r.malformed("too many locals")
 	}
 	return int(locals)
 }
 
 func (b *body) instruction() {
 	r := b.r
-	start := r.pos
+	start, constant, written := r.pos, int64(-1), true
 	switch op := r.byte(); op {
 	case opBlock, opLoop, opIf:
 		b.open(op, start)
-		return
 	case opEnd:
 		b.close()
+	case opBr, opBrIf, opBrTable:
+		b.branch(op)
+	case opCall:
+		b.call()
+	case opRefFunc:
+		b.out = appendOp(b.out, op, b.reference(r))
 	case opI32Const:
 		value := r.signed()
-		b.out = append(b.out, r.since(start)...)
-		b.shortcut(value)
-		return
-	case opBr, opBrIf, opBrTable, opReturn:
-		b.branched = true
-		b.skipOperands(r, op)
-	case opCall:
-		b.calls = true
-		b.out = appendOp(b.out, op, b.function(r))
-		return
-	case opRefFunc:
-		b.out = appendOp(b.out, op, b.function(r))
-		return
-	case opCallIndirect:
-		b.calls = true
-		r.index(uint32(len(b.types)))
-		r.u32()
-	case opMemoryGrow:
-		r.index(1)
-		b.out = b.callHook(b.out, hookGrowMemory)
+		if b.out = append(b.out, r.since(start)...); !b.shortcut(value) {
+			constant = value
+		}
 	case opMisc:
-		if replaced := b.misc(); replaced {
-			return
-		}
+		written = b.misc()
 	default:
-		b.skipOperands(r, op)
+		b.plain(op)
+		written = false
 	}
-	b.out = append(b.out, r.since(start)...)
+	if b.constant = constant; !written {
+		b.out = append(b.out, r.since(start)...)
+	}
 }
 
-func (b *body) open(op byte, start int) {
-	// A block's type is negative for none or one result, or else an index.
-	switch t := b.r.signed(); {
-	case t >= int64(len(b.types)):
-		b.r.malformed("an index out of range")
-	case t < 0 && t != typeEmpty-0x80:
-		b.r.pos = start + 1
-		b.r.valueType()
+// plain reads an instruction that is copied as it is.
+func (b *body) plain(op byte) {
+	switch op {
+	case opCallIndirect:
+		b.strayed, b.routine.indirect = true, true
+		b.r.index(uint32(len(b.types)))
+		b.r.u32()
+	case opMemoryGrow:
+		b.r.index(1)
+		b.out = b.callHook(b.out, hookGrowMemory)
+	default:
+		b.skipOperands(b.r, op)
 	}
-	b.out = append(b.out, b.r.since(start)...)
-	opened := frame{start: start}
-	b.branched = b.branched || op == opIf
-	if op == opLoop {
-		opened.certain = !b.branched && !b.calls
-		if b.r.data[start+1] == typeEmpty {
-			opened.dispatch = findDispatch(*b.r)
-		}
-		b.out = b.loadFuel(b.out)
-		opened.costAt = len(b.out)
-		b.out = b.burn(appendConst(b.out, 0))
-	}
-	b.frames = append(b.frames, opened)
 }
 
-// close ends a frame. A pass through a loop costs its length, which is known only now.
-func (b *body) close() {
-	closed := b.frames[len(b.frames)-1]
-	b.frames = b.frames[:len(b.frames)-1]
-	if closed.costAt != 0 {
-		appendConst(b.out[:closed.costAt], b.r.pos-closed.start)
+func (b *body) call() {
+	function := b.r.index(uint32(len(b.functions)))
+	if imports := uint32(len(b.Imports)); function >= imports {
+		b.routine.callees = append(b.routine.callees, function-imports)
+		b.prepaid += b.routines[function-imports].price()
 	}
-	if closed.certain {
-		b.covered = max(b.covered, b.r.pos-closed.start)
-	}
+	b.out, b.strayed = appendOp(b.out, opCall, b.moved(function)), true
 }
 
 // misc meters the bulk operations, and reports whether it wrote a replacement for the instruction.
@@ -158,10 +134,10 @@ func (b *body) misc() (replaced bool) {
 	case miscMemoryCopy:
 		r.index(1)
 		r.index(1)
-		b.out, replaced = b.callHelper(b.out, helperCopy), true
+		replaced = b.bulk(helperCopy)
 	case miscMemoryFill:
 		r.index(1)
-		b.out, replaced = b.callHelper(b.out, helperFill), true
+		replaced = b.bulk(helperFill)
 	case miscMemoryInit, miscTableInit, miscTableCopy:
 		r.u32()
 		r.u32()
@@ -182,64 +158,11 @@ func (b *body) misc() (replaced bool) {
 	return replaced
 }
 
-// skipOperands steps over the operands of an instruction that is copied as it is.
-func (m *module) skipOperands(r *reader, op byte) {
-	switch op {
-	case opUnreachable, opNop, opElse, opReturn, opDrop, opSelect, opRefIsNull:
-	case opBr, opBrIf, opLocalGet, opLocalSet, opLocalTee, opTableGet, opTableSet, opMemorySize:
-		r.u32()
-	case opGlobalGet, opGlobalSet:
-		r.index(m.globals)
-	case opBrTable:
-		for range r.count() + 1 {
-			r.u32()
-		}
-	case opSelectTyped:
-		for range r.count() {
-			r.valueType()
-		}
-	case opI32Const, opI64Const:
-		r.signed()
-	case opF32Const:
-		r.bytes(4)
-	case opF64Const:
-		r.bytes(8)
-	case opRefNull:
-		r.valueType()
-	case opVector:
-		skipVectorOperands(r)
-	case 0x06, 0x07, 0x08, 0x09, 0x0a, 0x18, 0x19, 0x1f:
-		unsupported("exception handling")
-	case 0x12, 0x13:
-		unsupported("tail calls")
-	case 0xfe:
-		unsupported("threads")
-	default:
-		if op >= opFirstAccess && op <= opLastAccess {
-			skipAddress(r)
-		} else if op < opFirstNumeric || op > opLastNumeric {
-			unsupported("instructions newer than WebAssembly 2.0")
-		}
+// bulk leaves a copy or fill to a helper, unless its length is a small constant.
+func (b *body) bulk(helper uint32) (replaced bool) {
+	if b.constant >= 0 && b.constant <= maxUnpaid {
+		return false
 	}
-}
-
-func skipVectorOperands(r *reader) {
-	switch op := r.u32(); {
-	case op <= 11, op == 92, op == 93: // loads and stores
-		skipAddress(r)
-	case op == 12, op == 13: // const and shuffle
-		r.bytes(16)
-	case op >= 21 && op <= 34: // lanes
-		r.byte()
-	case op >= 84 && op <= 91: // loads and stores of a lane
-		skipAddress(r)
-		r.byte()
-	case op > 255:
-		unsupported("relaxed SIMD")
-	}
-}
-
-func skipAddress(r *reader) {
-	r.index(8) // The alignment. Its higher bits would announce a memory index.
-	r.u32()
+	b.out = b.callHelper(b.out, helper)
+	return true
 }

@@ -35,29 +35,31 @@ func findDispatch(r reader) *dispatch {
 	return &dispatch{local, first, blocks, targets}
 }
 
-// shortcut copies the rest of a forward jump, if the i32.const that was just read starts one, with a direct branch.
-func (b *body) shortcut(value int64) {
+// shortcut writes the rest of a forward jump with a direct branch, if the i32.const that was just read starts one.
+func (b *body) shortcut(value int64) (written bool) {
 	r := *b.r
 	if !r.accept(opLocalSet) {
-		return
+		return false
 	}
 	local := r.u32()
 	if !r.accept(opBr) {
-		return
+		return false
 	}
-	top := len(b.frames) - 1
-	loop := top - int(r.index(uint32(top+1)))
+	loop := b.target(&r)
 	d := b.frames[loop].dispatch
 	if d == nil || d.local != local {
-		return
+		return false
 	}
 	depth := d.targets[min(uint32(value), uint32(len(d.targets)-1))]
 	if depth >= uint32(d.blocks) {
-		return
+		return false
 	}
 	nth := d.blocks - 1 - int(depth)
-	if target := loop + 1 + nth; target <= top && b.frames[target].start == d.first+nth*blockSize {
-		b.out = appendOp(appendOp(b.out, opLocalSet, local), opBr, uint32(top-target))
-		*b.r, b.branched = r, true
+	block := loop + 1 + nth
+	if block >= len(b.frames) || b.frames[block].start != d.first+nth*blockSize {
+		return false // The block has ended, so the jump goes backward.
 	}
+	b.out = appendOp(appendOp(b.out, opLocalSet, local), opBr, b.depth(block))
+	*b.r, b.strayed = r, true
+	return true
 }

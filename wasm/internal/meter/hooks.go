@@ -9,6 +9,9 @@ const (
 	HookFill       = "fill"        // (to, value, length)
 )
 
+// Fuel is what HookRefuel must return: roughly the bytes of code that a guest may run until it calls again.
+const Fuel = 1 << 24
+
 // largeBulk is the most that a guest may copy or fill by itself; the host can stop part way through more.
 const largeBulk = 1 << 20
 
@@ -62,14 +65,20 @@ func (m *module) callHelper(out []byte, helper uint32) []byte {
 	return appendOp(out, opCall, uint32(len(m.functions)+len(hooks))+helper)
 }
 
-// loadFuel starts a check. The caller pushes the cost and goes on with burn.
+// loadFuel starts a check. The caller pushes the cost and goes on with take or burn.
 func (m *module) loadFuel(out []byte) []byte { return appendOp(out, opGlobalGet, m.globals) }
 
-// burn takes the cost from the fuel, and asks the host for more if none is left.
+// take takes the cost from the fuel, and pushes whether it ran out.
+func (m *module) take(out []byte) []byte {
+	return append(m.loadFuel(appendOp(append(out, opI32Sub), opGlobalSet, m.globals)), opI32Const, 0, opI32LtS)
+}
+
+func (m *module) refuel(out []byte) []byte {
+	return appendOp(m.callHook(out, hookRefuel), opGlobalSet, m.globals)
+}
+
 func (m *module) burn(out []byte) []byte {
-	out = m.loadFuel(appendOp(append(out, opI32Sub), opGlobalSet, m.globals))
-	out = m.callHook(append(out, opI32Const, 0, opI32LtS, opIf, typeEmpty), hookRefuel)
-	return append(appendOp(out, opGlobalSet, m.globals), opEnd)
+	return append(m.refuel(append(m.take(out), opIf, typeEmpty)), opEnd)
 }
 
 func (m *module) appendHelpers(out []byte) []byte {

@@ -29,13 +29,13 @@ const (
 	maxTables       = 100
 	maxParams       = 1000
 	maxLocals       = 50_000
-	maxModuleLocals = 1 << 25
+	maxCodeSize     = 1 << 28 // with a byte for each local
 	maxFunctionSize = 7 << 20
 )
 
 // Source is the code of the rewrite. It is part of cache keys, so that a changed rewrite never meets old output.
 //
-//go:embed binary.go meter.go sections.go data.go code.go dispatch.go hooks.go
+//go:embed binary.go meter.go sections.go data.go calls.go code.go control.go dispatch.go operands.go hooks.go
 var Source embed.FS
 
 // Import is a function that a module needs from the host.
@@ -60,7 +60,7 @@ type module struct {
 	types     []string
 	functions []uint32 // the type of each function, imported ones first
 	globals   uint32
-	locals    int64
+	routines  []routine // for the functions that follow the imported ones
 	hasMemory bool
 	hasStart  bool
 }

@@ -74,6 +74,7 @@ func (m *module) importSection(r *reader) []byte {
 
 func (m *module) functionSection(r *reader) []byte {
 	out := copied(r, len(helperTypes), func() { m.functions = append(m.functions, r.index(uint32(len(m.types)))) })
+	m.routines = make([]routine, len(m.functions)-len(m.Imports))
 	for _, signature := range helperTypes {
 		out = appendU32(out, m.addedType(signature))
 	}
@@ -135,7 +136,7 @@ func (m *module) exportSection(r *reader) []byte {
 	return out
 }
 
-func (m *module) startSection(r *reader) []byte { return appendU32(nil, m.function(r)) }
+func (m *module) startSection(r *reader) []byte { return appendU32(nil, m.reference(r)) }
 
 func dataCountSection(r *reader) []byte { return appendU32(nil, r.u32()) }
 
@@ -163,7 +164,7 @@ func (m *module) elementSection(r *reader) []byte {
 			if flags&expressions != 0 {
 				out = m.constant(r, out)
 			} else {
-				out = appendU32(out, m.function(r))
+				out = appendU32(out, m.reference(r))
 			}
 		}
 		return out
@@ -179,7 +180,7 @@ func (m *module) constant(r *reader, out []byte) []byte {
 		case op == opEnd:
 			return append(out, op)
 		case op == opRefFunc:
-			out = appendOp(out, op, m.function(r))
+			out = appendOp(out, op, m.reference(r))
 		case op >= opI32Const && op <= opF64Const, op == opGlobalGet, op == opRefNull, op == opVector,
 			strings.IndexByte(arithmetic, op) >= 0:
 			m.skipOperands(r, op)
@@ -190,8 +191,14 @@ func (m *module) constant(r *reader, out []byte) []byte {
 	}
 }
 
-// function reads a function's index and returns its new one.
-func (m *module) function(r *reader) uint32 { return m.moved(r.index(uint32(len(m.functions)))) }
+// reference reads the index of a function that may then be called indirectly, and returns its new one.
+func (m *module) reference(r *reader) uint32 {
+	function := r.index(uint32(len(m.functions)))
+	if imports := uint32(len(m.Imports)); function >= imports {
+		m.routines[function-imports].referenced = true
+	}
+	return m.moved(function)
+}
 
 // moved makes room for the hooks, which follow the guest's own imports.
 func (m *module) moved(function uint32) uint32 {

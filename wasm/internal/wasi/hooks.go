@@ -2,12 +2,9 @@ package wasi
 
 import "github.com/kx-engine/kx/wasm/internal/meter"
 
-// fuel is roughly how many bytes of its code a guest may run between two looks at the deadline.
-const fuel = 1 << 24
-
 // Hooks are the functions of meter.HostModule.
 var Hooks = map[string]Function{
-	meter.HookRefuel:     {":i", func(*Process, memory, []uint64) uint32 { return fuel }},
+	meter.HookRefuel:     {":i", func(*Process, memory, []uint64) uint32 { return meter.Fuel }},
 	meter.HookGrowMemory: {"i:i", grow(meter.PageSize)},
 	meter.HookGrowTable:  {"i:i", grow(meter.TableSlotSize)},
 	meter.HookCopy:       {"iii:", copyMemory},
