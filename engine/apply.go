@@ -70,7 +70,7 @@ type Status struct {
 
 // Status reads an installation: by its inventory if the input has a name, and else by the input's objects.
 func (c *Cluster) Status(ctx context.Context, in Input) (*Status, error) {
-	bundle, survey, err := c.gather(ctx, in, 0, true)
+	bundle, survey, err := c.gather(ctx, in, 0, needMembers)
 	if err != nil {
 		return nil, err
 	}

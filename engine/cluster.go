@@ -37,19 +37,28 @@ func (c *Cluster) survey(ctx context.Context, concurrency int) func() (*plan.Sur
 	return survey
 }
 
-// gather returns the input's bundle and the cluster's survey. With membersOnly, the sources of a named installation are
-// not read, since its inventory says what it has.
-func (c *Cluster) gather(ctx context.Context, in Input, concurrency int, membersOnly bool) (*pipeline.Bundle, *plan.Survey, error) {
+// demand says how much of the input a call reads.
+type demand int
+
+const (
+	// needMembers reads no source of a named installation, since its inventory says what it has.
+	needMembers demand = iota
+	needObjects
+	needCheckedObjects
+)
+
+// gather returns the input's bundle and the cluster's survey.
+func (c *Cluster) gather(ctx context.Context, in Input, concurrency int, need demand) (*pipeline.Bundle, *plan.Survey, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	survey := c.survey(ctx, concurrency)
 	var bundle *pipeline.Bundle
 	var err error
-	if membersOnly {
+	if need == needMembers {
 		bundle, err = describe(in)
 	}
 	if err == nil && (bundle == nil || bundle.Name == "") {
-		bundle, err = load(ctx, in, loadOptions{checks: !membersOnly, namespace: c.namespace, capabilities: func(context.Context) (string, []string, error) {
+		bundle, err = load(ctx, in, loadOptions{checks: need == needCheckedObjects, namespace: c.namespace, capabilities: func(context.Context) (string, []string, error) {
 			s, err := survey()
 			if err != nil {
 				return "", nil, err

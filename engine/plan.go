@@ -101,7 +101,7 @@ func (o PlanOptions) internal() plan.Options {
 // Plan works out what applying the input would do, and writes nothing. If any object is known to be invalid, the error
 // is Findings and there is no plan.
 func (c *Cluster) Plan(ctx context.Context, in Input, options PlanOptions) (*Plan, error) {
-	bundle, survey, err := c.gather(ctx, in, options.Concurrency, false)
+	bundle, survey, err := c.gather(ctx, in, options.Concurrency, needCheckedObjects)
 	if err != nil {
 		return nil, err
 	}
@@ -109,10 +109,14 @@ func (c *Cluster) Plan(ctx context.Context, in Input, options PlanOptions) (*Pla
 	return publish(made, bundle, options.Concurrency, err)
 }
 
-// PlanDelete works out the removal of an installation: by its inventory if the input has a name, which is then all that
-// it needs, and else of the input's objects.
+// PlanDelete works out the removal of an installation: all of its inventory if it has a name, and else the input's
+// objects. The manifests' kx/keep counts even if it was never applied. With Input.Name and no files, no source is read.
 func (c *Cluster) PlanDelete(ctx context.Context, in Input, options PlanOptions) (*Plan, error) {
-	bundle, survey, err := c.gather(ctx, in, options.Concurrency, true)
+	need := needObjects
+	if in.Name != "" && len(in.Files)+len(in.Kustomizations) == 0 {
+		need = needMembers
+	}
+	bundle, survey, err := c.gather(ctx, in, options.Concurrency, need)
 	if err != nil {
 		return nil, err
 	}

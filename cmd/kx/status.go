@@ -128,7 +128,7 @@ func writeOutput(t *terminal, outputs map[string]engine.Output, name, format str
 	case !output.Known:
 		return fmt.Errorf("output %q has no value yet; see kx status", name)
 	case output.Sensitive:
-		t.warn(fmt.Sprintf("output %q comes from a Secret, so it is masked; read the Secret with kubectl", name))
+		t.warn(fmt.Sprintf("output %q holds a value of a Secret, so it is masked; read it with kubectl", name))
 	}
 	text := string(output.Value)
 	if format == "text" {

@@ -22,17 +22,20 @@ type Guard struct {
 	plan   *Plan
 	client *cluster.Client
 	api    *cluster.API
-	// doomed has the UIDs that the plan deletes anyway, and members those of all of the installation's objects.
-	doomed, members map[string]bool
+	// By UID: the installation's objects, those that the plan deletes anyway, and those that their manifests keep.
+	members, doomed, kept map[string]bool
 	doomedIDs       map[manifest.ID]bool
 }
 
 // NewGuard returns the guard of a plan.
 func NewGuard(p *Plan, client *cluster.Client, api *cluster.API) *Guard {
-	g := &Guard{plan: p, client: client, api: api, doomed: map[string]bool{}, members: map[string]bool{}, doomedIDs: map[manifest.ID]bool{}}
+	g := &Guard{
+		plan: p, client: client, api: api,
+		members: map[string]bool{}, doomed: map[string]bool{}, kept: map[string]bool{}, doomedIDs: map[manifest.ID]bool{},
+	}
 	for _, step := range p.Steps {
 		if step.Role != RoleExternal && step.Live != nil {
-			g.members[step.Live.UID()] = true
+			g.members[step.Live.UID()], g.kept[step.Live.UID()] = true, step.Options.Keep
 			g.doomed[step.Live.UID()], g.doomedIDs[step.ID()] = step.Action == Delete, step.Action == Delete
 		}
 	}
@@ -96,7 +99,7 @@ func (g *Guard) Inspect(ctx context.Context, step *Step) (Contents, error) {
 		name := manifest.Ref{Kind: c.resource.Kind, Namespace: c.object.Namespace(), Name: c.object.Name()}.String()
 		switch {
 		case g.doomed[c.object.UID()] || c.object.Terminating():
-		case annotation.Kept(annotation.Of(c.object)) && !g.copiedFromOwner(c):
+		case g.kept[c.object.UID()] || annotation.Kept(annotation.Of(c.object)) && !c.copiedAnnotations():
 			contents.Kept = append(contents.Kept, name)
 		case !g.isFurniture(c) && !g.isChild(ctx, c.object, inside, 0):
 			contents.Others = append(contents.Others, name)
@@ -108,8 +111,8 @@ func (g *Guard) Inspect(ctx context.Context, step *Step) (Contents, error) {
 	return contents, ctx.Err()
 }
 
-// copiedFromOwner reports a ReplicaSet, which has its Deployment's annotations as they once were.
-func (g *Guard) copiedFromOwner(c content) bool {
+// copiedAnnotations reports a ReplicaSet, which has its Deployment's annotations as they once were.
+func (c content) copiedAnnotations() bool {
 	return c.resource.Kind == "ReplicaSet" && c.object.Field("metadata.ownerReferences.0").Exists()
 }
 

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"bytes"
 	"fmt"
 
 	"github.com/kx-engine/kx/engine/internal/annotation"
@@ -119,7 +120,8 @@ func (o *Output) Set(values []any, sensitive bool, secrets *redact.Set) {
 	if len(values) == 1 {
 		value = values[0]
 	}
-	if o.Sensitive = sensitive; sensitive {
+	// A script must not take a value with a masked part for the real one.
+	if o.Sensitive = sensitive || !bytes.Equal(diff.Show(value, secrets), diff.Show(value, nil)); o.Sensitive {
 		value = diff.Secret{}
 	}
 	o.Value = diff.Show(value, secrets)

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -91,7 +92,7 @@ type item struct {
 // empty cluster, and contacts nothing.
 func Make(ctx context.Context, survey *Survey, bundle *pipeline.Bundle, namespace string, options Options) (*Plan, error) {
 	if len(bundle.Objects) == 0 {
-		return nil, fmt.Errorf("the input has no objects; to remove an installation, use kx delete")
+		return nil, errors.New("the input has no objects; to remove an installation, use kx delete")
 	}
 	if survey == nil {
 		survey = &Survey{API: builtinAPI()}
@@ -150,13 +151,17 @@ func newPlanner(ctx context.Context, survey *Survey, bundle *pipeline.Bundle, na
 
 func (p *planner) offline() bool { return p.Client == nil }
 
-// buildSteps makes a step of each node of the graph.
-func (p *planner) buildSteps() error {
-	var findings manifest.Findings
-	p.graph, findings = graph.Build(graph.Input{
+func (p *planner) buildGraph() (*graph.Graph, manifest.Findings) {
+	return graph.Build(graph.Input{
 		Objects: p.bundle.Objects, DependsOn: p.bundle.DependsOn, Charts: p.bundle.Charts,
 		Namespace: p.Installation.Namespace, Scope: p.scope,
 	})
+}
+
+// buildSteps makes a step of each node of the graph.
+func (p *planner) buildSteps() error {
+	var findings manifest.Findings
+	p.graph, findings = p.buildGraph()
 	// The cluster will say whether a dependency outside the input is there.
 	p.Findings = append(p.Findings, slices.DeleteFunc(findings, func(f manifest.Finding) bool {
 		return f.Rule == graph.RuleDangling && !p.offline()

@@ -26,15 +26,19 @@ func MakeDestroy(ctx context.Context, survey *Survey, bundle *pipeline.Bundle, n
 		return nil, err
 	}
 	p.Destroy = true
-	if p.Named() {
-		err = p.findRemains(ctx)
-	} else {
-		p.stored.Entries, err = entriesOf(p.Survey, bundle, p.Installation.Namespace)
-	}
+	entries, kept, err := p.inputEntries()
 	if err != nil {
 		return nil, err
 	}
+	if !p.Named() {
+		p.stored.Entries = entries
+	} else if err := p.findRemains(ctx); err != nil {
+		return nil, err
+	}
 	leaving := p.leaving()
+	for _, it := range leaving {
+		it.Options.Keep = kept[it.ID()]
+	}
 	if err := p.observe(ctx, leaving); err != nil {
 		return nil, err
 	}
@@ -42,22 +46,18 @@ func MakeDestroy(ctx context.Context, survey *Survey, bundle *pipeline.Bundle, n
 	return p.finish(ctx)
 }
 
-// entriesOf lists a bundle's objects as an inventory would.
-func entriesOf(survey *Survey, bundle *pipeline.Bundle, namespace string) ([]inventory.Entry, error) {
-	g, findings := graph.Build(graph.Input{
-		Objects: bundle.Objects, DependsOn: bundle.DependsOn, Charts: bundle.Charts, Namespace: namespace, Scope: survey.scope,
-	})
-	var entries []inventory.Entry
+// inputEntries lists the input's objects as an inventory would, and says which of them its manifests keep.
+func (p *planner) inputEntries() (entries []inventory.Entry, kept map[manifest.ID]bool, err error) {
+	g, findings := p.buildGraph()
+	kept = map[manifest.ID]bool{}
 	for i, wave := range g.Waves() {
 		if node := g.Nodes[i]; node.Object != nil {
 			ref := node.Object.Ref()
 			ref.Namespace = node.ID.Namespace
-			entry := entryFor(ref, wave)
-			entry.Preexisting = node.Options.Keep
-			entries = append(entries, entry)
+			entries, kept[node.ID] = append(entries, entryFor(ref, wave)), node.Options.Keep
 		}
 	}
-	return entries, findings.Err()
+	return entries, kept, findings.Err()
 }
 
 // findRemains looks for what a killed run leaves where there is no inventory: its lock, or the namespace that it made
@@ -202,7 +202,7 @@ func (p *planner) decideRemoval(it *item, members map[string]bool) {
 		it.fail("foreign-object", nil, "it belongs to %s; delete that instead, or pass --adopt", owner)
 	case !p.Named() && !p.Options.Adopt && !fields.AppliedByKx(it.Live) && !onlyKxWrote(it.Live):
 		it.warn("not-removed", "it is left alone: kx never applied it (--adopt deletes it all the same)")
-	case it.kept() || !p.Named() && it.Entry.Preexisting:
+	case it.kept():
 		p.release(it, "it is marked to be kept")
 	case it.Entry.Preexisting || it.IsNamespace() && slices.Contains(systemNamespaces, it.Ref.Name):
 		p.release(it, "it was there before the installation")

@@ -24,7 +24,7 @@ func Status(ctx context.Context, survey *Survey, bundle *pipeline.Bundle, namesp
 	case err != nil:
 		return nil, nil, err
 	case !p.Named():
-		if p.stored.Entries, err = entriesOf(survey, bundle, p.Installation.Namespace); err != nil {
+		if p.stored.Entries, _, err = p.inputEntries(); err != nil {
 			return nil, nil, err
 		}
 	case p.InventoryVersion == "":
