@@ -17,10 +17,10 @@ var rules = []Rule{
 	{"not-an-object", "A document is not a Kubernetes object."},
 	{"missing-kind", "An object has no apiVersion or no kind."},
 	{"missing-name", "An object has no name."},
-	{"no-objects", "The input holds no objects."},
+	{"no-objects", "A source holds no objects."},
 	{"duplicate-key", "A map has one key twice, and the last one wins."},
-	{"ambiguous-boolean", "An unquoted word such as on, no or y is read as a boolean."},
-	{"ambiguous-key", "An unquoted key is read as a number and spelt differently."},
+	{"ambiguous-boolean", "An unquoted value such as on, no or y is read as a boolean."},
+	{"ambiguous-key", "An unquoted key is read as a number or a boolean, and so spelt differently."},
 	{"merge-override", "A merge key overwrites a key that stands before it."},
 
 	{"step-failed", "A transform or a check failed to run."},

@@ -7,7 +7,7 @@ import (
 
 const rbacGroup = "rbac.authorization.k8s.io"
 
-// accessRules are about who may do what: roles, bindings and admission webhooks.
+// accessRules are about who may do what: roles and bindings, and the servers that requests are passed to.
 func accessRules() ruleTable {
 	const rbac, admission = rbacGroup + "/v1.", "admissionregistration.k8s.io/v1."
 	webhook := fieldRules{
@@ -15,14 +15,18 @@ func accessRules() ruleTable {
 		"rules": each(requires("operations", "apiGroups", "apiVersions", "resources")),
 	}
 	return ruleTable{
-		rbac + "PolicyRule":               {whole: policyRule},
-		rbac + "AggregationRule":          {whole: requires("clusterRoleSelectors")},
-		rbac + "RoleRef":                  {"apiGroup": oneOf(rbacGroup), "kind": roleKind, "name": pathSegment},
-		rbac + "Subject":                  {"kind": oneOf("ServiceAccount", "User", "Group"), whole: subject},
-		admission + "ValidatingWebhook":   webhook,
-		admission + "MutatingWebhook":     webhook,
-		admission + "WebhookClientConfig": {"url": webhookURL, whole: exactlyOne("service", "url")},
-		admission + "ServiceReference":    {"port": portNumber, "path": unlessEmpty(absolutePath)},
+		rbac + "PolicyRule":                    {whole: policyRule},
+		rbac + "AggregationRule":               {whole: requires("clusterRoleSelectors")},
+		rbac + "RoleRef":                       {"apiGroup": oneOf(rbacGroup), "kind": roleKind, "name": pathSegment},
+		rbac + "Subject":                       {"kind": oneOf("ServiceAccount", "User", "Group"), whole: subject},
+		admission + "ValidatingWebhook":        webhook,
+		admission + "MutatingWebhook":          webhook,
+		admission + "WebhookClientConfig":      {"url": webhookURL, whole: exactlyOne("service", "url")},
+		"apiregistration.k8s.io/v1.APIService": {whole: apiService},
+		"apiregistration.k8s.io/v1.APIServiceSpec": {
+			"groupPriorityMinimum": between(1, 20000), "versionPriority": between(1, 1000), "service": requires("name", "namespace"),
+		},
+		admission + "ServiceReference": {"port": portNumber, "path": unlessEmpty(absolutePath)},
 	}
 }
 
@@ -56,6 +60,14 @@ func subject(n *node) {
 		}
 	case "User", "Group":
 		unlessEmpty(oneOf(rbacGroup))(n.at("apiGroup"))
+	}
+}
+
+func apiService(object *node) {
+	spec, name := object.at("spec"), object.at("metadata", "name")
+	spec.require()
+	if want := spec.at("version").str() + "." + spec.at("group").str(); spec.set() && name.str() != want {
+		name.errorf(ruleName, "an APIService is named after its version and group; use %s", quote(want))
 	}
 }
 

@@ -125,6 +125,9 @@ func (n *node) parses(shape schema.Shape) bool {
 
 func (n *node) walkStruct(t *schema.Type) {
 	n.described = t
+	if t.Name == "v1.Volume" && replacedByClaim(n) {
+		n.mark(true)
+	}
 	rules := n.rules[t.Name]
 	for key, value := range n.fields() {
 		field, member := n.child(key, value), t.Member(key)

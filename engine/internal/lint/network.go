@@ -28,6 +28,7 @@ func networkRules() ruleTable {
 		v1 + "HTTPIngressPath":       {whole: ingressPath},
 		v1 + "IngressServiceBackend": {"name": serviceName, whole: backendPort},
 		v1 + "ServiceBackendPort":    {"name": portName, "number": portNumber},
+		v1 + "IngressClass":          {whole: requires("spec")},
 		v1 + "IngressClassSpec":      {whole: requires("controller")},
 		v1 + "NetworkPolicySpec":     {"policyTypes": atMostItems(2)},
 		v1 + "NetworkPolicyPeer":     {whole: peer},

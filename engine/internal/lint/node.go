@@ -196,16 +196,30 @@ func (n *node) malformed(severity manifest.Severity, rule, format string, args .
 }
 
 func (n *node) add(severity manifest.Severity, rule, format string, args ...any) {
-	finding := n.object.Errorf(rule, n.path(), format, args...)
+	finding := n.object.Errorf(rule, n.writtenPath(), format, args...)
 	finding.Severity = severity
 	n.findings = append(n.findings, finding)
 }
 
-func (n *node) mark(malformed bool) {
-	if n.reported == nil {
-		n.reported = map[string]bool{}
+// writtenPath is where the field stands in the source, before normalising moved a Secret's stringData to data.
+func (n *node) writtenPath() manifest.Path {
+	path := n.path()
+	if n.object.IsSecret() && len(path) > 0 && path[0] == "data" {
+		plain := slices.Concat(manifest.Path{"stringData"}, path[1:])
+		if body := n.object.Body(); !body.Get(plain...).Unset() && (len(path) > 1 || body.Get("data").Unset()) {
+			return plain
+		}
 	}
-	n.reported[n.path().String()] = malformed
+	return path
+}
+
+func (n *node) mark(malformed bool) { n.markPath(n.path(), malformed) }
+
+func (r *report) markPath(path manifest.Path, malformed bool) {
+	if r.reported == nil {
+		r.reported = map[string]bool{}
+	}
+	r.reported[path.String()] = malformed
 }
 
 // explained reports whether there is a finding here already, a missing or malformed value above, or a malformed

@@ -119,8 +119,9 @@ func (c *Checker) misspeltRulesOff() (findings manifest.Findings) {
 
 func (c *Checker) examine(o *manifest.Object, nb *neighbours) outcome {
 	body := o.Map()
-	normalize.Object(body, c.SchemaOf(o.Ref()))
 	root := c.rootOf(o, body)
+	placeholders := root.placeholders()
+	normalize.Object(body, c.SchemaOf(o.Ref()))
 	result := outcome{checked: root.check(), selector: serviceSelector(root)}
 	nb.checkReferences(root)
 	if nb.hasServices {
@@ -131,7 +132,7 @@ func (c *Checker) examine(o *manifest.Object, nb *neighbours) outcome {
 			root.at("metadata", "annotations", ignoreAnnotation).warnf(ruleUnknownRule, "%s is no rule of kx; did you mean %s?", quote(id), match)
 		}
 	}
-	result.findings = root.unignoredFindings()
+	result.findings = withoutPlaceholders(root.unignoredFindings(), placeholders)
 	return result
 }
 

@@ -88,6 +88,27 @@ func TestProvidedKindInABuiltinGroup(t *testing.T) {
 	assert.Equal(t, 1, result.Unchecked)
 }
 
+func TestPlaceholdersAreNotJudged(t *testing.T) {
+	filled := func(name, target string) string {
+		return fmt.Sprintf(`name: %s, annotations: {config.kubernetes.io/apply-time-mutation:
+  "[{sourceRef: {kind: ConfigMap, name: facts}, sourcePath: $.data.a, targetPath: '%s'}]"}`, name, target)
+	}
+	result := run(t, Input{},
+		object("v1", "ConfigMap", "name: facts", ""),
+		object("v1", "Service", filled("text", "$.spec.externalName"), "spec: {type: ExternalName, externalName: TO BE FILLED}"),
+		object("v1", "Service", filled("number", "$.spec.ports[0].port"), "spec: {ports: [{port: later}]}"),
+		object("v1", "Secret", filled("secret", "$.stringData[\\\".dockercfg\\\"]"), "type: kubernetes.io/dockercfg\nstringData: {.dockercfg: later}"),
+		object("v1", "Service", filled("beside", "$.spec.clusterIP"), "spec: {clusterIP: later, ports: [{port: 0}]}"),
+		object("v1", "ConfigMap", filled("absent", "$.data.a"), ""),
+	)
+	assert.Equal(t, []string{"out-of-range beside", "bad-annotation absent"}, rulesOf(result))
+}
+
+func TestFindingOnStringDataLandsThere(t *testing.T) {
+	result := run(t, Input{}, object("v1", "Secret", "name: a", "data: {ok: YQ==}\nstringData:\n  a/b: c"))
+	assert.Equal(t, []string{"6:3 error invalid-key"}, brief(result.Findings))
+}
+
 func TestRunStopsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()

@@ -30,6 +30,17 @@ func volumeRules() ruleTable {
 	}
 }
 
+// replacedByClaim reports whether a StatefulSet's claim template takes the volume's place, so that no rule applies to it.
+func replacedByClaim(volume *node) bool {
+	if volume.id.Kind != "StatefulSet" {
+		return false
+	}
+	spec := volume.parent.parent.parent.parent
+	return slices.ContainsFunc(spec.at("volumeClaimTemplates").pluck("metadata", "name"), func(name *node) bool {
+		return name.str() == volume.at("name").str()
+	})
+}
+
 func fileMode(n *node) {
 	if n.int() < 0 || n.int() > 0o777 {
 		n.errorf(ruleRange, "%s is not a file mode; write it in octal with a leading zero, from 0000 to 0777", n)

@@ -21,7 +21,8 @@ func workloadRules() ruleTable {
 		"apps/v1.DaemonSetUpdateStrategy": {whole: daemonSetStrategy},
 		"apps/v1.StatefulSetSpec": {
 			"replicas": nonNegative, "minReadySeconds": nonNegative, "serviceName": since(34, dnsLabel),
-			whole: longRunning,
+			"volumeClaimTemplates": since(34, each(func(claim *node) { unlessEmpty(dnsLabel)(claim.at("metadata", "name")) })),
+			whole:                  longRunning,
 		},
 		"apps/v1.StatefulSetUpdateStrategy":        {whole: noRollingUpdateWith("OnDelete")},
 		"apps/v1.RollingUpdateStatefulSetStrategy": {"partition": nonNegative},

@@ -64,6 +64,20 @@ spec:
     metadata: {labels: {app: old}}
     spec: {containers: [{name: old, image: example.com/old:1.0}]}
 ---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: shadowed, namespace: default}
+spec:
+  selector: {matchLabels: {app: shadowed}}
+  template:
+    metadata: {labels: {app: shadowed}}
+    spec:
+      containers: [{name: db, image: example.com/db:16}]
+      volumes: [{name: data, persistentVolumeClaim: {}}]
+  volumeClaimTemplates:
+    - metadata: {name: data}
+      spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
+---
 apiVersion: batch/v1
 kind: Job
 metadata: {name: manual, namespace: default}

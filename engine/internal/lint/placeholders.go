@@ -1,0 +1,44 @@
+package lint
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kx-engine/kx/engine/internal/annotation"
+	"github.com/kx-engine/kx/engine/internal/manifest"
+)
+
+// placeholders returns the fields that apply fills from other objects. What they hold until then says nothing. The
+// body must not be normalised yet, since the annotation names fields as they are written.
+func (n *node) placeholders() (paths []string) {
+	text, ok := n.object.Annotation(annotation.MutationKey)
+	if !ok {
+		return nil
+	}
+	options, _ := annotation.Parse(map[string]string{annotation.MutationKey: text}) // the graph reports its mistakes
+	for _, mutation := range options.Mutations {
+		if target, err := mutation.Target(n.fields()); err == nil {
+			n.markPath(target, true)
+			paths = append(paths, target.String())
+		}
+	}
+	return paths
+}
+
+// withoutPlaceholders drops the findings on placeholders. A CEL rule further up may have read one, so it only warns.
+func withoutPlaceholders(findings manifest.Findings, placeholders []string) manifest.Findings {
+	for _, placeholder := range placeholders {
+		findings = slices.DeleteFunc(findings, func(f manifest.Finding) bool { return within(f.Path, placeholder) })
+		for i, f := range findings {
+			if f.Rule == ruleCEL && within(placeholder, f.Path) {
+				findings[i].Severity = manifest.Warning
+			}
+		}
+	}
+	return findings
+}
+
+func within(path, outer string) bool {
+	rest, ok := strings.CutPrefix(path, outer)
+	return ok && (outer == "" || rest == "" || rest[0] == '.' || rest[0] == '[')
+}
