@@ -29,7 +29,7 @@ func Prepare(file string, source, config []byte) (each bool, guestConfig []byte,
 	}
 	_, entry, err := script.Parse(file, string(source))
 	if err != nil {
-		return false, nil, err
+		return false, nil, withHint(err, string(source))
 	}
 	if len(config) == 0 || string(config) == "null" {
 		config = []byte("{}")

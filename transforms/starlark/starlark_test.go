@@ -26,9 +26,12 @@ func TestGuestIsUpToDate(t *testing.T) {
 func TestPrepareRefusesWhatCannotRun(t *testing.T) {
 	for source, want := range map[string]string{
 		"":                         "t.star: define transform(obj, config) or transform_all(objs, config)",
-		"def transfrom(obj): obj":  "t.star: define transform",
+		"def fix(obj): obj":        "t.star: define transform",
 		"def transform(obj)\n":     "t.star:2:1: got newline, want ':'",
-		"import re":                "t.star:1:",
+		"import re":                "Starlark has no import",
+		"del obj['a']":             "use obj.pop(key)",
+		"x = obj is None":          "use == or !=",
+		"x = f'{obj}'":             "use % or format()",
 		"load('a.star', 'f')":      "t.star:1:1: a script cannot load files",
 		"\xff":                     "UTF-8",
 		strings.Repeat("(", 1<<20): "t.star:1:",

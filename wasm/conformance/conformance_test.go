@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -47,7 +48,7 @@ func TestLanguages(t *testing.T) {
 func needRustTarget(t *testing.T) {
 	dir, err := exec.Command("rustc", "--print", "target-libdir", "--target", "wasm32-unknown-unknown").Output()
 	if err == nil {
-		_, err = os.Stat(string(dir[:len(dir)-1]))
+		_, err = os.Stat(strings.TrimSpace(string(dir)))
 	}
 	if err != nil {
 		testenv.Missing(t, "Rust has no library for wasm32-unknown-unknown: %v", err)
@@ -60,14 +61,22 @@ func cacheDir(t *testing.T, name string) string {
 	return dir
 }
 
+// kx returns the stdout of a command that must succeed.
 func kx(t *testing.T, args ...string) string {
 	t.Helper()
+	stdout, _ := kxStreams(t, args...)
+	return stdout
+}
+
+func kxStreams(t *testing.T, args ...string) (stdout, stderr string) {
+	t.Helper()
+	var messages strings.Builder
 	command := exec.Command(testenv.Kx(t), args...)
-	command.Dir = t.TempDir()
+	command.Dir, command.Stderr = t.TempDir(), &messages
 	command.Env = append(os.Environ(), "KX_CACHE_DIR="+cacheDir(t, "kx"))
-	output, err := command.CombinedOutput()
-	require.NoError(t, err, "kx %v:\n%s", args, output)
-	return string(output)
+	output, err := command.Output()
+	require.NoError(t, err, "kx %v:\n%s%s", args, output, &messages)
+	return string(output), messages.String()
 }
 
 // requireSameOnEveryRuntime compares raw replies, over enough objects for several instances and one long line.

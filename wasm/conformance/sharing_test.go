@@ -30,7 +30,9 @@ func TestPushedTransformRunsOffline(t *testing.T) {
 
 	server.Close()
 	require.Equal(t, online, kx(t, "render", "-f", input, "-t", pinned+",team=shop"))
-	require.Contains(t, kx(t, "render", "-f", input, "-t", tag), "using the cached")
+	offline, note := kxStreams(t, "render", "-f", input, "-t", tag+",team=shop")
+	require.Equal(t, online, offline)
+	require.Contains(t, note, "using the cached")
 }
 
 func TestPythonHabitWorksOnVendorManifests(t *testing.T) {

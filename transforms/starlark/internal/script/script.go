@@ -60,8 +60,7 @@ func definedName(statement syntax.Stmt) string {
 	return ""
 }
 
-// usesObj looks outside functions only, so that a misspelt "def transfrom(obj)" is an error and not a step that does
-// nothing.
+// usesObj looks outside functions only, so that a function of another name is an error and not a step that does nothing.
 func usesObj(tree *syntax.File) (found bool) {
 	syntax.Walk(tree, func(node syntax.Node) bool {
 		switch node := node.(type) {
