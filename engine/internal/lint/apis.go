@@ -84,7 +84,7 @@ func (n *node) checkUnknownKind() bool {
 		if guess := n.guessCustomKind(); guess != "" {
 			advice = "did you mean " + guess + "? If not, " + advice
 		}
-		n.findings = append(n.findings, notChecked(n.object, advice))
+		n.at("kind").warnf(ruleNotChecked, "%s", noSchema(ref, advice))
 		return false
 	}
 	field, advice := n.at("kind"), "check apiVersion and kind"
@@ -98,8 +98,8 @@ func (n *node) checkUnknownKind() bool {
 	return true
 }
 
-func notChecked(o *manifest.Object, advice string) manifest.Finding {
-	return o.Warnf(ruleNotChecked, manifest.Path{"kind"}, "not checked: there is no schema for %s %s; %s", o.Ref().APIVersion, o.Ref().Kind, advice)
+func noSchema(ref manifest.Ref, advice string) string {
+	return fmt.Sprintf("not checked: there is no schema for %s %s; %s", ref.APIVersion, ref.Kind, advice)
 }
 
 func builtinNames() []string {

@@ -4,6 +4,7 @@ package lint
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -84,7 +85,7 @@ func (c *Checker) definition(id manifest.ID) *definition {
 // Check checks an object's normalised body, which it leaves as it is. It reports whether it had a schema for it.
 func (c *Checker) Check(o *manifest.Object, body map[string]any) (checked bool, _ manifest.Findings) {
 	root := c.rootOf(o, body)
-	return root.check(), root.unignoredFindings()
+	return root.check(), root.findings()
 }
 
 func (c *Checker) rootOf(o *manifest.Object, body map[string]any) *node {
@@ -101,8 +102,24 @@ func (n *node) check() (checked bool) {
 	return !n.options.Live && n.checkUnknownKind()
 }
 
-func (r *report) unignoredFindings() manifest.Findings {
-	findings := slices.DeleteFunc(r.findings, func(f manifest.Finding) bool { return r.ignores(r.object, f.Rule) })
+// maxFindings bounds one object's findings, since placing each takes a pass over its source.
+const maxFindings = 500
+
+// findings places the remarks whose rules are on. If there are too many, errors come first.
+func (r *report) findings() manifest.Findings {
+	remarks := slices.DeleteFunc(r.remarks, func(m remark) bool { return r.ignores(r.object, m.rule) })
+	if len(remarks) > maxFindings {
+		slices.SortFunc(remarks, func(a, b remark) int {
+			return cmp.Or(cmp.Compare(a.severity, b.severity), cmp.Compare(a.path.String(), b.path.String()))
+		})
+		next := remarks[maxFindings]
+		remarks = append(remarks[:maxFindings], remark{severity: next.severity, rule: next.rule,
+			message: fmt.Sprintf("%d more findings on this object are not shown; mend the others first", len(remarks)-maxFindings)})
+	}
+	var findings manifest.Findings
+	for _, m := range remarks {
+		findings = append(findings, r.object.Finding(m.severity, m.rule, m.path, m.message))
+	}
 	slices.SortFunc(findings, compareFindings)
 	return findings
 }

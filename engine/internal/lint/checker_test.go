@@ -193,6 +193,17 @@ func TestObjectTooLargeToStore(t *testing.T) {
 	assert.Empty(t, findings)
 }
 
+func TestFindingsOnOneObjectAreBounded(t *testing.T) {
+	var text strings.Builder
+	text.WriteString("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n")
+	for i := range maxFindings + 7 {
+		fmt.Fprintf(&text, "  key%d: %d\n", i, i)
+	}
+	_, findings := checkLast(t, text.String(), CheckerOptions{})
+	require.Len(t, findings, maxFindings+1)
+	assert.Contains(t, findings[0].Message, "7 more findings")
+}
+
 func TestMessagesNeverQuoteASecretsValues(t *testing.T) {
 	_, findings := checkLast(t, `{apiVersion: v1, kind: Secret, metadata: {name: a}, immutable: hunter0,
   data: {a: hunter1!, b: 424242}, stringData: hunter2}`, CheckerOptions{})

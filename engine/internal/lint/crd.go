@@ -11,13 +11,11 @@ import (
 	crdvalidation "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/validation"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-
-	"github.com/kx-engine/kx/engine/internal/manifest"
 )
 
 // checkCRD runs the server's own validation of a new CRD.
 func (n *node) checkCRD() {
-	if slices.ContainsFunc(n.findings, func(f manifest.Finding) bool { return f.Rule == ruleType }) {
+	if slices.ContainsFunc(n.remarks, func(r remark) bool { return r.rule == ruleType }) {
 		return // it would not decode
 	}
 	var external apiextensionsv1.CustomResourceDefinition

@@ -16,11 +16,18 @@ import (
 // report gathers the findings on one object.
 type report struct {
 	*Checker
-	object   *manifest.Object
-	id       manifest.ID
-	findings manifest.Findings
+	object  *manifest.Object
+	id      manifest.ID
+	remarks []remark
 	// reported holds the paths that have a finding. It is true for those whose value could not be understood.
 	reported map[string]bool
+}
+
+// remark is a finding that has not been looked up in the source yet.
+type remark struct {
+	severity      manifest.Severity
+	rule, message string
+	path          manifest.Path
 }
 
 // node is a place in an object. It need not exist, and reading a value as the wrong type gives the zero value, so
@@ -196,9 +203,7 @@ func (n *node) malformed(severity manifest.Severity, rule, format string, args .
 }
 
 func (n *node) add(severity manifest.Severity, rule, format string, args ...any) {
-	finding := n.object.Errorf(rule, n.writtenPath(), format, args...)
-	finding.Severity = severity
-	n.findings = append(n.findings, finding)
+	n.remarks = append(n.remarks, remark{severity, rule, fmt.Sprintf(format, args...), n.writtenPath()})
 }
 
 // writtenPath is where the field stands in the source, before normalising moved a Secret's stringData to data.

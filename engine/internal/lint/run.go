@@ -78,7 +78,8 @@ func (c *Checker) gather(objects []*manifest.Object, outcomes []outcome, g *grap
 		if at := slices.IndexFunc(outcome.findings, provided); at >= 0 {
 			outcome.checked, outcome.findings = false, slices.Delete(outcome.findings, at, at+1)
 			if !c.ignores(o, ruleNotChecked) {
-				outcome.findings = append(outcome.findings, notChecked(o, "name its CRD with --crds, if it has one"))
+				outcome.findings = append(outcome.findings,
+					o.Warnf(ruleNotChecked, manifest.Path{"kind"}, "%s", noSchema(o.Ref(), "name its CRD with --crds, if it has one")))
 			}
 		}
 		if !outcome.checked {
@@ -132,7 +133,7 @@ func (c *Checker) examine(o *manifest.Object, nb *neighbours) outcome {
 			root.at("metadata", "annotations", ignoreAnnotation).warnf(ruleUnknownRule, "%s is no rule of kx; did you mean %s?", quote(id), match)
 		}
 	}
-	result.findings = withoutPlaceholders(root.unignoredFindings(), placeholders)
+	result.findings = withoutPlaceholders(root.findings(), placeholders)
 	return result
 }
 
