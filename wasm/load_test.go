@@ -34,6 +34,7 @@ func TestRefusedModulesAreToldWhatToBuild(t *testing.T) {
 		"the fuel":       {assemble(t, start(`(global.set 0 (i32.const 1))`), "--no-check"), "out of range"},
 		"a helper":       {assemble(t, start(`(call 1)`), "--no-check"), "out of range"},
 		"invalid":        {assemble(t, start(`i32.add`), "--no-check"), "not valid WebAssembly"},
+		"elements":       {assemble(t, `(table 1 funcref) (elem (i32.const 1) 0)`+start(``)), "past the end of their table"},
 		"cut short":      {assemble(t, greeter)[:40], "malformed"},
 		"huge count":     {[]byte(header + "\x01\x05\xff\xff\xff\xff\x0f"), "a length past the end"},
 		"huge locals": {

@@ -20,8 +20,8 @@ const (
 	MemoryExport = "kx:memory"
 	// PageSize is the unit of linear memory.
 	PageSize = 64 << 10
-	// TableSlotSize is what an element of a table costs the host.
-	TableSlotSize = 8
+	// TableSlotSize is what an element of a table is charged. It takes 8 bytes, but a table is copied whenever it grows.
+	TableSlotSize = 64
 )
 
 // Bounds on what makes a runtime allocate far more than the module's size.
@@ -59,6 +59,7 @@ type module struct {
 	sections  [sectionTag][]byte // rewritten contents by id; nil for an absent one
 	types     []string
 	functions []uint32 // the type of each function, imported ones first
+	tables    []uint32 // the initial size of each
 	globals   uint32
 	routines  []routine // for the functions that follow the imported ones
 	hasMemory bool

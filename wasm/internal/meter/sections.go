@@ -1,6 +1,9 @@
 package meter
 
-import "strings"
+import (
+	"math"
+	"strings"
+)
 
 // vector rewrites each entry of a section, and counts in the entries that the caller goes on to append.
 func vector(r *reader, added int, entry func(out []byte) []byte) []byte {
@@ -82,13 +85,13 @@ func (m *module) functionSection(r *reader) []byte {
 }
 
 func (m *module) tableSection(r *reader) []byte {
-	tables := 0
 	return copied(r, 0, func() {
-		if tables++; tables > maxTables {
+		if len(m.tables) == maxTables {
 			r.malformed("too many tables")
 		}
 		r.valueType()
-		m.Initial += int64(r.limits()) * TableSlotSize
+		size := r.limits()
+		m.tables, m.Initial = append(m.tables, size), m.Initial+int64(size)*TableSlotSize
 	})
 }
 
@@ -145,10 +148,14 @@ func (m *module) elementSection(r *reader) []byte {
 	return vector(r, 0, func(out []byte) []byte {
 		flags := r.index(8)
 		out = appendU32(out, flags)
+		room := int64(math.MaxInt64)
 		if flags&inactive == 0 {
+			var table uint32
 			if flags&explicit != 0 {
-				out = appendU32(out, r.u32())
+				table = r.u32()
+				out = appendU32(out, table)
 			}
+			room = m.roomFrom(*r, table)
 			out = m.constant(r, out)
 		}
 		if flags&(inactive|explicit) != 0 {
@@ -159,6 +166,9 @@ func (m *module) elementSection(r *reader) []byte {
 			}
 		}
 		n := r.count()
+		if int64(n) > room {
+			r.malformed("elements past the end of their table")
+		}
 		out = appendU32(out, uint32(n))
 		for range n {
 			if flags&expressions != 0 {
@@ -169,6 +179,17 @@ func (m *module) elementSection(r *reader) []byte {
 		}
 		return out
 	})
+}
+
+// roomFrom returns how many elements fit a table from the offset that r is at, if that is a plain number. wasmtime
+// refuses more, but wazero would run on without them.
+func (m *module) roomFrom(r reader, table uint32) int64 {
+	if int64(table) < int64(len(m.tables)) && r.accept(opI32Const) {
+		if offset := uint32(r.signed()); r.accept(opEnd) {
+			return int64(m.tables[table]) - int64(offset)
+		}
+	}
+	return math.MaxInt64
 }
 
 // constant copies a constant expression.
