@@ -9,7 +9,7 @@ import (
 func TestMatch(t *testing.T) {
 	candidates := []string{"name", "namespace", "containers", "imagePullPolicy", "env", "ip", "port", "ports", "replicas"}
 	for word, want := range map[string]string{
-		"nmae":              "name",
+		"naem":              "name",
 		"container":         "containers",
 		"imagepullpolicy":   "imagePullPolicy",
 		"image_pull_policy": "imagePullPolicy",
