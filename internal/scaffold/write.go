@@ -84,7 +84,7 @@ func eachFile(source fs.FS, dir string, visit func(name, text string)) error {
 func (l Language) readme() string {
 	building := ""
 	if l.Tool != "" {
-		building = fmt.Sprintf(" `kx test` builds it into `%s`, with %s from %s.", Module, l.Tool, l.install)
+		building = fmt.Sprintf(" `kx test` builds it into `%s` with %s.\nGet that from %s.", Module, l.Tool, l.install)
 	}
 	return fmt.Sprintf(`# A kx transform
 

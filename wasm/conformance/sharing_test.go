@@ -5,6 +5,7 @@ import (
 	"log"
 	"net/http/httptest"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -21,6 +22,10 @@ func TestPushedTransformRunsOffline(t *testing.T) {
 	defer server.Close()
 	tag := "oci://" + server.Listener.Addr().String() + "/team/mirror:v1"
 	input := filepath.Join(testenv.Root(t), "examples", "transforms", "go", "tests", "mirror", "input.yaml")
+
+	refusal, err := exec.Command(testenv.Kx(t), "push", input, tag).CombinedOutput()
+	require.Error(t, err)
+	require.Contains(t, string(refusal), "nothing was pushed: not a WebAssembly module")
 
 	pinned := strings.TrimSpace(kx(t, "push", testenv.GoGuest(t, "examples/transforms/go"), tag))
 	require.Contains(t, pinned, tag+"@sha256:")
