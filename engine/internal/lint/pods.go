@@ -48,7 +48,7 @@ func containersOf(pod *node) []*node {
 // refersTo checks that a name is one of those that the object defines elsewhere.
 func refersTo(name *node, what string, defined []*node) {
 	// A name that is not there may be the one that is malformed.
-	if slices.ContainsFunc(defined, func(n *node) bool { return n.str() == name.str() || n.str() == "" }) {
+	if slices.ContainsFunc(defined, func(n *node) bool { return n.str() == name.str() || n.str() == "" && n.explained() }) {
 		return
 	}
 	var names []string
