@@ -136,3 +136,19 @@ func TestStatusTellsHealthyFromWaitingAndMissing(t *testing.T) {
 	assert.Equal(t, map[string]string{"healthy": "ready", "waiting": "progressing", "missing": "missing"}, health, r)
 	assert.Empty(t, proxy.Writes(requests.Take()))
 }
+
+func TestDeleteHonoursAKeepThatWasNeverApplied(t *testing.T) {
+	t.Parallel()
+	for name, inputs := range map[string][]string{"named": nil, "unnamed": {"-f", "app.yaml", "-n", "$NS"}} {
+		t.Run(name, func(t *testing.T) {
+			s := begin(t)
+			precious := in("$NS-x", configMap("precious", "k: v"))
+			s.manifests(namespace("$NS-x"), precious, configMap("goes", "k: v"))
+			s.apply(inputs...)
+			s.manifests(namespace("$NS-x"), with(precious, kept), configMap("goes", "k: v"))
+			s.tryDelete(append(inputs, "--allow-cascade")...).ok()
+			s.present("Namespace/$NS-x", "ConfigMap/$NS-x/precious")
+			s.absent("ConfigMap/goes")
+		})
+	}
+}

@@ -159,3 +159,14 @@ func TestSavedPlanThatPrunesASecretDoesNotHoldIt(t *testing.T) {
 	s.kx("plan", "--out", "saved.plan").ok()
 	result{s: s, command: "cat saved.plan", stdout: s.read("saved.plan")}.says("readable").hides(password)
 }
+
+func TestOutputThatContainsASecretsValueIsSensitive(t *testing.T) {
+	s := begin(t)
+	s.project("sources: [{name: app, path: app.yaml}]",
+		"outputs: {dsn: {from: {kind: ConfigMap, namespace: $NS, name: dsn}, jsonpath: '{.data.url}'}}")
+	s.manifests(secret("db", "password: "+password), configMap("dsn", "url: 'postgres://app:"+password+"@db/shop'"))
+	s.hiddenInPlans(nil, password)
+	s.apply().hides(password)
+	s.kx("output", "dsn").ok().hides(password)
+	s.kx("output", "-o", "json").ok().says(`"sensitive": true`).hides(password)
+}
