@@ -64,7 +64,16 @@ func newRendered(bundle *pipeline.Bundle) *Rendered {
 
 // WriteYAML writes the objects as a stream of documents.
 func (r *Rendered) WriteYAML(w io.Writer) error {
-	return writeObjects(w, r.Objects, "", "---\n", "", (*manifest.Object).YAML)
+	return writeObjects(w, r.Objects, "", "---\n", "", func(o *manifest.Object) []byte {
+		switch {
+		case o.Preamble() == nil:
+			return o.YAML()
+		case o == r.Objects[0].object:
+			return slices.Concat(o.Preamble(), []byte("---\n"), o.YAML())
+		}
+		// Further on, a separator after the comments would make an empty document of them.
+		return slices.Concat(o.Preamble(), o.YAML())
+	})
 }
 
 // WriteJSON writes the objects as one v1 List.

@@ -1,6 +1,7 @@
 package rawjson
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -8,16 +9,22 @@ import (
 	"strings"
 )
 
-// maxPatched bounds what a patch may grow a value to, since each "copy" can double it.
-const maxPatched = 64 << 20
+// maxGrowth bounds a result by the size of the value and the patch together, since each "copy" can double it.
+const maxGrowth = 16
 
 // Patch applies an RFC 6902 JSON Patch.
-func (v Value) Patch(patch Value) (Value, error) {
+func (v Value) Patch(patch Value) (Value, error) { return v.PatchContext(context.Background(), patch) }
+
+// PatchContext is Patch for an untrusted patch, whose every operation costs a pass over v.
+func (v Value) PatchContext(ctx context.Context, patch Value) (Value, error) {
 	if patch.Kind() != Array {
 		return nil, fmt.Errorf("a JSON patch is a list of operations, not %s", patch.Kind())
 	}
-	limit, nests := max(maxPatched, len(v)+len(patch)), false
+	limit, nests := maxGrowth*(len(v)+len(patch)), false
 	for i, operation := range patch.Elements() {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
 		var op, path, from, value Value
 		for key, member := range operation.Members() {
 			switch string(key) {
@@ -33,7 +40,7 @@ func (v Value) Patch(patch Value) (Value, error) {
 		}
 		next, err := v.operate(op.Text(), path, from, value)
 		if err == nil && len(next) > limit {
-			err = fmt.Errorf("the result passes %d MiB", limit>>20)
+			err = fmt.Errorf("its copies grow the object more than %d-fold", maxGrowth)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("patch operation %d (%s %s): %w", i+1, op.Text(), path.Text(), err)

@@ -104,7 +104,7 @@ func TestPatchLimits(t *testing.T) {
 		return must(t, "["+strings.Repeat(operation+",", n)+operation+"]")
 	}
 	_, err := must(t, `{"a":["`+strings.Repeat("x", 1<<20)+`"]}`).Patch(repeat(`{"op":"copy","from":"/a","path":"/a/-"}`, 40))
-	require.ErrorContains(t, err, "passes 64 MiB")
+	require.ErrorContains(t, err, "more than 16-fold")
 	_, err = must(t, `{"a":1}`).Patch(repeat(`{"op":"copy","from":"","path":"/a"}`, MaxDepth+1))
 	require.ErrorContains(t, err, "nests deeper")
 }

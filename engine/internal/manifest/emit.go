@@ -32,6 +32,9 @@ func (o *Object) YAML() []byte {
 	return Emit(o.body)
 }
 
+// Preamble returns the comments that stood before the "---" that starts the object's document.
+func (o *Object) Preamble() []byte { return o.origin.preamble }
+
 // readsAs is the check that stands between every edit of text and the output.
 func readsAs(text []byte, want rawjson.Value) bool {
 	if text == nil {

@@ -95,13 +95,18 @@ func parses(text []byte) bool {
 // splitYAML cuts at each line that starts with "---", as kubectl does.
 func (f File) splitYAML(at cursor) (documents []*Document, findings Findings) {
 	text, whole := at.text, at
+	var preamble []byte
 	add := func(end int) {
 		if bytes.HasPrefix(text[at.offset:end], []byte(byteOrderMark)) {
 			at.offset += len(byteOrderMark)
 		}
-		if document := text[at.offset:end]; !onlyDirectives(document) {
-			documents = append(documents, &Document{origin: f.origin(document, at, false)})
+		if comments, empty := onlyComments(text[at.offset:end]); empty {
+			preamble = append(preamble, comments...)
+			return
 		}
+		src := f.origin(text[at.offset:end], at, false)
+		src.preamble, preamble = preamble, nil
+		documents = append(documents, &Document{origin: src})
 	}
 	for start := at.offset; start < len(text); {
 		end := start + bytes.IndexByte(text[start:], '\n') + 1
@@ -128,14 +133,21 @@ func (f File) splitYAML(at cursor) (documents []*Document, findings Findings) {
 	return documents, findings
 }
 
-// onlyDirectives reports whether text has nothing but a "%YAML" line, which belongs to the next document.
-func onlyDirectives(text []byte) bool {
+// onlyComments reports whether a document is empty but for comments, which it returns, and a "%YAML" line, which
+// belongs to the next one.
+func onlyComments(text []byte) (comments []byte, empty bool) {
 	for line := range bytes.Lines(text) {
 		if hasContent(line) && !bytes.HasPrefix(line, []byte("%YAML ")) && string(line) != "...\n" {
-			return false
+			return nil, false
 		}
 	}
-	return true
+	for line := range bytes.Lines(text) {
+		if trimmed := bytes.TrimLeft(line, " \t"); trimmed[0] == '#' || trimmed[0] == '\n' && comments != nil {
+			comments = append(comments, trimmed...)
+		}
+	}
+	// A rare line break, such as U+2028, would end a comment early. The library decides about those.
+	return comments, comments == nil || ordinaryText(comments)
 }
 
 // shareAnchors gives each document that cannot be parsed alone its tree from a parse of the whole stream.

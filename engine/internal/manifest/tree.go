@@ -31,15 +31,19 @@ func parseTree(text []byte) (*yaml.Node, error) {
 		return &document, errors.Join(errSecondDocument, err)
 	}
 	if bytes.Contains(text, []byte("! ")) {
-		restoreBareTags(&document, bytes.Split(text, []byte("\n")))
+		var lines [][]rune
+		for line := range bytes.Lines(text) {
+			lines = append(lines, bytes.Runes(line))
+		}
+		restoreBareTags(&document, lines)
 	}
 	return &document, nil
 }
 
 // restoreBareTags marks the scalars written as "! 12", which are strings. The library forgets that tag.
-func restoreBareTags(node *yaml.Node, lines [][]byte) {
-	if node.Kind == yaml.ScalarNode && node.Style == 0 && node.Line <= len(lines) && bytes.Contains(lines[node.Line-1], []byte("! ")) {
-		if line := bytes.Runes(lines[node.Line-1]); node.Column <= len(line) && line[node.Column-1] == '!' {
+func restoreBareTags(node *yaml.Node, lines [][]rune) {
+	if node.Kind == yaml.ScalarNode && node.Style == 0 && node.Line <= len(lines) {
+		if line := lines[node.Line-1]; node.Column <= len(line) && line[node.Column-1] == '!' {
 			node.Tag, node.Style = "!!str", yaml.DoubleQuotedStyle
 		}
 	}

@@ -27,20 +27,24 @@ func (g *guest) runEach(ctx context.Context, module *wasm.Module, b *batch) erro
 	if err != nil {
 		return err
 	}
-	return b.each(func(i int, o *outcome) error { return b.step.takeReply(replies.Lines[i], o) })
+	return b.each(func(i int, o *outcome) error { return b.takeReply(replies.Lines[i], o) })
 }
 
-func (s *step) takeReply(line []byte, o *outcome) error {
+func (b *batch) takeReply(line []byte, o *outcome) error {
+	s := b.step
 	reply, err := parseReply(line)
 	if err != nil {
 		return fmt.Errorf("its reply is malformed: %w", err)
 	}
 	for _, r := range reply.results {
+		if b.inTime.Err() != nil {
+			return context.Cause(b.inTime)
+		}
 		o.findings = append(o.findings, s.finding(r, o.input))
 	}
 	switch {
 	case reply.patch != nil:
-		body, err := o.input.Body().Patch(reply.patch)
+		body, err := o.input.Body().PatchContext(b.inTime, reply.patch)
 		if err != nil {
 			return err
 		}

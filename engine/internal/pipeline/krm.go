@@ -122,6 +122,9 @@ func (b *batch) takeResourceList(stdout []byte) error {
 	if len(results) > 0 {
 		inputs, outputs := newDirectory(b.inputs), newDirectory(slices.Concat(b.outputs...))
 		for _, r := range results {
+			if b.inTime.Err() != nil {
+				return context.Cause(b.inTime)
+			}
 			o := inputs.find(r.object)
 			if o == nil {
 				o = outputs.find(r.object)

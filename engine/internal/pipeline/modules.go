@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -119,10 +120,16 @@ func (g *guest) useScript(file string, script []byte) error {
 
 func (g *guest) run(ctx context.Context, b *batch) error {
 	loaded, err := g.module()
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case g.protocol == "each" || g.protocol == "" && loaded.Each():
+	}
+	// A short reply can ask for much work, so the time limit covers that too.
+	limit := cmp.Or(g.limits.Timeout, wasm.DefaultTimeout)
+	var stop context.CancelFunc
+	b.inTime, stop = context.WithTimeoutCause(ctx, limit,
+		fmt.Errorf("applying its reply passed the time limit of %s; raise it with --transform-timeout", limit))
+	defer stop()
+	if g.protocol == "each" || g.protocol == "" && loaded.Each() {
 		return g.runEach(ctx, loaded, b)
 	}
 	return g.runKRM(ctx, loaded, b)

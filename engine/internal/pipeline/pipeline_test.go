@@ -103,7 +103,21 @@ func TestCancelling(t *testing.T) {
 
 func newBatch(names ...string) *batch {
 	objects, _ := manifest.Parse("f", []byte(configMaps(names...)))
-	return (&run{}).choose(&step{Step: project.Step{Name: "guest.wasm"}}, objects)
+	b := (&run{}).choose(&step{Step: project.Step{Name: "guest.wasm"}}, objects)
+	b.inTime = context.Background()
+	return b
+}
+
+func TestRepliesStopAtTheTimeLimit(t *testing.T) {
+	late := errors.New("late")
+	ctx, expire := context.WithCancelCause(t.Context())
+	expire(late)
+	b := newBatch("a")
+	b.inTime = ctx
+	for _, line := range []string{`{"patch":[{"op":"add","path":"/a","value":1}]}`, `{"results":[{"message":"m"}]}`} {
+		require.ErrorIs(t, b.takeReply([]byte(line), &outcome{input: b.inputs[0]}), late)
+	}
+	require.ErrorIs(t, b.takeResourceList([]byte(`{"items":[],"results":[{"message":"m"}]}`)), late)
 }
 
 func TestReplies(t *testing.T) {
@@ -126,7 +140,7 @@ func TestReplies(t *testing.T) {
 		`{"results":[{"message":"m","severity":"fatal"}]}`: `not "fatal"`,
 	} {
 		b := newBatch("a")
-		if err := b.each(func(_ int, o *outcome) error { return b.step.takeReply([]byte(line), o) }); err != nil {
+		if err := b.each(func(_ int, o *outcome) error { return b.takeReply([]byte(line), o) }); err != nil {
 			require.ErrorContains(t, err, want)
 		} else {
 			require.Equal(t, want, fmt.Sprint(summary(b.merge())), line)
@@ -175,7 +189,7 @@ func FuzzReply(f *testing.F) {
 	f.Add([]byte(`{"objects":[{"apiVersion":"v1","kind":"Secret","metadata":null}],"results":[{"message":"m","field":{"path":"a[b=\"c\"].*[0]"}}]}`))
 	f.Fuzz(func(t *testing.T, line []byte) {
 		b := newBatch("a")
-		if b.each(func(_ int, o *outcome) error { return b.step.takeReply(line, o) }) == nil {
+		if b.each(func(_ int, o *outcome) error { return b.takeReply(line, o) }) == nil {
 			requireSound(t, b)
 		}
 	})

@@ -86,30 +86,31 @@ func fieldIn(o *manifest.Object, text string) manifest.Path {
 }
 
 // directory finds the object that a result names. Guests often leave out the apiVersion or the namespace.
-type directory map[[2]string][]*manifest.Object
+type directory map[manifest.ID][]*manifest.Object // each object by kind and name, with and without its namespace
 
 func newDirectory(objects []*manifest.Object) directory {
 	d := directory{}
 	for _, o := range objects {
-		key := [2]string{o.Ref().Kind, o.Ref().Name}
-		d[key] = append(d[key], o)
+		ref := o.Ref()
+		for _, namespace := range []string{ref.Namespace, anyNamespace} {
+			key := manifest.ID{Kind: ref.Kind, Namespace: namespace, Name: ref.Name}
+			d[key] = append(d[key], o)
+		}
 	}
 	return d
 }
 
+const anyNamespace = "*"
+
 func (d directory) find(ref manifest.Ref) *manifest.Object {
-	var loose []*manifest.Object
-	for _, o := range d[[2]string{ref.Kind, ref.Name}] {
-		switch {
-		case ref.APIVersion != "" && ref.ID().Group != o.ID().Group:
-		case ref.Namespace == o.Ref().Namespace:
-			return o
-		case ref.Namespace == "":
-			loose = append(loose, o)
-		}
+	candidates := d[manifest.ID{Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name}]
+	if loose := d[manifest.ID{Kind: ref.Kind, Namespace: anyNamespace, Name: ref.Name}]; ref.Namespace == "" && len(loose) == 1 {
+		candidates = loose
 	}
-	if len(loose) == 1 {
-		return loose[0]
+	for _, o := range candidates {
+		if ref.APIVersion == "" || ref.ID().Group == o.ID().Group {
+			return o
+		}
 	}
 	return nil
 }

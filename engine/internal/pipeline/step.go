@@ -38,6 +38,7 @@ type batch struct {
 	view      []builtin.Object // of all
 	indexes   []int            // in all, of the inputs
 	inputs    []*manifest.Object
+	inTime    context.Context // ends at a guest's time limit
 
 	outputs  [][]*manifest.Object // what stands in the place of each input
 	findings manifest.Findings
