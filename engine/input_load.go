@@ -67,10 +67,6 @@ func describe(in Input) (*pipeline.Bundle, error) {
 	return pipeline.Describe(p), nil
 }
 
-func (in Input) hasSources() bool {
-	return in.Project != "" || len(in.Files) > 0 || len(in.Kustomizations) > 0
-}
-
 func (in Input) options() pipeline.Options {
 	var oneAtATime sync.Mutex
 	emit := func(kind EventType) func(string) {
