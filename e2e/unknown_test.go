@@ -34,7 +34,7 @@ func TestLoadBalancerAddressIsUnknownThenPassedOn(t *testing.T) {
 	assert.Equal(t, address+"\n", s.kx("output", "address").ok().stdout)
 	s.kx("output").ok().says("address", address, "443")
 	assert.Contains(t, gjson.Parse(s.kx("output", "-o", "json").ok().stdout).Raw, address)
-	s.kx("output", "adress").fails("address")
+	s.kx("output", "addr").fails("address")
 	assert.Equal(t, output{Known: true, Value: address}, s.plan().Outputs["address"])
 	s.settled()
 
