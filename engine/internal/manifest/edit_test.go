@@ -96,3 +96,12 @@ func TestGeneratedTextHasNoLines(t *testing.T) {
 	objects, _ := File{Name: "chart/templates/a.yaml", Generated: true}.Parse([]byte(named("a")))
 	require.Equal(t, "chart/templates/a.yaml: T a: metadata.name: bad", objects[0].Errorf("rule", Path{"metadata", "name"}, "bad").String())
 }
+
+func TestSourceLinesOfMinifiedJSON(t *testing.T) {
+	const object = `{"apiVersion":"v1","kind":"T"}`
+	objects, _ := Parse("f", []byte(strings.Repeat(object, 20)))
+	line, _ := objects[1].SourceLine(1)
+	require.Equal(t, strings.Repeat(" ", len(object))+object, line)
+	_, ok := objects[19].SourceLine(1)
+	require.False(t, ok)
+}

@@ -225,7 +225,9 @@ func (o *Object) Original() *Object {
 
 // SourceLine returns a line of the object's own document by its number in the file. It is not masked.
 func (o *Object) SourceLine(number int) (string, bool) {
-	if o.origin.generated() {
+	// Minified JSON has all its objects on one line, which is no use as an excerpt and costly to pad for each.
+	const farRight = 200
+	if o.origin.generated() || number == o.origin.line && o.origin.indent > farRight {
 		return "", false
 	}
 	at := o.origin.line
