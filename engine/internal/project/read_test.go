@@ -88,7 +88,7 @@ var structuralMistakes = map[string]string{
 
 func TestMistakes(t *testing.T) {
 	cases := map[string]string{
-		"vars: {registry: a}\nname: ${regisrty}":         `kx.yaml:4: name: unknown variable "regisrty"; did you mean "registry"?`,
+		"vars: {registry: a}\nname: ${registyr}":         `kx.yaml:4: name: unknown variable "registyr"; did you mean "registry"?`,
 		"name: ${HOME}":                                  `declare it under vars, or write "$${HOME}"`,
 		"vars: {env: }\nname: ${env}":                    "set it with --var env=VALUE",
 		"name: ${open":                                   "is not closed",
