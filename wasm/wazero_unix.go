@@ -28,6 +28,7 @@ func withLinearMemory(ctx context.Context, size int64) (_ context.Context, relea
 	if err != nil {
 		return ctx, func() {} // Go's heap will do.
 	}
+	preferHugePages(pages)
 	allocate := func(_, _ uint64) experimental.LinearMemory { return mapping(pages) }
 	return experimental.WithMemoryAllocator(ctx, experimental.MemoryAllocatorFunc(allocate)), func() { _ = unix.Munmap(pages) }
 }
