@@ -44,6 +44,11 @@ func TestEmptyOrBrokenInputNeverPrunes(t *testing.T) {
 	}
 	s.project("sources: [{name: app, path: absent.yaml}]")
 	s.tryApply().fails("absent.yaml")
+	s.manifests(configMap("a"))
+	s.write("truncated.yaml", "")
+	s.project("sources: [{name: app, path: app.yaml}, {name: export, path: truncated.yaml}]")
+	s.tryApply().fails("export", "--prune=false")
+	s.apply("--prune=false")
 	s.present("ConfigMap/a", "ConfigMap/b")
 }
 

@@ -194,7 +194,7 @@ func isEmpty(value any) bool {
 // one leaf.
 func (s Set) At(value any, path manifest.Path) (part Set, atomic bool) {
 	for _, step := range path {
-		if s == nil || len(s) == 0 {
+		if len(s) == 0 {
 			return nil, s != nil
 		}
 		switch step := step.(type) {

@@ -191,7 +191,7 @@ func (r *run) read(ctx context.Context, sources []project.Source) [][]*manifest.
 		})
 		// A failed export leaves an empty file, and what it used to hold would then be pruned.
 		if len(objects[i]) == 0 && findings[i].Err() == nil {
-			r.record(manifest.Findings{{Rule: ruleNoObjects, Severity: manifest.Warning, Position: s.Position, Message: fmt.Sprintf("the source %q holds no objects%s", s.Name, hint)}})
+			r.record(manifest.Findings{{Rule: RuleNoObjects, Severity: manifest.Warning, Position: s.Position, Message: fmt.Sprintf("the source %q holds no objects%s", s.Name, hint)}})
 		}
 	}
 	return objects
@@ -230,7 +230,7 @@ func (r *run) learnSecrets(objects []*manifest.Object) {
 var valueFree = []string{
 	manifest.RuleSyntax, manifest.RuleEncoding, manifest.RuleLimit, manifest.RuleNotAnObject, manifest.RuleMissingKind,
 	manifest.RuleDuplicateKey, manifest.RuleAmbiguousBoolean, manifest.RuleMergeOverride,
-	ruleMissingName, ruleRepeated, ruleDuplicate, ruleTooLarge, ruleUnused, ruleNoObjects,
+	ruleMissingName, ruleRepeated, ruleDuplicate, ruleTooLarge, ruleUnused, RuleNoObjects,
 }
 
 func (r *run) masked(findings manifest.Findings) manifest.Findings {

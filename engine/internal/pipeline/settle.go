@@ -11,8 +11,10 @@ import (
 	"github.com/kx-engine/kx/internal/rawjson"
 )
 
+// RuleNoObjects marks a source that is empty.
+const RuleNoObjects = "no-objects"
+
 const (
-	ruleNoObjects   = "no-objects"
 	ruleMissingName = "missing-name"
 	ruleRepeated    = "repeated-object"
 	ruleDuplicate   = "duplicate-object"

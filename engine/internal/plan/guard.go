@@ -24,7 +24,7 @@ type Guard struct {
 	api    *cluster.API
 	// By UID: the installation's objects, those that the plan deletes anyway, and those that their manifests keep.
 	members, doomed, kept map[string]bool
-	doomedIDs       map[manifest.ID]bool
+	doomedIDs             map[manifest.ID]bool
 }
 
 // NewGuard returns the guard of a plan.

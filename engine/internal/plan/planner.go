@@ -114,6 +114,7 @@ func Make(ctx context.Context, survey *Survey, bundle *pipeline.Bundle, namespac
 		return nil, err
 	}
 	p.planRemovals(leaving)
+	p.refuseEmptySources()
 	p.foreseeOutputs()
 	return p.finish(ctx)
 }

@@ -164,6 +164,19 @@ func (p *planner) planRemovals(leaving []*item) {
 	}
 }
 
+// refuseEmptySources keeps a failed download or export from passing for the wish to prune all that it used to hold.
+func (p *planner) refuseEmptySources() {
+	if !slices.ContainsFunc(p.items, func(it *item) bool { return it.Role == RoleRemoval }) {
+		return
+	}
+	for i := range p.Findings {
+		if finding := &p.Findings[i]; finding.Rule == pipeline.RuleNoObjects {
+			finding.Severity = manifest.Error
+			finding.Message += ", so kx will not prune; if that is meant, take the source out of the input, or pass --prune=false"
+		}
+	}
+}
+
 func (p *planner) memberUIDs(leaving []*item) map[string]bool {
 	uids := map[string]bool{}
 	for _, it := range slices.Concat(leaving, p.items) {
