@@ -65,7 +65,7 @@ func newApplyCommand(t *terminal) *cobra.Command {
 	}
 	e.registerRun(cmd)
 	e.register(cmd)
-	cmd.Flags().StringVar(&e.saved, "plan", "", "run the plan that kx plan --out saved to `FILE`")
+	cmd.Flags().StringVar(&e.saved, "plan", "", "run the plan that kx plan --out saved to `file`")
 	return cmd
 }
 

@@ -22,10 +22,10 @@ type clusterFlags struct {
 
 func (f *clusterFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig `FILE`, instead of $KUBECONFIG")
-	flags.StringVar(&f.overrides.CurrentContext, "context", "", "kubeconfig context to use, by `NAME`")
-	flags.StringVar(&f.overrides.AuthInfo.Impersonate, "as", "", "`USER` to impersonate")
-	flags.StringArrayVar(&f.overrides.AuthInfo.ImpersonateGroups, "as-group", nil, "`GROUP` to impersonate (repeatable)")
+	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig `file`, instead of $KUBECONFIG")
+	flags.StringVar(&f.overrides.CurrentContext, "context", "", "kubeconfig context to use, by `name`")
+	flags.StringVar(&f.overrides.AuthInfo.Impersonate, "as", "", "`user` to impersonate")
+	flags.StringArrayVar(&f.overrides.AuthInfo.ImpersonateGroups, "as-group", nil, "`group` to impersonate (repeatable)")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("context",
 		func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 			config, _ := f.loader().RawConfig() // nothing to complete, then

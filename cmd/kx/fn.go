@@ -12,7 +12,7 @@ func newFnCommand(t *terminal) *cobra.Command {
 	var inputs inputFlags
 	cmd := &cobra.Command{
 		Use:   "fn",
-		Short: "Run transforms as a KRM function, for kustomize or kpt",
+		Short: "Run transforms as a KRM function, for kustomize",
 		Long: `Fn reads a ResourceList from stdin, runs transforms and checks over its items and
 writes a ResourceList. The steps come from a functionConfig of kind Project, or
 else from kx.yaml, and then from the flags.`,

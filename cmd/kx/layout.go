@@ -22,14 +22,15 @@ func widthOf(stream any) int {
 // oneLine is printable for text that must not pass for lines of kx's own.
 func oneLine(text string) string { return strings.ReplaceAll(printable(text), "\n", `\n`) }
 
-// wrap indents text and breaks it between words to fit a width. A width of 0 breaks nothing.
+// wrap indents text and breaks it between words to fit a width, with what runs over set further in. A width of 0 breaks
+// nothing.
 func wrap(text, indent string, width int) string {
 	var lines []string
 	for paragraph := range strings.SplitSeq(text, "\n") {
 		line := indent
 		for i, word := range strings.Split(paragraph, " ") {
 			if i > 0 && width > 0 && utf8.RuneCountInString(line)+1+utf8.RuneCountInString(word) > width {
-				lines, line = append(lines, line), indent
+				lines, line = append(lines, line), indent+"  "
 			} else if i > 0 {
 				line += " "
 			}

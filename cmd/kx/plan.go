@@ -74,7 +74,7 @@ func newPlanCommand(t *terminal) *cobra.Command {
 	outputFlag(cmd, &c.format, "text", "json", "markdown")
 	flags := cmd.Flags()
 	flags.BoolVar(&c.offline, "offline", false, "plan for a cluster that does not exist yet")
-	flags.StringVar(&c.out, "out", "", "save the plan to `FILE`, encrypted if "+planKeyVariable+" is set")
+	flags.StringVar(&c.out, "out", "", "save the plan to `file`, encrypted if "+planKeyVariable+" is set")
 	flags.BoolVar(&c.plaintextSecrets, "allow-plaintext-secrets", false, "let --out write Secret values without encryption")
 	flags.BoolVar(&c.detailedExitCode, "detailed-exitcode", false, "exit with 2 if there are changes")
 	return cmd

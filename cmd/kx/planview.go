@@ -165,7 +165,11 @@ func (v *planView) change(change engine.Change) {
 	if change.Source != "" && change.Checked != "server" && change.Action != engine.ActionUnchanged {
 		checked = "  (checked: " + change.Checked + ")"
 	}
-	v.line("%s %s%s", v.action(change.Action), oneLine(change.String()), v.color.dim(checked))
+	name := oneLine(change.String())
+	if checked != "" && v.width > 0 && len("+ deferred "+name+checked) > v.width {
+		checked = "\n  " + checked
+	}
+	v.line("%s %s%s", v.action(change.Action), name, v.color.dim(checked))
 	if change.Reason != "" {
 		v.line("%s", v.color.dim(wrap(oneLine(change.Reason), "    ", v.width)))
 	}

@@ -25,12 +25,12 @@ func newTerminal(in io.Reader, out, err io.Writer) *terminal {
 	return &terminal{in: in, out: out, err: err, outColor: paletteFor(out), errColor: paletteFor(err)}
 }
 
-func (t *terminal) fail(message string) {
-	fmt.Fprintln(t.err, t.errColor.red("error:"), printable(message))
-}
+func (t *terminal) fail(message string) { t.report("error:", t.errColor.red, message) }
+func (t *terminal) warn(message string) { t.report("warning:", t.errColor.yellow, message) }
 
-func (t *terminal) warn(message string) {
-	fmt.Fprintln(t.err, t.errColor.yellow("warning:"), printable(message))
+func (t *terminal) report(label string, paint func(string) string, message string) {
+	text := wrap(label+" "+printable(message), "", widthOf(t.err))
+	fmt.Fprintln(t.err, paint(label)+strings.TrimPrefix(text, label))
 }
 
 // note shows an event that is about the run rather than an object.
