@@ -3,16 +3,14 @@ package cluster
 import (
 	"errors"
 	"fmt"
-	"io"
+	"net"
 	"net/http"
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	utilnet "k8s.io/apimachinery/pkg/util/net"
 )
 
 // Status codes mislead: schema errors arrive as 500 and are final, a quota race as 409 and passes. So errors are
@@ -50,10 +48,7 @@ func says(err error, phrases ...string) bool {
 // transient reports whether the same request may succeed a moment later, with nothing in the cluster changed.
 func (c *Client) transient(err error) bool {
 	if MayHaveLanded(err) {
-		// A server that never answered is more likely misconfigured than restarting.
-		return c.reached.Load() || utilnet.IsProbableEOF(err) || utilnet.IsConnectionReset(err) ||
-			errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, syscall.EPIPE) ||
-			utilnet.IsHTTP2ConnectionLost(err) || strings.Contains(err.Error(), "stream error")
+		return c.reached.Load() || !misconfigured(err)
 	}
 	if IsSchemaError(err) || IsWebhookDown(err) || IsDenied(err) || IsTooLarge(err) || DroppedVersion(err) != "" {
 		return false
@@ -62,6 +57,16 @@ func (c *Client) transient(err error) bool {
 	return code == http.StatusTooManyRequests || code >= 500 && code != http.StatusNotImplemented ||
 		code == http.StatusConflict && says(err, "Operation cannot be fulfilled on resourcequotas") ||
 		code == http.StatusForbidden && says(err, "status unknown for quota")
+}
+
+// misconfigured reports a first contact that failed before any connection could be dropped: a wrong address, certificate
+// or credential plugin is likelier then than a restart.
+func misconfigured(err error) bool {
+	if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op != "read" && failed.Op != "write" {
+		return true
+	}
+	return slices.ContainsFunc([]string{"tls: ", "x509: ", "getting credentials", "HTTP response to HTTPS", "TLS handshake timeout", "deadline exceeded"},
+		func(phrase string) bool { return strings.Contains(err.Error(), phrase) })
 }
 
 // IsSchemaError reports whether server-side apply could not fit the object to its schema.

@@ -1,12 +1,20 @@
 package cluster
 
 import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"io"
+	"net"
+	"syscall"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
+	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
 )
 
@@ -22,6 +30,21 @@ func TestOnlyTheServersOwnWordsMeanImmutable(t *testing.T) {
 	assert.Empty(t, immutable(field.Invalid(path, map[string]any{"immutable": true}, "selector does not match")))
 	assert.Empty(t, immutable(field.NotSupported(path, "immutable", []string{"Always"})))
 	assert.Empty(t, immutable(field.Duplicate(path, "immutable")))
+}
+
+func TestOnlyADroppedFirstConnectionIsRetried(t *testing.T) {
+	client, err := New(&rest.Config{Host: "https://cluster.invalid"})
+	require.NoError(t, err)
+	for cause, want := range map[error]bool{
+		io.ErrUnexpectedEOF: true,
+		errors.New("http2: client connection force closed via ClientConn.Close"): true,
+		&net.OpError{Op: "read", Err: syscall.ECONNRESET}:                        true,
+		&net.OpError{Op: "dial", Err: syscall.ECONNREFUSED}:                      false,
+		&tls.CertificateVerificationError{Err: x509.UnknownAuthorityError{}}:     false,
+		errors.New("getting credentials: exec: executable login not found"):      false,
+	} {
+		assert.Equal(t, want, client.transient(&connectionError{cause: cause}), "%v", cause)
+	}
 }
 
 func TestEncodeSurvivesTheServersYAMLReader(t *testing.T) {
