@@ -30,6 +30,7 @@ func TestScripts(t *testing.T) {
 		UpdateScripts: os.Getenv("KX_UPDATE") != "",
 		Setup: func(env *testscript.Env) error {
 			env.Setenv("ROOT", root)
+			env.Setenv("GORACE", "atexit_sleep_ms=0")
 			env.Setenv("HOME", filepath.Join(env.WorkDir, ".home"))
 			env.Setenv("KX_CACHE_DIR", cache) // shared, so that each guest is compiled once
 			env.Values[testingKey{}] = env.T()
