@@ -18,8 +18,6 @@ import (
 // replans bounds how often a run plans again because another got there first.
 const replans = 10
 
-func init() { commands = append(commands, newApplyCommand, newDeleteCommand) }
-
 // execution is what apply and delete share: show a plan, ask, run it and report.
 type execution struct {
 	inputs  inputFlags

@@ -6,8 +6,6 @@ import (
 	"github.com/kx-engine/kx/engine"
 )
 
-func init() { commands = append(commands, newFnCommand) }
-
 func newFnCommand(t *terminal) *cobra.Command {
 	var inputs inputFlags
 	cmd := &cobra.Command{

@@ -11,8 +11,6 @@ import (
 	"github.com/kx-engine/kx/engine"
 )
 
-func init() { commands = append(commands, newGraphCommand) }
-
 func newGraphCommand(t *terminal) *cobra.Command {
 	var inputs inputFlags
 	var format string

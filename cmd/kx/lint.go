@@ -11,8 +11,6 @@ import (
 	"github.com/kx-engine/kx/engine"
 )
 
-func init() { commands = append(commands, newLintCommand) }
-
 func newLintCommand(t *terminal) *cobra.Command {
 	var inputs inputFlags
 	var options engine.LintOptions

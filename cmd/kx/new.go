@@ -11,8 +11,6 @@ import (
 	"github.com/kx-engine/kx/internal/scaffold"
 )
 
-func init() { commands = append(commands, newNewCommand) }
-
 func newNewCommand(t *terminal) *cobra.Command {
 	return &cobra.Command{
 		Use:   "new LANG DIR",

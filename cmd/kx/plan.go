@@ -13,8 +13,6 @@ import (
 
 const planKeyVariable = "KX_PLAN_KEY"
 
-func init() { commands = append(commands, newPlanCommand) }
-
 // planFlags say what a plan may do. plan and apply share them.
 type planFlags struct {
 	options engine.PlanOptions

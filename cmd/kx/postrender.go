@@ -11,8 +11,6 @@ import (
 	"github.com/kx-engine/kx/engine"
 )
 
-func init() { commands = append(commands, newPostRenderCommand) }
-
 func newPostRenderCommand(t *terminal) *cobra.Command {
 	var inputs inputFlags
 	var logFile string

@@ -9,8 +9,6 @@ import (
 	"github.com/kx-engine/kx/engine"
 )
 
-func init() { commands = append(commands, newPushCommand) }
-
 func newPushCommand(t *terminal) *cobra.Command {
 	return &cobra.Command{
 		Use:   "push FILE REF",

@@ -11,8 +11,6 @@ import (
 	"github.com/kx-engine/kx/engine"
 )
 
-func init() { commands = append(commands, newRenderCommand) }
-
 type renderOptions struct {
 	inputs      inputFlags
 	format, dir string
@@ -82,12 +80,12 @@ func (t *terminal) edits(edits []engine.Edit) error {
 	}
 	for i, edit := range edits {
 		if i == 0 || edit.Step != edits[i-1].Step {
-			fmt.Fprintln(out, color.bold(editText(edit.Step)))
+			fmt.Fprintln(out, color.bold(oneLine(edit.Step)))
 		}
 		verb := cmp.Or(map[string]string{"create": "added", "delete": "dropped"}[edit.Action], "changed")
-		fmt.Fprintf(out, "  %s %s %s\n", verb, editText(edit.Object.String()), color.dim("("+editText(edit.Source)+")"))
+		fmt.Fprintf(out, "  %s %s %s\n", verb, oneLine(edit.Object.String()), color.dim("("+oneLine(edit.Source)+")"))
 		for _, field := range edit.Fields {
-			path, before, after := editText(field.Path), editValue(field.Before), editValue(field.After)
+			path, before, after := oneLine(field.Path), editValue(field.Before), editValue(field.After)
 			switch {
 			case field.Before == nil:
 				fmt.Fprintln(out, color.green("    + "+path+": "+after))
@@ -101,13 +99,10 @@ func (t *terminal) edits(edits []engine.Edit) error {
 	return out.Flush()
 }
 
-// editText keeps a name from passing for further lines of the report.
-func editText(text string) string { return strings.ReplaceAll(printable(text), "\n", `\n`) }
-
 func editValue(value []byte) string {
 	const longest = 200
 	if len(value) > longest {
-		return fmt.Sprintf("%s... (%d bytes)", editText(strings.ToValidUTF8(string(value[:longest]), "")), len(value))
+		return fmt.Sprintf("%s... (%d bytes)", oneLine(strings.ToValidUTF8(string(value[:longest]), "")), len(value))
 	}
-	return editText(string(value))
+	return oneLine(string(value))
 }

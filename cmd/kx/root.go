@@ -9,9 +9,6 @@ import (
 	"github.com/spf13/cobra"
 )
 
-// commands holds a constructor for each subcommand. Each command's file adds its own.
-var commands []func(*terminal) *cobra.Command
-
 func newRootCommand(program string, t *terminal) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "kx",
@@ -36,10 +33,21 @@ lints them, plans against the cluster and applies them in dependency order.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
-	for _, command := range commands {
-		root.AddCommand(command(t))
-	}
+	addGroup(root, "Without a cluster:", newRenderCommand(t), newLintCommand(t), newGraphCommand(t))
+	addGroup(root, "On a cluster:", newPlanCommand(t), newApplyCommand(t), newStatusCommand(t), newOutputCommand(t), newDeleteCommand(t))
+	addGroup(root, "Writing transforms:", newNewCommand(t), newTestCommand(t), newPushCommand(t))
+	addGroup(root, "Inside other tools:", newFnCommand(t), newPostRenderCommand(t))
+	root.AddCommand(newVersionCommand(t))
 	return root
+}
+
+// addGroup adds commands that the help lists under one title.
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, command := range commands {
+		command.GroupID = title
+	}
+	root.AddCommand(commands...)
 }
 
 // choice is a flag that takes one of a few words.

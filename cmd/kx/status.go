@@ -15,8 +15,6 @@ import (
 	"github.com/kx-engine/kx/engine"
 )
 
-func init() { commands = append(commands, newStatusCommand, newOutputCommand) }
-
 // inspection is what status and output share.
 type inspection struct {
 	inputs  inputFlags

@@ -11,8 +11,6 @@ import (
 	"github.com/kx-engine/kx/internal/scaffold"
 )
 
-func init() { commands = append(commands, newTestCommand) }
-
 type testFlags struct {
 	inputs inputFlags
 	update bool

@@ -11,8 +11,6 @@ import (
 // version is set by the linker in release builds.
 var version string
 
-func init() { commands = append(commands, newVersionCommand) }
-
 func newVersionCommand(t *terminal) *cobra.Command {
 	return &cobra.Command{
 		Use:     "version",
