@@ -19,7 +19,11 @@ func newSetNamespace(config builtin.Config) (builtin.Transform, error) {
 	if len(validation.IsDNS1123Label(namespace)) > 0 {
 		return nil, builtin.KeyErrorf("namespace", `it needs a name of at most 63 lower-case letters, digits and "-"`)
 	}
-	return func(scope builtin.Scope) (builtin.Edit, error) { return planMove(scope, namespace).edit, nil }, nil
+	return func(scope builtin.Scope) (builtin.Edit, error) {
+		m := planMove(scope, namespace)
+		m.parseYAML = config.ParseYAML
+		return m.edit, nil
+	}, nil
 }
 
 // target is an object as references name it.
@@ -31,6 +35,8 @@ type move struct {
 	scopes  builtin.Scopes
 	moves   map[target]bool // false for an object that stays
 	vacated map[string]bool // namespaces that all objects leave
+
+	parseYAML func(name string, text []byte) ([]rawjson.Value, error)
 }
 
 func planMove(scope builtin.Scope, to string) *move {
@@ -154,8 +160,27 @@ func (m *move) annotation(key, value string) string {
 			entries[i] = m.dependency(entry)
 		}
 		return strings.Join(entries, ",")
+	case "config.kubernetes.io/apply-time-mutation":
+		return m.mutations(value)
 	}
 	return value
+}
+
+// mutations follows each sourceRef that spells its namespace out. What does not parse stays, for the graph to report.
+func (m *move) mutations(text string) string {
+	documents, err := m.parseYAML("", []byte(text))
+	if err != nil || len(documents) != 1 {
+		return text
+	}
+	list := documents[0]
+	for i, entry := range documents[0].Elements() {
+		ref := entry.Field("sourceRef")
+		if from := ref.Field("namespace").Text(); from != m.to && m.follows(target{ref.Field("kind").Text(), from, ref.Field("name").Text()}) {
+			list, _ = list.Set(rawjson.Quote(m.to), i, "sourceRef", "namespace") // the field is there
+			text = string(list)
+		}
+	}
+	return text
 }
 
 // dependency follows group/namespaces/NAMESPACE/Kind/name and /Namespace/NAMESPACE.
