@@ -209,7 +209,7 @@ func TestInferredEdgesNeverDeadlock(t *testing.T) {
 		// This runs against the inferred edge from the pod to its ConfigMap.
 		dependsOn(configMap("later"), "apps/namespaces/$NS/Deployment/web"),
 	).reports("ready Deployment/web", "applied ConfigMap/later")
-	s.expect("PersistentVolumeClaim/data", "status.phase", "Bound")
+	s.awaitField("PersistentVolumeClaim/data", "status.phase", "Bound")
 }
 
 func TestGraphShowsEachEdgeAndWhy(t *testing.T) {
