@@ -114,3 +114,55 @@ func TestChartSeesTheCluster(t *testing.T) {
 	s.apply()
 	assert.JSONEq(t, s.expand(`{"widgets": "true", "namespace": "$NS"}`), s.field("ConfigMap/seen", "data"))
 }
+
+func TestHookStandsWhereItsOperationHasIt(t *testing.T) {
+	s := begin(t)
+	release := func(version string) {
+		s.chart(configMap("settings", "version: "+version),
+			hook(job("migrate"), "post-install,pre-upgrade", 0, ""), hook(job("announce"), "pre-install,post-upgrade", 0, ""))
+	}
+	release("one")
+	s.apply().reports("ready Job/announce", "applied ConfigMap/settings", "applied Job/migrate")
+	inventory := s.field("Secret/kx-app", "metadata.resourceVersion")
+	s.settled()
+	s.apply()
+	s.expect("Secret/kx-app", "metadata.resourceVersion", inventory)
+
+	release("two")
+	s.apply().reports("ready Job/migrate", "applied ConfigMap/settings", "applied Job/announce")
+}
+
+func TestInstallThatFailedIsNoUpgradeNextTime(t *testing.T) {
+	s := begin(t)
+	release := func(database string) {
+		s.chart(configMap("settings"), database, dependsOn(configMap("late"), "batch/namespaces/$NS/Job/database"),
+			hook(job("migrate"), "post-install,pre-upgrade", 0, ""), hook(job("backup"), "pre-upgrade", 0, ""))
+	}
+	release(with(job("database"), failing))
+	s.tryApply().fails().reports("skipped Job/migrate")
+	release(job("database"))
+	s.apply("--replace-immutable").reports("applied ConfigMap/late", "applied Job/migrate")
+	s.absent("Job/backup")
+	s.settled()
+}
+
+func TestPasswordThatAnInstallHookGeneratesIsNoChange(t *testing.T) {
+	s := begin(t)
+	s.chart(configMap("settings"), hook(secret("db", "password: '{{ randAlphaNum 16 }}'"), "pre-install", 0, ""),
+		hook(job("migrate"), "pre-upgrade", 0, ""))
+	s.apply()
+	s.settled()
+}
+
+func TestChangedSecretOfAnUpgradeHookRunsTheHooks(t *testing.T) {
+	s := begin(t)
+	release := func(value string) {
+		s.chart(configMap("settings"), hook(secret("db", "password: "+value), "pre-install,pre-upgrade", 0, ""))
+	}
+	release(oldPassword)
+	s.apply()
+	s.settled()
+	release(password)
+	s.apply()
+	s.expect("Secret/db", "data.password", encoded(password))
+}

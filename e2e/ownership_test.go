@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 )
@@ -142,6 +143,31 @@ func TestFieldsAddedByHandStayAndAreMentioned(t *testing.T) {
 	s.manifests(configMap("a", "k: w"))
 	s.apply("--force-conflicts")
 	s.expect("ConfigMap/a", "data.hotfix", "by hand")
+}
+
+func TestFieldAddedByHandIsNotMistakenForALongerName(t *testing.T) {
+	s := begin(t)
+	s.install(configMap("a", "timeout-seconds: '5'"))
+	s.update("ConfigMap/a", "kubectl-edit", set("data.timeout", "by hand"))
+	s.plan().is().says("data.timeout")
+}
+
+func TestObjectsThatAppearDuringAWaitAreNotTakenForNew(t *testing.T) {
+	s := begin(t)
+	release := s.cp.Hold(s.ns, "web")
+	const web = "apps/namespaces/$NS/Deployment/web"
+	s.manifests(deployment("web"), dependsOn(configMap("helms", "k: v"), web), dependsOn(namespace("$NS-x"), web))
+	run := s.startApply()
+	run.untilEvent("waiting", "Deployment/web")
+	s.create(annotated(configMap("helms"), "meta.helm.sh/release-name", "theirs"), namespace("$NS-x"))
+	time.Sleep(time.Second) // a shorter wait is trusted
+	release()
+	run.wait().fails("Helm", "--adopt")
+	s.expect("ConfigMap/helms", "data.k", "")
+
+	s.uninstall().ok()
+	assert.True(t, s.alive("Namespace/$NS-x"))
+	s.present("ConfigMap/helms")
 }
 
 func TestServerSideKubectlIsTakenOver(t *testing.T) {

@@ -55,31 +55,53 @@ func TestPlanOfWhatTheServerCannotCheckYet(t *testing.T) {
 	s.settled()
 }
 
+func TestServerDecidesWhatKxDoesNotKnow(t *testing.T) {
+	s := begin(t)
+	server := s.proxied()
+	// By kx's data for this release, the field does not exist yet.
+	server.ClaimVersion("v1.22.0")
+	s.manifests(namespace("$NS-x"), in("$NS-x", with(deployment("a"), "spec: {template: {spec: {hostUsers: true}}}")))
+	s.plan().is("create Namespace/$NS-x", "create Deployment/a").omits("warning")
+
+	// A release newer than kx's data may have relaxed a rule, but this one has not.
+	server.ClaimVersion("v1.99.0")
+	s.manifests(namespace("$NS-x"), in("$NS-x", with(deployment("a"), "spec: {replicas: -1}")))
+	s.kx("plan").fails("spec.replicas")
+
+	s.manifests(widgetCRD(), with(widget("a", "size: 1"), "metadata: {future: x}"))
+	s.plan().says("warning", "future")
+}
+
 func TestInvalidInputWritesNothing(t *testing.T) {
 	t.Parallel()
 	duplicate := container(`image: app, env: [{name: TWICE, value: a}, {name: TWICE, value: b}]`)
 	for name, c := range map[string]struct{ document, word string }{
-		"broken YAML":                 {"{apiVersion: v1, kind: [}", "app.yaml:"},
-		"no kind":                     {"{apiVersion: v1, metadata: {name: a}}", "kind"},
-		"misspelt kind":               {document("apps/v1", "Deploymnet", "a", ""), "Deployment"},
-		"misspelt version":            {with(deployment("a"), "apiVersion: apps/v2"), "apps/v1"},
-		"removed kind":                {document("policy/v1beta1", "PodSecurityPolicy", "a", ""), "PodSecurityPolicy"},
-		"kind that nothing provides":  {document("nobody.$GROUP.example.org/v1", "Orphan", "a", ""), "Orphan"},
-		"unknown field":               {with(deployment("a"), "spec: {replica: 2}"), "replica"},
-		"value that the server bars":  {with(deployment("a"), "spec: {replicas: -1}"), "replicas"},
-		"the same in a new namespace": {in("$NS-x", with(deployment("a"), "spec: {replicas: -1}")), "replicas"},
-		"duplicate list key":          {with(deployment("a"), duplicate), "TWICE"},
-		"absent namespace":            {in("$NS-absent", configMap("a")), "$NS-absent"},
-		"against the input's CRD":     {widget("a", "size: 0"), "size"},
-		"unknown to the input's CRD":  {widget("a", "sise: 1"), "sise"},
-		"differing repeat":            {configMap("fine", "a: b"), "app.yaml:1"},
-		"too large":                   {configMap("a", "big: "+strings.Repeat("x", 1100_000)), "ConfigMap"},
-		"too large for a request":     {widget("a", "text: "+strings.Repeat("x", 3200_000)), "Widget"},
-		"forged membership":           {with(configMap("a"), "metadata: {labels: {"+partOf+": x}}"), "part-of"},
-		"bad wait-for":                {annotated(configMap("a"), "kx/wait-for", "cel=self.("), "wait-for"},
-		"bad replace":                 {annotated(configMap("a"), "kx/replace", "sometimes"), "on-change"},
-		"bad depends-on":              {dependsOn(configMap("a"), "Deployment/db"), "depends-on"},
-		"dangling depends-on":         {dependsOn(configMap("a"), "/namespaces/$NS/ConfigMap/nowhere"), "nowhere"},
+		"broken YAML":                        {"{apiVersion: v1, kind: [}", "app.yaml:"},
+		"no kind":                            {"{apiVersion: v1, metadata: {name: a}}", "kind"},
+		"misspelt kind":                      {document("apps/v1", "Deploymnet", "a", ""), "Deployment"},
+		"misspelt version":                   {with(deployment("a"), "apiVersion: apps/v2"), "apps/v1"},
+		"removed kind":                       {document("policy/v1beta1", "PodSecurityPolicy", "a", ""), "PodSecurityPolicy"},
+		"kind that nothing provides":         {document("nobody.$GROUP.example.org/v1", "Orphan", "a", ""), "Orphan"},
+		"unknown field":                      {with(deployment("a"), "spec: {replica: 2}"), "replica"},
+		"value that the server bars":         {with(deployment("a"), "spec: {replicas: -1}"), "replicas"},
+		"the same in a new namespace":        {in("$NS-x", with(deployment("a"), "spec: {replicas: -1}")), "replicas"},
+		"unknown field there":                {in("$NS-x", with(deployment("a"), "spec: {replica: 2}")), "did you mean replicas"},
+		"unknown field of a container there": {in("$NS-x", with(deployment("a"), container("image: app, arg: [x]"))), "did you mean args"},
+		"unknown value there":                {in("$NS-x", with(service("a", "Loadbalancer"))), "did you mean LoadBalancer"},
+		"unknown value in a list there":      {in("$NS-x", with(claim("a"), "spec: {accessModes: [RWO]}")), "RWO"},
+		"unknown metadata of a new kind":     {with(widget("a", "size: 1"), "metadata: {lables: {a: b}}"), "did you mean labels"},
+		"duplicate list key":                 {with(deployment("a"), duplicate), "TWICE"},
+		"absent namespace":                   {in("$NS-absent", configMap("a")), "$NS-absent"},
+		"against the input's CRD":            {widget("a", "size: 0"), "size"},
+		"unknown to the input's CRD":         {widget("a", "sise: 1"), "sise"},
+		"differing repeat":                   {configMap("fine", "a: b"), "app.yaml:1"},
+		"too large":                          {configMap("a", "big: "+strings.Repeat("x", 1100_000)), "ConfigMap"},
+		"too large for a request":            {widget("a", "text: "+strings.Repeat("x", 3200_000)), "Widget"},
+		"forged membership":                  {with(configMap("a"), "metadata: {labels: {"+partOf+": x}}"), "part-of"},
+		"bad wait-for":                       {annotated(configMap("a"), "kx/wait-for", "cel=self.("), "wait-for"},
+		"bad replace":                        {annotated(configMap("a"), "kx/replace", "sometimes"), "on-change"},
+		"bad depends-on":                     {dependsOn(configMap("a"), "Deployment/db"), "depends-on"},
+		"dangling depends-on":                {dependsOn(configMap("a"), "/namespaces/$NS/ConfigMap/nowhere"), "nowhere"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := begin(t)

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/tidwall/gjson"
 )
 
 const (
@@ -169,4 +170,33 @@ func TestOutputThatContainsASecretsValueIsSensitive(t *testing.T) {
 	s.apply().hides(password)
 	s.kx("output", "dsn").ok().hides(password)
 	s.kx("output", "-o", "json").ok().says(`"sensitive": true`).hides(password)
+}
+
+// If what kx stores is the same for two passwords, nobody can test guesses against it.
+func TestNoStoredHashCoversASecretValue(t *testing.T) {
+	s := begin(t)
+	stored := func(value string) []string {
+		s.install(secret("db", "password: "+value), configMap("stays"),
+			filled(configMap("copy", "v: placeholder"), "$.data.v", "{kind: Secret, name: db}", "$.data.password"))
+		s.expect("ConfigMap/copy", "data.v", encoded(value))
+		// This plan has both objects' entries and fingerprints, and no body of theirs.
+		s.manifests(configMap("stays"))
+		s.kx("plan", "--out", "saved.plan").ok()
+		saved := gjson.Parse(s.read("saved.plan"))
+		assert.Len(t, saved.Get("steps.#.entry.owned").Array(), 3)
+		return []string{saved.Get("steps.#.entry").Raw, saved.Get(`steps.#(object.name=="copy").seen`).Str}
+	}
+	assert.Equal(t, stored(oldPassword), stored(password))
+}
+
+func TestChangeToAValueThatIsNotHashedIsFound(t *testing.T) {
+	s := begin(t)
+	copied := filled(configMap("copy", "v: placeholder"), "$.data.v", "{kind: Secret, name: db}", "$.data.password")
+	s.install(secret("db", "password: "+oldPassword), copied)
+	s.manifests(secret("db", "password: "+password), copied)
+	s.plan().is("update Secret/db", "update ConfigMap/copy")
+
+	s.kx("plan", "--out", "saved.plan", "--allow-plaintext-secrets").ok()
+	s.edit("ConfigMap/copy", "data: {v: by-hand}")
+	s.tryApply("--plan", "saved.plan").fails("stale", "copy")
 }

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/kx-engine/kx/engine/internal/apply"
@@ -33,8 +32,8 @@ type Result struct {
 // Apply executes a plan. If the run started, there is a Result, also beside an error. A failure skips only what depends
 // on it, and all pruning. Cancelling the context stops the run and leaves the inventory accurate.
 func (c *Cluster) Apply(ctx context.Context, p *Plan, options ApplyOptions) (*Result, error) {
-	if p == nil || p.plan == nil {
-		return nil, errors.New("a plan must come from Plan, PlanDelete or LoadPlan")
+	if !p.valid() {
+		return nil, errNoPlan
 	}
 	run := apply.Options{NoWait: options.NoWait, Timeout: options.Timeout}
 	if options.OnEvent != nil {
@@ -42,13 +41,13 @@ func (c *Cluster) Apply(ctx context.Context, p *Plan, options ApplyOptions) (*Re
 	}
 	done, err := apply.Run(ctx, c.client.WithConcurrency(options.Concurrency), p.plan, run)
 	if done == nil {
-		return nil, masked(err, p.plan.Secrets)
+		return nil, publicError(err, p.plan.Secrets)
 	}
 	result := &Result{Outputs: publishOutputs(done.Outputs)}
 	for _, outcome := range done.Outcomes {
 		result.Outcomes = append(result.Outcomes, publishEvent(outcome))
 	}
-	return result, masked(err, p.plan.Secrets)
+	return result, publicError(err, p.plan.Secrets)
 }
 
 func publishEvent(event apply.Event) Event {
@@ -76,7 +75,7 @@ func (c *Cluster) Status(ctx context.Context, in Input) (*Status, error) {
 	}
 	objects, outputs, err := plan.Status(ctx, survey, bundle, c.namespace)
 	if err != nil {
-		return nil, masked(err, bundle.Secrets)
+		return nil, publicError(err, bundle.Secrets)
 	}
 	status := &Status{Objects: make([]Health, len(objects)), Outputs: publishOutputs(outputs)}
 	for i, object := range objects {

@@ -2,16 +2,13 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"sync"
 
 	"k8s.io/client-go/rest"
 
 	"github.com/kx-engine/kx/engine/internal/cluster"
-	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
 	"github.com/kx-engine/kx/engine/internal/plan"
-	"github.com/kx-engine/kx/engine/internal/redact"
 )
 
 // Cluster is a connection to an API server. It caches nothing, and is safe for concurrent use.
@@ -71,35 +68,4 @@ func (c *Cluster) gather(ctx context.Context, in Input, concurrency int, need de
 	}
 	s, err := survey()
 	return bundle, s, err
-}
-
-// maskedFindings converts findings that may quote the server, which may quote a Secret.
-func maskedFindings(list manifest.Findings, secrets *redact.Set) []Finding {
-	public := findings(list)
-	for i := range public {
-		public[i].Message = secrets.Text(public[i].Message)
-	}
-	return public
-}
-
-// maskedError keeps an error's identity, and hides secrets in its text.
-type maskedError struct {
-	text  string
-	cause error
-}
-
-func (e maskedError) Error() string        { return e.text }
-func (e maskedError) Is(target error) bool { return errors.Is(e.cause, target) }
-
-func masked(err error, secrets *redact.Set) error {
-	var list manifest.Findings
-	switch {
-	case err == nil:
-		return nil
-	case errors.As(err, &list):
-		return Findings(maskedFindings(list, secrets))
-	case secrets.Text(err.Error()) != err.Error():
-		return maskedError{secrets.Text(err.Error()), err}
-	}
-	return err
 }

@@ -33,7 +33,7 @@ func Graph(ctx context.Context, in Input) ([]Node, []Finding, error) {
 		Objects: bundle.Objects, DependsOn: bundle.DependsOn, Charts: bundle.Charts, Namespace: bundle.Namespace,
 	})
 	if err := problems.Err(); err != nil {
-		return nil, nil, masked(err, bundle.Secrets)
+		return nil, nil, publicError(err, bundle.Secrets)
 	}
 	nodes := make([]Node, len(g.Nodes))
 	for i, node := range g.Nodes {

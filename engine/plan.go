@@ -68,6 +68,10 @@ type Plan struct {
 	concurrency int
 }
 
+var errNoPlan = errors.New("a plan must come from Plan, PlanDelete or LoadPlan")
+
+func (p *Plan) valid() bool { return p != nil && p.plan != nil }
+
 // HasChanges reports whether applying the plan would write to any object.
 func (p *Plan) HasChanges() bool {
 	return slices.ContainsFunc(p.Changes, func(c Change) bool { return c.Action != ActionUnchanged })
@@ -127,6 +131,9 @@ func (c *Cluster) PlanDelete(ctx context.Context, in Input, options PlanOptions)
 // Replan plans the same objects against the cluster as it is now, with no source read or transform run again. It is the
 // answer to ErrStalePlan, except for a plan from LoadPlan.
 func (c *Cluster) Replan(ctx context.Context, stale *Plan) (*Plan, error) {
+	if !stale.valid() {
+		return nil, errNoPlan
+	}
 	if stale.bundle == nil {
 		return nil, errors.New("a saved plan cannot be made again without its input")
 	}
@@ -154,7 +161,7 @@ func PlanOffline(ctx context.Context, in Input) (*Plan, error) {
 
 func publish(made *plan.Plan, bundle *pipeline.Bundle, concurrency int, err error) (*Plan, error) {
 	if err != nil {
-		return nil, masked(err, bundle.Secrets)
+		return nil, publicError(err, bundle.Secrets)
 	}
 	p := &Plan{
 		Name: made.Installation.Name, Changes: []Change{}, Outputs: publishOutputs(made.Outputs),
@@ -204,6 +211,9 @@ type SaveOptions struct {
 
 // Save returns the plan in a form that LoadPlan, in this and every later release, reads.
 func (p *Plan) Save(options SaveOptions) ([]byte, error) {
+	if !p.valid() {
+		return nil, errNoPlan
+	}
 	return p.plan.Save(options.Key, options.AllowPlaintextSecrets)
 }
 

@@ -44,7 +44,7 @@ func (o Object) YAML() []byte { return bytes.Clone(o.object.YAML()) }
 func Render(ctx context.Context, in Input) (*Rendered, error) {
 	p, err := in.project()
 	if err != nil {
-		return nil, publicError(err)
+		return nil, publicError(err, nil)
 	}
 	p.Checks = p.Checks[len(p.Checks)-len(in.Checks):]
 	bundle, err := in.run(ctx, p, in.options())
@@ -118,15 +118,8 @@ type Edit struct {
 	Action string `json:"action"`
 	Object Ref    `json:"object"`
 	// Source is the file and line that the object came from.
-	Source string      `json:"source"`
-	Fields []FieldEdit `json:"fields,omitempty"`
-}
-
-// FieldEdit is one field's change. Before is nil for an added field, and After for a removed one.
-type FieldEdit struct {
-	Path   string          `json:"path"`
-	Before json.RawMessage `json:"before,omitempty"`
-	After  json.RawMessage `json:"after,omitempty"`
+	Source string        `json:"source"`
+	Fields []FieldChange `json:"fields,omitempty"`
 }
 
 // Explain lists what each step did, in the order in which the steps ran, with Secret values masked.
@@ -135,7 +128,9 @@ func (r *Rendered) Explain() []Edit {
 	for _, change := range r.bundle.Changes() {
 		edit := Edit{Step: change.Step, Action: change.Action, Object: Ref(change.Object.Ref()), Source: change.Object.Position().String()}
 		for _, field := range change.Fields {
-			edit.Fields = append(edit.Fields, FieldEdit{manifest.Path(field.Path).String(), rawCopy(field.Before), rawCopy(field.After)})
+			edit.Fields = append(edit.Fields, FieldChange{
+				Path: manifest.Path(field.Path).String(), Before: rawCopy(field.Before), After: rawCopy(field.After),
+			})
 		}
 		edits = append(edits, edit)
 	}

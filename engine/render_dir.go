@@ -18,7 +18,7 @@ func (r *Rendered) WriteDir(dir, format string) error {
 	b := r.bundle
 	g, problems := graph.Build(graph.Input{Objects: b.Objects, DependsOn: b.DependsOn, Charts: b.Charts, Namespace: b.Namespace})
 	if err := problems.Err(); err != nil {
-		return publicError(err)
+		return publicError(err, b.Secrets)
 	}
 	objects := g.Order()
 	digits := max(4, len(strconv.Itoa(len(objects))))

@@ -62,11 +62,14 @@ func stampTemplate(o builtin.Object, namespace string, digests map[target]string
 		return o.Body, nil
 	}
 	used := map[string]string{}
-	eachConfig(o.Body.Get(template...).Field("spec"), func(kind string, name rawjson.Value) {
-		if digest, ok := digests[target{kind, namespace, name.Text()}]; ok {
-			used[kind+"/"+name.Text()] = digest
-		}
-	})
+	spec := o.Body.Get(template...).Field("spec")
+	for _, ref := range kinds.ConfigReferences {
+		eachAt(spec, ref.Path, func(name rawjson.Value) {
+			if digest, ok := digests[target{ref.Kind, namespace, name.Text()}]; ok {
+				used[ref.Kind+"/"+name.Text()] = digest
+			}
+		})
+	}
 	if len(used) == 0 {
 		return o.Body, nil
 	}
@@ -85,24 +88,15 @@ func templatePath(o builtin.Object) (path fieldpath.Path) {
 	return path
 }
 
-// eachConfig visits the names of the ConfigMaps and Secrets whose content reaches a pod's containers.
-func eachConfig(spec rawjson.Value, visit func(kind string, name rawjson.Value)) {
-	for _, volume := range spec.Field("volumes").Elements() {
-		visit("ConfigMap", volume.Get("configMap", "name"))
-		visit("Secret", volume.Get("secret", "secretName"))
-		for _, source := range volume.Get("projected", "sources").Elements() {
-			visit("ConfigMap", source.Get("configMap", "name"))
-			visit("Secret", source.Get("secret", "name"))
+func eachAt(value rawjson.Value, path []string, visit func(rawjson.Value)) {
+	switch {
+	case len(path) == 0:
+		visit(value)
+	case path[0] == kinds.EveryItem:
+		for _, item := range value.Elements() {
+			eachAt(item, path[1:], visit)
 		}
-	}
-	for _, container := range slices.Concat(spec.Field("initContainers").List(), spec.Field("containers").List()) {
-		for _, variable := range container.Field("env").Elements() {
-			visit("ConfigMap", variable.Get("valueFrom", "configMapKeyRef", "name"))
-			visit("Secret", variable.Get("valueFrom", "secretKeyRef", "name"))
-		}
-		for _, source := range container.Field("envFrom").Elements() {
-			visit("ConfigMap", source.Get("configMapRef", "name"))
-			visit("Secret", source.Get("secretRef", "name"))
-		}
+	default:
+		eachAt(value.Field(path[0]), path[1:], visit)
 	}
 }

@@ -77,12 +77,17 @@ func number(text string) int {
 	return n
 }
 
-// Group returns the group of an apiVersion: "" for v1.
-func Group(apiVersion string) string {
-	group, _, found := strings.Cut(apiVersion, "/")
-	if !found {
-		return ""
+// Split returns the two parts of an apiVersion. The group of v1 is "".
+func Split(apiVersion string) (group, version string) {
+	if group, version, grouped := strings.Cut(apiVersion, "/"); grouped {
+		return group, version
 	}
+	return "", apiVersion
+}
+
+// Group returns the group of an apiVersion.
+func Group(apiVersion string) string {
+	group, _ := Split(apiVersion)
 	return group
 }
 
@@ -102,21 +107,4 @@ func BuiltinGroup(group string) bool { return load().groups[group] }
 func Lifecycle(apiVersion, kind string) (Life, bool) {
 	life, ok := load().lives[key{apiVersion, kind}]
 	return life, ok
-}
-
-// PodSpecPath leads from the top of a built-in workload to its pod spec. It is nil for any other kind.
-func PodSpecPath(group, kind string) []string {
-	switch (key{group, kind}) {
-	case key{"", "Pod"}:
-		return []string{"spec"}
-	case key{"", "PodTemplate"}:
-		return []string{"template", "spec"}
-	case key{"batch", "CronJob"}:
-		return []string{"spec", "jobTemplate", "spec", "template", "spec"}
-	case key{"", "ReplicationController"}, key{"batch", "Job"},
-		key{"apps", "Deployment"}, key{"apps", "DaemonSet"}, key{"apps", "ReplicaSet"}, key{"apps", "StatefulSet"},
-		key{"extensions", "Deployment"}, key{"extensions", "DaemonSet"}, key{"extensions", "ReplicaSet"}:
-		return []string{"spec", "template", "spec"}
-	}
-	return nil
 }

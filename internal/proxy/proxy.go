@@ -3,6 +3,7 @@ package proxy
 
 import (
 	"context"
+	"encoding/json"
 	"io"
 	"log"
 	"net"
@@ -37,6 +38,7 @@ type Proxy struct {
 	mu       sync.Mutex
 	decide   func(Request) Fault
 	requests []Request
+	version  string
 }
 
 type connectionKey struct{}
@@ -87,6 +89,13 @@ func (p *Proxy) Intercept(decide func(Request) Fault) {
 	p.decide = decide
 }
 
+// ClaimVersion makes the server pass for another release, such as v1.22.0, while it behaves as before.
+func (p *Proxy) ClaimVersion(version string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.version = version
+}
+
 // Take returns the requests since the last call, once the writes among them have been answered.
 func (p *Proxy) Take() []Request {
 	p.writing.Lock()
@@ -119,8 +128,12 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	p.mu.Lock()
 	p.requests = append(p.requests, request)
-	decide := p.decide
+	decide, version := p.decide, p.version
 	p.mu.Unlock()
+	if r.URL.Path == "/version" && version != "" {
+		_ = json.NewEncoder(w).Encode(map[string]string{"gitVersion": version}) // the client may have gone
+		return
+	}
 
 	fault := Pass
 	if decide != nil {

@@ -25,7 +25,7 @@ const (
 	ReplaceKey      = "kx/replace"
 	IgnoreFieldsKey = "kx/ignore-fields"
 	KeepKey         = "kx/keep"
-	lintIgnoreKey   = "kx/lint-ignore"
+	LintIgnoreKey   = "kx/lint-ignore"
 )
 
 // The values of kx/replace.
@@ -105,10 +105,10 @@ func (o *Options) set(key, value string) (err error) {
 		if _, err := strconv.ParseBool(value); err != nil {
 			return fmt.Errorf(`%q is neither "true" nor "false"`, value)
 		}
-	case lintIgnoreKey:
+	case LintIgnoreKey:
 	default:
 		// A misspelt kx/keep must not pass for an ordinary annotation.
-		known := []string{WaitForKey, ProvidesKey, ReplaceKey, IgnoreFieldsKey, KeepKey, lintIgnoreKey}
+		known := []string{WaitForKey, ProvidesKey, ReplaceKey, IgnoreFieldsKey, KeepKey, LintIgnoreKey}
 		if strings.HasPrefix(key, "kx/") {
 			if match, ok := nearest.Match(key, known); ok {
 				return fmt.Errorf("kx has no such annotation; did you mean %s?", match)
@@ -130,6 +130,15 @@ func Kept(annotations map[string]string) bool {
 		annotations["client.lifecycle.config.k8s.io/deletion"] == "detach"
 }
 
+// IgnoredRules returns the rules that an object turns off.
+func IgnoredRules(o *manifest.Object) []string {
+	text, _ := o.Annotation(LintIgnoreKey)
+	return words(text)
+}
+
+// words splits a list at commas and white space.
+func words(list string) []string { return strings.Fields(strings.ReplaceAll(list, ",", " ")) }
+
 func parseDependsOn(value string) ([]manifest.ID, error) {
 	var ids []manifest.ID
 	for entry := range strings.SplitSeq(value, ",") {
@@ -150,7 +159,7 @@ func parseDependsOn(value string) ([]manifest.ID, error) {
 }
 
 func parseProvides(value string) ([]string, error) {
-	globs := strings.Fields(strings.ReplaceAll(value, ",", " "))
+	globs := words(value)
 	if len(globs) == 0 {
 		return nil, errors.New("it is empty; name API groups or Kind.group")
 	}

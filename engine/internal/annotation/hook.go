@@ -6,6 +6,12 @@ import (
 	"strings"
 )
 
+// The operations on a chart.
+const (
+	Install = "install"
+	Upgrade = "upgrade"
+)
+
 // Hook is a Helm install or upgrade hook.
 type Hook struct {
 	events, deletePolicies []string
@@ -13,11 +19,11 @@ type Hook struct {
 }
 
 func parseHook(annotations map[string]string) *Hook {
-	words := func(key string) []string {
-		return strings.Fields(strings.ToLower(strings.ReplaceAll(annotations[key], ",", " ")))
+	hook := &Hook{
+		events:         words(strings.ToLower(annotations["helm.sh/hook"])),
+		deletePolicies: words(strings.ToLower(annotations["helm.sh/hook-delete-policy"])),
 	}
-	hook := &Hook{events: words("helm.sh/hook"), deletePolicies: words("helm.sh/hook-delete-policy")}
-	if !hook.RunsOn("install") && !hook.RunsOn("upgrade") {
+	if !hook.RunsOn(Install) && !hook.RunsOn(Upgrade) {
 		return nil
 	}
 	// Helm reads a weight that is no number as 0.
@@ -25,14 +31,18 @@ func parseHook(annotations map[string]string) *Hook {
 	return hook
 }
 
-// RunsOn reports whether the hook belongs to "install" or to "upgrade".
+// RunsOn reports whether the hook belongs to an operation.
 func (h *Hook) RunsOn(operation string) bool {
 	return slices.Contains(h.events, "pre-"+operation) || slices.Contains(h.events, "post-"+operation)
 }
 
-// Pre reports whether the hook goes before the rest of its chart. One that is both goes before.
-func (h *Hook) Pre() bool {
-	return slices.Contains(h.events, "pre-install") || slices.Contains(h.events, "pre-upgrade")
+// Pre reports whether the hook goes before the rest of its chart in an operation. One that is both pre and post goes
+// before, and one that the operation does not run stands where the other has it.
+func (h *Hook) Pre(operation string) bool {
+	if h.RunsOn(operation) {
+		return slices.Contains(h.events, "pre-"+operation)
+	}
+	return slices.Contains(h.events, "pre-"+Install) || slices.Contains(h.events, "pre-"+Upgrade)
 }
 
 // DeleteBefore reports whether an earlier copy is deleted before the hook runs, which is Helm's default.

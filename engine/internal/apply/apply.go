@@ -73,6 +73,8 @@ type run struct {
 	lock      *inventory.Lock
 	inventory *inventory.Inventory
 	abort     context.CancelCauseFunc
+	// begun is when the run last knew that the plan holds.
+	begun time.Time
 
 	kinds    sync.Map
 	emitting sync.Mutex
@@ -87,7 +89,7 @@ func Run(ctx context.Context, client *cluster.Client, p *plan.Plan, options Opti
 	ctx, cancel := context.WithTimeout(ctx, options.Timeout)
 	defer cancel()
 
-	r := &run{Plan: p, options: options, client: client, abort: abort}
+	r := &run{Plan: p, options: options, client: client, abort: abort, begun: time.Now()}
 	fresh := time.Since(p.Made) < freshFor && p.Cluster.Server == client.Server()
 	p.Made = time.Time{}
 	if !fresh {
@@ -104,6 +106,7 @@ func Run(ctx context.Context, client *cluster.Client, p *plan.Plan, options Opti
 		return nil, err
 	}
 
+	r.begun = time.Now()
 	r.applyAll(ctx)
 	err := r.readOutputs(ctx)
 	r.finishHooks(ctx)

@@ -117,9 +117,9 @@ func (r *run) finishHooks(ctx context.Context) {
 			continue
 		}
 		if succeeded {
-			t.Entry.Finished = true
+			t.Entry.Finished, t.Entry.Installing = true, false
 			if t.body != nil {
-				t.Entry.Digest = inventory.Digest(t.body)
+				t.Entry.Digest = t.Digest(t.body)
 			}
 		}
 		live := t.current()

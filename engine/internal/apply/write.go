@@ -109,7 +109,7 @@ func (r *run) write(ctx context.Context, t *task) error {
 	switch {
 	case w.replaced:
 		r.conclude(t, Applied, "replaced")
-	case w.before == nil || t.Action == plan.Create:
+	case w.before.UID() != live.UID():
 		r.conclude(t, Applied, "created")
 	case w.before.Version() == live.Version() && t.Late:
 		r.conclude(t, Unchanged, "")
@@ -142,6 +142,9 @@ func (w *writer) attempt(ctx context.Context, first bool) error {
 	if live != nil && live.UID() != t.Live.UID() {
 		if owner := w.Owner(live); owner != "" && !w.Options.Adopt {
 			return fmt.Errorf("it exists and belongs to %s; pass --adopt to take it over", owner)
+		}
+		if first && t.IsContainer() && !w.IsMember(live) {
+			t.Entry.Preexisting = true
 		}
 	}
 	if w.replace && live != nil {
@@ -184,7 +187,9 @@ func (w *writer) attempt(ctx context.Context, first bool) error {
 func (w *writer) read(ctx context.Context, first bool) (cluster.Object, error) {
 	t := w.task
 	live := t.current()
-	if !first || t.Late || live != nil && (t.Action != plan.Update || len(t.Released()) > 0) {
+	// During a long wait, someone else may have created it.
+	mayHaveAppeared := live == nil && time.Since(w.begun) > freshFor
+	if !first || t.Late || mayHaveAppeared || live != nil && (t.Action != plan.Update || len(t.Released()) > 0) {
 		var err error
 		if live, err = w.client.Get(ctx, t.Target()); err != nil {
 			return nil, err

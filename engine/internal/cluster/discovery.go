@@ -14,6 +14,8 @@ import (
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/kx-engine/kx/internal/kinds"
 )
 
 // Resource is where one version of a kind is served. Saved plans hold it.
@@ -87,7 +89,7 @@ func (a *API) Preferred(group, kind string) *Resource {
 
 // Find returns one version of a kind, or nil.
 func (a *API) Find(apiVersion, kind string) *Resource {
-	group, version := SplitAPIVersion(apiVersion)
+	group, version := kinds.Split(apiVersion)
 	for _, resource := range a.Versions(group, kind) {
 		if resource.Version == version {
 			return resource
@@ -108,14 +110,6 @@ func (a *API) APIVersions() []string {
 		set[resource.APIVersion()], set[resource.APIVersion()+"/"+resource.Kind] = true, true
 	}
 	return slices.Sorted(maps.Keys(set))
-}
-
-// SplitAPIVersion returns the group and the version.
-func SplitAPIVersion(apiVersion string) (group, version string) {
-	if group, version, grouped := strings.Cut(apiVersion, "/"); grouped {
-		return group, version
-	}
-	return "", apiVersion
 }
 
 // Discover asks the server what it serves: in one round trip where it has aggregated discovery.
@@ -205,7 +199,7 @@ func (c *Client) discoverEach(ctx context.Context, apiVersions []string, api *AP
 // DiscoverVersion returns what one API version serves, which is nothing if the server does not know it. It asks once,
 // since a broken APIService answers 503 for as long as it is broken.
 func (c *Client) DiscoverVersion(ctx context.Context, apiVersion string) ([]*Resource, error) {
-	group, version := SplitAPIVersion(apiVersion)
+	group, version := kinds.Split(apiVersion)
 	reply, err := c.attempt(ctx, request{method: http.MethodGet, path: (&Resource{Group: group, Version: version}).prefix()})
 	if apierrors.IsNotFound(err) {
 		return nil, nil

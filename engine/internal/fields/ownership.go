@@ -2,7 +2,6 @@ package fields
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/tidwall/gjson"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,6 +11,7 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/cluster"
 	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/internal/fieldpath"
 )
 
 // IsOurs reports whether an entry is that of kx's applies.
@@ -165,6 +165,6 @@ func OwnedValues(object cluster.Object, released []manifest.Pattern) map[string]
 func ManualEdits(live map[string]any) []string {
 	others := Owned(live, func(e Entry) bool { return !e.IsManual() }).Leaves("")
 	return slices.DeleteFunc(Owned(live, Entry.IsManual).Leaves(""), func(path string) bool {
-		return slices.ContainsFunc(others, func(other string) bool { return strings.HasPrefix(other, path) })
+		return slices.ContainsFunc(others, func(other string) bool { return fieldpath.Within(other, path) })
 	})
 }

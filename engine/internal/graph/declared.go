@@ -101,11 +101,15 @@ func (g *Graph) addSourceEdges(bySource map[string][]*Node) {
 func (g *Graph) addHookEdges(source string, members []*Node) {
 	type phase struct{ stage, weight int }
 	const pre, main, post = 0, 1, 2
+	operation := annotation.Install
+	if g.in.Upgrades[source] {
+		operation = annotation.Upgrade
+	}
 	phases := map[phase][]*Node{}
 	for _, node := range members {
 		key := phase{stage: main}
 		switch hook := node.Options.Hook; {
-		case hook != nil && hook.Pre():
+		case hook != nil && hook.Pre(operation):
 			key = phase{pre, hook.Weight}
 		case hook != nil:
 			key = phase{post, hook.Weight}

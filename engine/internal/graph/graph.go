@@ -19,6 +19,8 @@ type Input struct {
 	Objects   []*manifest.Object
 	DependsOn map[string][]string
 	Charts    map[string]bool
+	// Upgrades has the charts whose hooks stand as in an upgrade. The others' stand as in an install.
+	Upgrades map[string]bool
 	// Namespace is for namespaced objects without one. Empty means "default".
 	Namespace string
 	// Scope says what a cluster serves. It is nil where there is no cluster.

@@ -13,48 +13,44 @@ import (
 
 // reference says where in an object, or in a pod spec, the names of objects of one kind stand.
 type reference struct {
-	kind  groupKind
-	why   string
-	paths []string
+	kind groupKind
+	why  string
+	path string // in gjson's syntax
 }
 
 var (
-	configMapKind    = groupKind{"", "ConfigMap"}
 	secretKind       = groupKind{"", "Secret"}
 	storageClassKind = groupKind{"storage.k8s.io", "StorageClass"}
 )
 
-var podReferences = []reference{
-	{configMapKind, "its pods read it", []string{
-		"volumes.#.configMap.name", "volumes.#.projected.sources.#.configMap.name",
-		"containers.#.envFrom.#.configMapRef.name", "containers.#.env.#.valueFrom.configMapKeyRef.name",
-		"initContainers.#.envFrom.#.configMapRef.name", "initContainers.#.env.#.valueFrom.configMapKeyRef.name",
-	}},
-	{secretKind, "its pods read it", []string{
-		"volumes.#.secret.secretName", "volumes.#.projected.sources.#.secret.name", "imagePullSecrets.#.name",
-		"containers.#.envFrom.#.secretRef.name", "containers.#.env.#.valueFrom.secretKeyRef.name",
-		"initContainers.#.envFrom.#.secretRef.name", "initContainers.#.env.#.valueFrom.secretKeyRef.name",
-	}},
-	{groupKind{"", "PersistentVolumeClaim"}, "its pods mount it", []string{"volumes.#.persistentVolumeClaim.claimName"}},
-	{groupKind{"scheduling.k8s.io", "PriorityClass"}, "its pods name the class", []string{"priorityClassName"}},
-	{groupKind{"node.k8s.io", "RuntimeClass"}, "its pods name the class", []string{"runtimeClassName"}},
-	{storageClassKind, "its pods name the class", []string{"volumes.#.ephemeral.volumeClaimTemplate.spec.storageClassName"}},
+var podReferences = append(configReferences(), []reference{
+	{groupKind{"", "PersistentVolumeClaim"}, "its pods mount it", "volumes.#.persistentVolumeClaim.claimName"},
+	{groupKind{"scheduling.k8s.io", "PriorityClass"}, "its pods name the class", "priorityClassName"},
+	{groupKind{"node.k8s.io", "RuntimeClass"}, "its pods name the class", "runtimeClassName"},
+	{storageClassKind, "its pods name the class", "volumes.#.ephemeral.volumeClaimTemplate.spec.storageClassName"},
+}...)
+
+func configReferences() (references []reference) {
+	for _, ref := range kinds.NeededReferences {
+		references = append(references, reference{groupKind{"", ref.Kind}, "its pods read it", strings.Join(ref.Path, ".")})
+	}
+	return references
 }
 
 var objectReferences = map[groupKind][]reference{
-	{"", "PersistentVolumeClaim"}: {{storageClassKind, "its class", []string{"spec.storageClassName"}}},
+	{"", "PersistentVolumeClaim"}: {{storageClassKind, "its class", "spec.storageClassName"}},
 	{"apps", "StatefulSet"}: {
-		{storageClassKind, "its claims' class", []string{"spec.volumeClaimTemplates.#.spec.storageClassName"}},
+		{storageClassKind, "its claims' class", "spec.volumeClaimTemplates.#.spec.storageClassName"},
 	},
 	{"networking.k8s.io", "Ingress"}: {
-		{groupKind{"networking.k8s.io", "IngressClass"}, "its class", []string{"spec.ingressClassName"}},
+		{groupKind{"networking.k8s.io", "IngressClass"}, "its class", "spec.ingressClassName"},
 	},
 	// The token controller deletes a token whose account is missing.
 	secretKind: {
-		{serviceAccountKind, "its account", []string{`metadata.annotations.kubernetes\.io/service-account\.name`}},
+		{serviceAccountKind, "its account", `metadata.annotations.kubernetes\.io/service-account\.name`},
 	},
 	{admissionGroup, "ValidatingAdmissionPolicyBinding"}: {
-		{groupKind{admissionGroup, "ValidatingAdmissionPolicy"}, "its policy", []string{"spec.policyName"}},
+		{groupKind{admissionGroup, "ValidatingAdmissionPolicy"}, "its policy", "spec.policyName"},
 	},
 }
 
@@ -95,10 +91,8 @@ func (g *Graph) addReferences(node *Node, references []reference, document func(
 		if len(g.byKind[ref.kind]) == 0 {
 			continue
 		}
-		for _, path := range ref.paths {
-			for _, name := range texts(gjson.GetBytes(document(), path)) {
-				node.infer(g.object(ref.kind, node.ID.Namespace, name), ref.why)
-			}
+		for _, name := range texts(gjson.GetBytes(document(), ref.path)) {
+			node.infer(g.object(ref.kind, node.ID.Namespace, name), ref.why)
 		}
 	}
 }

@@ -70,6 +70,8 @@ type Entry struct {
 	Preexisting bool `json:"preexisting,omitempty"`
 	// Finished marks a Job that kx saw complete and that may expire, or a hook that need not exist.
 	Finished bool `json:"finished,omitempty"`
+	// Installing marks a hook of an install that has not succeeded yet, so that the next run is no upgrade.
+	Installing bool `json:"installing,omitempty"`
 }
 
 // Ref returns the member's type and name.

@@ -19,6 +19,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kx-engine/kx/engine/internal/cluster"
+	"github.com/kx-engine/kx/internal/kinds"
 )
 
 const (
@@ -199,7 +200,7 @@ func (inv *Inventory) writeShards(ctx context.Context, client *cluster.Client, p
 func (inv *Inventory) writeParent(ctx context.Context, client *cluster.Client, record Record, first []byte, shards []string) error {
 	groupKinds, namespaces := map[string]bool{}, map[string]bool{}
 	for _, entry := range record.Entries {
-		group, _ := cluster.SplitAPIVersion(entry.APIVersion)
+		group := kinds.Group(entry.APIVersion)
 		groupKinds[strings.TrimSuffix(entry.Kind+"."+group, ".")] = true
 		namespaces[entry.Namespace] = true
 	}

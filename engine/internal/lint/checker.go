@@ -6,22 +6,24 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
+	"github.com/kx-engine/kx/engine/internal/annotation"
 	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/engine/internal/schema"
 	"github.com/kx-engine/kx/internal/kinds"
 )
 
-const ignoreAnnotation = "kx/lint-ignore"
+// Doubt is the severity, under CheckerOptions.Live, of what would be an error unless the cluster knows more than this
+// binary. The caller must settle it.
+const Doubt manifest.Severity = "doubt"
 
 // CheckerOptions says which server a Checker stands in for.
 type CheckerOptions struct {
 	// KubeMinor is the minor version of Kubernetes 1. Zero means schema.Newest.
 	KubeMinor int
 	// Live says that there is a cluster, which may know more than this binary. Its discovery decides which kinds
-	// exist, and an unknown field or enum value of a built-in kind is a warning.
+	// exist, and an unknown field or enum value of a built-in kind is a Doubt.
 	Live bool
 	// Off lists the rules that are turned off for every object.
 	Off []string
@@ -179,7 +181,7 @@ func textSize(value any) (size int) {
 // verdict is the severity of a broken rule. A server newer than this binary may have relaxed it.
 func (c *Checker) verdict() manifest.Severity {
 	if c.options.Live && c.options.KubeMinor > schema.Newest {
-		return manifest.Warning
+		return Doubt
 	}
 	return manifest.Error
 }
@@ -187,18 +189,13 @@ func (c *Checker) verdict() manifest.Severity {
 // unknown is the severity of a field or a value that this binary has not heard of.
 func (c *Checker) unknown() manifest.Severity {
 	if c.options.Live {
-		return manifest.Warning
+		return Doubt
 	}
 	return manifest.Error
 }
 
 func (c *Checker) ignores(o *manifest.Object, rule string) bool {
-	return slices.Contains(c.options.Off, rule) || slices.Contains(ignoredRules(o), rule)
-}
-
-func ignoredRules(o *manifest.Object) []string {
-	text, _ := o.Annotation(ignoreAnnotation)
-	return strings.Fields(strings.ReplaceAll(text, ",", " "))
+	return slices.Contains(c.options.Off, rule) || slices.Contains(annotation.IgnoredRules(o), rule)
 }
 
 func compareFindings(a, b manifest.Finding) int {

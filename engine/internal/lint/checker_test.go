@@ -78,7 +78,7 @@ spec:
 func TestLiveNeverFailsOnWhatItDoesNotKnow(t *testing.T) {
 	checked, findings := checkLast(t, futurePod, CheckerOptions{Live: true})
 	assert.True(t, checked)
-	assert.Equal(t, []string{"5:3 warning invalid-enum", "6:52 warning unknown-field", "7:23 warning unknown-field"}, brief(findings))
+	assert.Equal(t, []string{"5:3 doubt invalid-enum", "6:52 doubt unknown-field", "7:23 doubt unknown-field"}, brief(findings))
 
 	_, findings = checkLast(t, futurePod, CheckerOptions{})
 	assert.Equal(t, []string{"5:3 error invalid-enum", "6:52 error unknown-field", "7:23 error unknown-field"}, brief(findings))

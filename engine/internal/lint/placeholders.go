@@ -2,10 +2,10 @@ package lint
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/kx-engine/kx/engine/internal/annotation"
 	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/internal/fieldpath"
 )
 
 // placeholders returns the fields that apply fills from other objects. What they hold until then says nothing. The
@@ -28,17 +28,12 @@ func (n *node) placeholders() (paths []string) {
 // withoutPlaceholders drops the findings on placeholders. A CEL rule further up may have read one, so it only warns.
 func withoutPlaceholders(findings manifest.Findings, placeholders []string) manifest.Findings {
 	for _, placeholder := range placeholders {
-		findings = slices.DeleteFunc(findings, func(f manifest.Finding) bool { return within(f.Path, placeholder) })
+		findings = slices.DeleteFunc(findings, func(f manifest.Finding) bool { return fieldpath.Within(f.Path, placeholder) })
 		for i, f := range findings {
-			if f.Rule == ruleCEL && within(placeholder, f.Path) {
+			if f.Rule == ruleCEL && fieldpath.Within(placeholder, f.Path) {
 				findings[i].Severity = manifest.Warning
 			}
 		}
 	}
 	return findings
-}
-
-func within(path, outer string) bool {
-	rest, ok := strings.CutPrefix(path, outer)
-	return ok && (outer == "" || rest == "" || rest[0] == '.' || rest[0] == '[')
 }

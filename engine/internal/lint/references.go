@@ -83,28 +83,21 @@ func inEveryCluster(id manifest.ID) bool {
 
 func podReferences(pod *node, needs func(kind string, name *node)) {
 	needs("ServiceAccount", pod.at("serviceAccountName"))
-	for _, name := range pod.at("imagePullSecrets").pluck("name") {
-		needs("Secret", name)
+	for _, ref := range kinds.NeededReferences {
+		eachAt(pod, ref.Path, func(name *node) { needs(ref.Kind, name) })
 	}
-	for _, container := range containersOf(pod) {
-		for _, source := range container.at("env").pluck("valueFrom") {
-			if source.set() {
-				needs("ConfigMap", source.at("configMapKeyRef", "name"))
-				needs("Secret", source.at("secretKeyRef", "name"))
-			}
+}
+
+func eachAt(n *node, path []string, visit func(*node)) {
+	switch {
+	case len(path) == 0:
+		visit(n)
+	case path[0] == kinds.EveryItem:
+		for _, item := range n.items() {
+			eachAt(item, path[1:], visit)
 		}
-		for _, source := range container.at("envFrom").items() {
-			needs("ConfigMap", source.at("configMapRef", "name"))
-			needs("Secret", source.at("secretRef", "name"))
-		}
-	}
-	for _, volume := range pod.at("volumes").items() {
-		needs("ConfigMap", volume.at("configMap", "name"))
-		needs("Secret", volume.at("secret", "secretName"))
-		for _, source := range volume.at("projected", "sources").items() {
-			needs("ConfigMap", source.at("configMap", "name"))
-			needs("Secret", source.at("secret", "name"))
-		}
+	case n.fields()[path[0]] != nil:
+		eachAt(n.at(path[0]), path[1:], visit)
 	}
 }
 

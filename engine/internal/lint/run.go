@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/kx-engine/kx/engine/internal/annotation"
 	"github.com/kx-engine/kx/engine/internal/graph"
 	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/engine/internal/normalize"
@@ -128,9 +129,9 @@ func (c *Checker) examine(o *manifest.Object, nb *neighbours) outcome {
 	if nb.hasServices {
 		result.podLabels = podLabels(root)
 	}
-	for _, id := range ignoredRules(o) {
+	for _, id := range annotation.IgnoredRules(o) {
 		if match, ok := misspeltRule(id); ok {
-			root.at("metadata", "annotations", ignoreAnnotation).warnf(ruleUnknownRule, "%s is no rule of kx; did you mean %s?", quote(id), match)
+			root.at("metadata", "annotations", annotation.LintIgnoreKey).warnf(ruleUnknownRule, "%s is no rule of kx; did you mean %s?", quote(id), match)
 		}
 	}
 	result.findings = withoutPlaceholders(root.findings(), placeholders)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kx-engine/kx/internal/fieldpath"
+	"github.com/kx-engine/kx/internal/kinds"
 	"github.com/kx-engine/kx/internal/rawjson"
 )
 
@@ -45,11 +46,7 @@ type Ref struct {
 
 // ID drops the version.
 func (r Ref) ID() ID {
-	group, _, grouped := strings.Cut(r.APIVersion, "/")
-	if !grouped {
-		group = ""
-	}
-	return ID{Group: group, Kind: r.Kind, Namespace: r.Namespace, Name: r.Name}
+	return ID{Group: kinds.Group(r.APIVersion), Kind: r.Kind, Namespace: r.Namespace, Name: r.Name}
 }
 
 func (r Ref) String() string { return r.ID().String() }

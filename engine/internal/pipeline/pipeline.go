@@ -8,11 +8,11 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"sigs.k8s.io/kustomize/api/konfig"
 
+	"github.com/kx-engine/kx/engine/internal/annotation"
 	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/engine/internal/project"
 	"github.com/kx-engine/kx/engine/internal/redact"
@@ -249,9 +249,8 @@ func (r *run) wanted(findings manifest.Findings) manifest.Findings {
 	}
 	ignored := map[manifest.ID][]string{}
 	for _, o := range r.bundle.Objects {
-		if rules, ok := o.Annotation("kx/lint-ignore"); ok {
-			ignored[o.ID()] = strings.Fields(strings.ReplaceAll(rules, ",", " "))
-			ignored[o.Original().ID()] = ignored[o.ID()]
+		if rules := annotation.IgnoredRules(o); len(rules) > 0 {
+			ignored[o.ID()], ignored[o.Original().ID()] = rules, rules
 		}
 	}
 	return slices.DeleteFunc(findings, func(f manifest.Finding) bool {

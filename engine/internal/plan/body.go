@@ -143,15 +143,6 @@ func (s *Step) Released() []manifest.Pattern {
 	return append(slices.Clone(s.Options.IgnoreFields), replicas)
 }
 
-// Settle records in the step's entry that the live object is what a body asks for.
-func (s *Step) Settle(body, live cluster.Object) {
-	s.Entry.UID, s.Entry.Digest, s.Entry.Owned = live.UID(), inventory.Digest(body), s.ownedDigest(live)
-}
-
-func (s *Step) ownedDigest(live cluster.Object) string {
-	return inventory.Digest(cluster.Encode(fields.OwnedValues(live, s.Released())))
-}
-
 // union is a field whose choice rules out a sibling that the server or a controller filled in. Since kx does not own the
 // sibling, an apply alone cannot remove it.
 type union struct{ kind, parent, discriminator, choice, sibling string }

@@ -171,7 +171,7 @@ func (p *planner) containers(it *item) []*item {
 func (p *planner) newContainer(it *item) *item {
 	for _, container := range p.containers(it) {
 		waits := it.node.Awaits(container.node)
-		if container.Live == nil && !waits {
+		if !waits && container.observed == nil {
 			it.fail("dependency-cycle", nil, "it needs %s, which a declared dependency orders after it; move that to an earlier source", container.Ref)
 		}
 		if waits && (container.Live == nil || container.Live.Terminating() || container.Action == Replace) {
@@ -186,7 +186,7 @@ func (p *planner) versionPending(it *item) bool {
 	if it.node.Definition == nil || p.API.Find(it.Ref.APIVersion, it.Ref.Kind) != nil {
 		return false
 	}
-	return !slices.ContainsFunc(cluster.Defined(p.items[it.node.Definition.Index].Live), func(r *cluster.Resource) bool {
+	return !slices.ContainsFunc(cluster.Defined(p.items[it.node.Definition.Index].observed), func(r *cluster.Resource) bool {
 		return r.Version == it.Resource.Version
 	})
 }
@@ -201,7 +201,7 @@ func (s *Step) NoteCompletion(live cluster.Object) {
 }
 
 func (p *planner) expired(it *item, d desire, previous inventory.Entry) bool {
-	if !it.IsJob() || it.IsHook || !expires(d.encoded) || previous.Digest != inventory.Digest(d.encoded) || len(d.unknown) > 0 {
+	if !it.IsJob() || it.IsHook || !expires(d.encoded) || previous.Digest != it.Digest(d.encoded) || len(d.unknown) > 0 {
 		return false
 	}
 	if !previous.Finished {
@@ -267,7 +267,7 @@ func (p *planner) decideExisting(ctx context.Context, it *item, d desire, previo
 	}
 	// The body is the one last applied, and every value that it set still stands: a dry run could say nothing else.
 	if !p.Options.NoFastPath && len(d.unknown) == 0 && previous.UID == it.Live.UID() &&
-		previous.Digest == inventory.Digest(d.encoded) && previous.Owned == it.ownedDigest(it.Live) {
+		previous.Digest == it.Digest(d.encoded) && previous.Owned == it.ownedDigest(it.Live) && it.hasUnhashedValues(d.body) {
 		it.Action, it.Checked = Unchanged, CheckedServer
 		it.Entry.Digest, it.Entry.Owned = previous.Digest, previous.Owned
 	} else if p.takeOver(it) {

@@ -14,6 +14,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/cluster"
 	"github.com/kx-engine/kx/engine/internal/inventory"
 	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/internal/kinds"
 )
 
 // Guard finds what deleting a Namespace or CRD would take along. Prune, delete and replace all ask it, when they plan
@@ -134,7 +135,7 @@ func (g *Guard) collections(step *Step) (collections []cluster.Target, hidden []
 		}
 	}
 	for _, apiVersion := range g.api.Failed {
-		group, version := cluster.SplitAPIVersion(apiVersion)
+		group, version := kinds.Split(apiVersion)
 		if !g.doomedIDs[manifest.ID{Group: "apiregistration.k8s.io", Kind: "APIService", Name: version + "." + group}] {
 			hidden = append(hidden, apiVersion)
 		}
@@ -171,7 +172,7 @@ func (g *Guard) isChild(ctx context.Context, object cluster.Object, inside map[s
 		if inside[uid] || g.members[uid] {
 			return true
 		}
-		group, _ := cluster.SplitAPIVersion(ref.Get("apiVersion").Str)
+		group := kinds.Group(ref.Get("apiVersion").Str)
 		resource := g.api.Preferred(group, ref.Get("kind").Str)
 		if resource == nil {
 			return !g.api.GroupFailed(group)

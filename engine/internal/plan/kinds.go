@@ -17,7 +17,7 @@ func builtinAPI() *cluster.API {
 	var resources []*cluster.Resource
 	for _, kind := range kinds.All() {
 		if kind.Removed == 0 {
-			group, version := cluster.SplitAPIVersion(kind.APIVersion)
+			group, version := kinds.Split(kind.APIVersion)
 			namespaced, _ := kinds.Namespaced(group, kind.Name)
 			resources = append(resources, &cluster.Resource{Group: group, Version: version, Kind: kind.Name, Namespaced: namespaced})
 		}

@@ -120,7 +120,7 @@ func (p *planner) observe(ctx context.Context, leaving []*item) error {
 	for i, it := range items {
 		switch err := lookups[i].err; {
 		case err == nil:
-			it.Live = lookups[i].live
+			it.Live, it.observed = lookups[i].live, lookups[i].live
 			p.LearnSecrets(it.Step, it.Live)
 			p.learnOwner(ctx, it.Live)
 		case backendDown(it.Resource, err):
@@ -170,7 +170,7 @@ func (p *planner) findAutoscaled(ctx context.Context) {
 	}
 	mark := func(namespace string, autoscaler cluster.Object) {
 		target := autoscaler.Field("spec.scaleTargetRef")
-		group, _ := cluster.SplitAPIVersion(target.Get("apiVersion").Str)
+		group := kinds.Group(target.Get("apiVersion").Str)
 		id := manifest.ID{Group: group, Kind: target.Get("kind").Str, Namespace: namespace, Name: target.Get("name").Str}
 		if it := scalable[namespace][id]; it != nil {
 			it.Autoscaled = true

@@ -64,9 +64,11 @@ type planner struct {
 	previous map[manifest.ID]inventory.Entry
 	// others has the installations that own some of the objects, by ID.
 	others map[string]inventory.Installation
-	bodies *Bodies
+	// upgrades has the charts whose hooks stand as in an upgrade.
+	upgrades map[string]bool
+	bodies   *Bodies
 
-	checker, strictChecker  *lint.Checker
+	checker                 *lint.Checker
 	namespaces, liveSchemas memo[string, bool]
 	// slowWebhooks has the collections whose dry runs hang on a webhook.
 	slowWebhooks sync.Map
@@ -77,6 +79,8 @@ type item struct {
 	*Step
 	node     *graph.Node
 	findings manifest.Findings
+	// observed is the live object before any step was decided. Unlike Live, any other step may read it.
+	observed cluster.Object
 	// decided is closed once the fields below, and the step's, are final.
 	decided chan struct{}
 	// changing is true if the step, or for a gate any step behind it, writes.
@@ -101,14 +105,20 @@ func Make(ctx context.Context, survey *Survey, bundle *pipeline.Bundle, namespac
 	if err != nil {
 		return nil, err
 	}
-	if err := p.buildSteps(); err != nil {
+	leaving, err := p.prepare(ctx)
+	if err != nil {
 		return nil, err
 	}
-	p.resolveKinds()
-	p.addOutputs(bundle.Outputs)
-	leaving := p.leaving()
-	if err := p.observe(ctx, leaving); err != nil {
-		return nil, err
+	// Only the live objects tell an upgrade from an install, so a chart whose order depends on that is prepared twice.
+	if install, upgrades := p, p.reorderedCharts(); len(upgrades) > 0 {
+		if p, err = newPlanner(ctx, survey, bundle, namespace, options); err != nil {
+			return nil, err
+		}
+		p.upgrades = upgrades
+		if leaving, err = p.prepare(ctx); err != nil {
+			return nil, err
+		}
+		p.keepWaves(install)
 	}
 	if err := p.decideAll(ctx); err != nil {
 		return nil, err
@@ -128,12 +138,11 @@ func newPlanner(ctx context.Context, survey *Survey, bundle *pipeline.Bundle, na
 			Findings:     slices.Clone(bundle.Findings),
 			Secrets:      bundle.Secrets,
 		},
-		Survey:        survey,
-		bundle:        bundle,
-		others:        map[string]inventory.Installation{},
-		previous:      map[manifest.ID]inventory.Entry{},
-		checker:       lint.NewChecker(bundle.Objects, lint.CheckerOptions{KubeMinor: survey.minor(), Live: survey.Client != nil, Off: bundle.LintOff}),
-		strictChecker: lint.NewChecker(bundle.Objects, lint.CheckerOptions{KubeMinor: survey.minor()}),
+		Survey:   survey,
+		bundle:   bundle,
+		others:   map[string]inventory.Installation{},
+		previous: map[manifest.ID]inventory.Entry{},
+		checker:  lint.NewChecker(bundle.Objects, lint.CheckerOptions{KubeMinor: survey.minor(), Live: survey.Client != nil, Off: bundle.LintOff}),
 	}
 	p.bodies = &Bodies{Plan: p.Plan, Client: survey.Client}
 	if !p.Named() {
@@ -150,11 +159,22 @@ func newPlanner(ctx context.Context, survey *Survey, bundle *pipeline.Bundle, na
 	return p, nil
 }
 
+// prepare makes the steps and reads their objects. It returns the steps of the members that have left the input.
+func (p *planner) prepare(ctx context.Context) (leaving []*item, err error) {
+	if err := p.buildSteps(); err != nil {
+		return nil, err
+	}
+	p.resolveKinds()
+	p.addOutputs(p.bundle.Outputs)
+	leaving = p.leaving()
+	return leaving, p.observe(ctx, leaving)
+}
+
 func (p *planner) offline() bool { return p.Client == nil }
 
 func (p *planner) buildGraph() (*graph.Graph, manifest.Findings) {
 	return graph.Build(graph.Input{
-		Objects: p.bundle.Objects, DependsOn: p.bundle.DependsOn, Charts: p.bundle.Charts,
+		Objects: p.bundle.Objects, DependsOn: p.bundle.DependsOn, Charts: p.bundle.Charts, Upgrades: p.upgrades,
 		Namespace: p.Installation.Namespace, Scope: p.scope,
 	})
 }

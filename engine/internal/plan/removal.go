@@ -16,6 +16,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/inventory"
 	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
+	"github.com/kx-engine/kx/internal/kinds"
 )
 
 // MakeDestroy plans removing an installation: all of its inventory if it has a name, and else the bundle's objects.
@@ -113,7 +114,7 @@ func (p *planner) leaving() []*item {
 // its namespace settled here.
 func (s *Survey) stepOf(entry inventory.Entry, namespace string) *Step {
 	step := &Step{Role: RoleRemoval, Ref: entry.Ref(), Entry: entry, Checked: CheckedNone}
-	step.Group, _ = cluster.SplitAPIVersion(entry.APIVersion)
+	step.Group = kinds.Group(entry.APIVersion)
 	step.Resource = cmp.Or(s.API.Find(entry.APIVersion, entry.Kind), s.API.Preferred(step.Group, entry.Kind))
 	if step.Resource != nil {
 		step.Bind(step.Resource, namespace)

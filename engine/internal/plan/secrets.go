@@ -38,16 +38,20 @@ func SecretFeeds(object map[string]any, lookup Lookup) []annotation.Mutation {
 	return secretFeeds(object, lookup, map[manifest.ID]bool{})
 }
 
-func secretFeeds(object map[string]any, lookup Lookup, tainted map[manifest.ID]bool) []annotation.Mutation {
+func mutationsOf(object map[string]any) []annotation.Mutation {
 	text, _ := fields.Get(object, manifest.Path{"metadata", "annotations", annotation.MutationKey})
 	value, _ := text.(string)
 	if value == "" {
 		return nil
 	}
 	options, _ := annotation.Parse(map[string]string{annotation.MutationKey: value})
-	text, _ = fields.Get(object, manifest.Path{"metadata", "namespace"})
+	return options.Mutations
+}
+
+func secretFeeds(object map[string]any, lookup Lookup, tainted map[manifest.ID]bool) []annotation.Mutation {
+	text, _ := fields.Get(object, manifest.Path{"metadata", "namespace"})
 	namespace, _ := text.(string)
-	return slices.DeleteFunc(options.Mutations, func(mutation annotation.Mutation) bool {
+	return slices.DeleteFunc(mutationsOf(object), func(mutation annotation.Mutation) bool {
 		id := mutation.Source
 		if id.Namespace == "" {
 			id.Namespace = namespace
@@ -67,7 +71,16 @@ var copyAnnotations = []string{normalize.LastApplied, "kapp.k14s.io/original", "
 
 // Conceal marks the secret fields of an object in place.
 func Conceal(object map[string]any, secret bool, feeds []annotation.Mutation) {
-	var paths []manifest.Path
+	for _, path := range secretPaths(object, secret, feeds) {
+		value, present := fields.Get(object, path)
+		if _, marked := value.(diff.Secret); present && !marked {
+			fields.Put(object, path, diff.Secret{Value: value})
+		}
+	}
+}
+
+// secretPaths lists the fields that hold a Secret's values or those of the feeds.
+func secretPaths(object map[string]any, secret bool, feeds []annotation.Mutation) (paths []manifest.Path) {
 	for _, feed := range feeds {
 		paths = append(paths, feed.Targets(object)...)
 	}
@@ -87,12 +100,10 @@ func Conceal(object map[string]any, secret bool, feeds []annotation.Mutation) {
 			paths = append(paths, manifest.Path{"metadata", "annotations", key})
 		}
 	}
-	for _, path := range paths {
-		value, present := fields.Get(object, path)
-		if _, marked := value.(diff.Secret); present && !marked && len(path) > 0 {
-			fields.Put(object, path, diff.Secret{Value: value})
-		}
-	}
+	return slices.DeleteFunc(paths, func(path manifest.Path) bool {
+		_, present := fields.Get(object, path)
+		return !present || len(path) == 0
+	})
 }
 
 // Sensitive reports whether what read finds in an object is, or holds, a secret field.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/cluster"
 	"github.com/kx-engine/kx/engine/internal/graph"
+	"github.com/kx-engine/kx/engine/internal/lint"
 	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/internal/kinds"
 )
@@ -42,7 +43,7 @@ func (p *planner) dryRun(ctx context.Context, it *item, body cluster.Object, for
 // accepted records that a dry run passed, and checks what that run could not see.
 func (p *planner) accepted(ctx context.Context, it *item, d desire) {
 	it.Checked = CheckedServer
-	if definition := it.node.Definition; definition != nil && p.items[definition.Index].changing {
+	if p.definitionChanges(it) {
 		p.checkLocally(ctx, it, d)
 	}
 	switch {
@@ -55,31 +56,14 @@ func (p *planner) accepted(ctx context.Context, it *item, d desire) {
 	}
 }
 
+// definitionChanges reports whether this run writes the object's CRD before the object.
+func (p *planner) definitionChanges(it *item) bool {
+	definition := it.node.Definition
+	return definition != nil && it.node.Awaits(definition) && p.items[definition.Index].changing
+}
+
 // storageLimit is the size from which an object may be too large for etcd.
 const storageLimit = 1 << 20
-
-// checkLocally runs kx's own checks where the server cannot run its, and says how far they went.
-func (p *planner) checkLocally(ctx context.Context, it *item, d desire) string {
-	if it.node.Definition == nil && !kinds.BuiltinGroup(it.Group) {
-		p.liveSchemas.get(it.Resource.Definition().Name, func() bool {
-			if crd := p.bodies.definition(ctx, it.Resource); crd != nil {
-				p.checker.AddCRD(crd.Map())
-			}
-			return true
-		})
-	}
-	checked, findings := p.checker.Check(it.node.Object, d.body)
-	for _, finding := range findings {
-		placeholder := slices.ContainsFunc(d.unknown, func(path manifest.Path) bool { return path.String() == finding.Path })
-		if finding.Severity == manifest.Error && !placeholder {
-			it.findings = append(it.findings, finding)
-		}
-	}
-	if checked {
-		return CheckedSchema
-	}
-	return CheckedNone
-}
 
 // refused sorts a failed dry run: a verdict on the object, a cluster that cannot judge it yet, or a broken request.
 func (p *planner) refused(ctx context.Context, it *item, d desire, refusal error) error {
@@ -169,7 +153,7 @@ func (p *planner) awaitSchema(it *item, refusal error) bool {
 		return false
 	}
 	if definition := it.node.Definition; definition != nil {
-		if p.items[definition.Index].changing && (cluster.IsSchemaError(refusal) || apierrors.IsInvalid(refusal) || apierrors.IsNotFound(refusal)) {
+		if p.definitionChanges(it) && (cluster.IsSchemaError(refusal) || apierrors.IsInvalid(refusal) || apierrors.IsNotFound(refusal)) {
 			it.AwaitsSchema = SchemaFromInput
 			it.because("waits for the new schema in %s", definition)
 		}
@@ -205,10 +189,11 @@ func (p *planner) changingProvider(it *item) *graph.Node {
 func (p *planner) rejected(it *item, d desire, refusal error) {
 	if cluster.IsSchemaError(refusal) {
 		// kx's own check knows the line and the nearest name.
-		_, findings := p.strictChecker.Check(it.node.Object, d.body)
+		_, findings := p.checker.Check(it.node.Object, d.body)
 		for _, finding := range findings {
-			key := finding.Path[strings.LastIndex(finding.Path, ".")+1:]
-			if finding.Severity == manifest.Error && strings.Contains(refusal.Error(), "."+key+":") {
+			isMistake := finding.Severity == manifest.Error || finding.Severity == lint.Doubt
+			if isMistake && strings.Contains(refusal.Error(), "."+lastKey(finding.Path)+":") {
+				finding.Severity = manifest.Error
 				it.findings = append(it.findings, finding)
 			}
 		}
@@ -228,6 +213,8 @@ func (p *planner) rejected(it *item, d desire, refusal error) {
 		it.fail("rejected", pathIn(d.body, append(field, "", "")[1]), "the server rejects it: %v", refusal)
 	}
 }
+
+func lastKey(path string) string { return path[strings.LastIndex(path, ".")+1:] }
 
 var schemaErrorField = regexp.MustCompile(`\s\.(\S+): `)
 

@@ -8,8 +8,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kx-engine/kx/engine/internal/cluster"
-	"github.com/kx-engine/kx/engine/internal/fields"
-	"github.com/kx-engine/kx/engine/internal/inventory"
 )
 
 // ErrStale means that the cluster is no longer as the plan found it.
@@ -85,21 +83,4 @@ func (p *Plan) reliesOn(external *Step) bool {
 		}
 	}
 	return false
-}
-
-func (s *Step) fingerprint(live cluster.Object) string {
-	if live == nil {
-		return ""
-	}
-	// A hash of a Secret would let whoever reads the plan test guesses. It has no status, so its version will do.
-	if s.IsSecret() {
-		return live.UID() + "/" + live.Version()
-	}
-	content := live.Map()
-	for _, pattern := range s.Released() {
-		fields.Remove(content, pattern.Find(content)...)
-	}
-	delete(content, "status")
-	s.stripBookkeeping(content)
-	return live.UID() + "/" + inventory.Digest(cluster.Encode(content))
 }

@@ -68,7 +68,7 @@ func Judge(ctx context.Context, client *cluster.Client, live cluster.Object, opt
 }
 
 func byKind(ctx context.Context, client *cluster.Client, live cluster.Object) Verdict {
-	group, _ := cluster.SplitAPIVersion(live.Field("apiVersion").Str)
+	group := kinds.Group(live.Field("apiVersion").Str)
 	switch live.Field("kind").Str + "." + group {
 	case "Job.batch":
 		return job(live)

@@ -23,7 +23,7 @@ func PostRender(ctx context.Context, in Input) (*Rendered, error) {
 	}
 	p, err := in.filterProject()
 	if err != nil {
-		return nil, publicError(err)
+		return nil, publicError(err, nil)
 	}
 	return in.filter(ctx, p, manifest.File{Name: source.Stdin, SharedAnchors: true}, data)
 }
@@ -52,12 +52,12 @@ func RunFunction(ctx context.Context, in Input, w io.Writer) (Findings, error) {
 	if err == nil {
 		return rendered.Findings, writeResourceList(w, rendered.Objects, rendered.Findings)
 	}
-	reasons, ok := errors.AsType[Findings](publicError(err))
+	reasons, ok := errors.AsType[Findings](publicError(err, nil))
 	if !ok {
 		reasons = Findings{{Severity: SeverityError, Message: err.Error()}}
 	}
 	given, _ := file.Parse(data) // its findings are among the reasons
-	return nil, errors.Join(publicError(err), writeResourceList(w, newRendered(&pipeline.Bundle{Objects: given}).Objects, reasons))
+	return nil, errors.Join(publicError(err, nil), writeResourceList(w, newRendered(&pipeline.Bundle{Objects: given}).Objects, reasons))
 }
 
 // filterProject drops the project's sources, so that one kx.yaml serves both kx and the other tool.
@@ -94,7 +94,7 @@ func (in Input) functionProject(config rawjson.Value) (*project.Project, error) 
 func (in Input) filter(ctx context.Context, p *project.Project, file manifest.File, data []byte) (*Rendered, error) {
 	given, remarks := file.Parse(data)
 	if err := remarks.Err(); err != nil {
-		return nil, publicError(err)
+		return nil, publicError(err, nil)
 	}
 	options := in.options()
 	options.Stdin, options.Given, options.Filter = nil, given, true

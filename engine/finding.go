@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/engine/internal/redact"
 )
 
 // Severity says whether a finding stops a run.
@@ -73,10 +74,32 @@ func findings(internal manifest.Findings) Findings {
 	return public
 }
 
-// publicError lets a caller get at the findings in an error.
-func publicError(err error) error {
-	if internal, ok := errors.AsType[manifest.Findings](err); ok {
-		return findings(internal)
+// maskedFindings converts findings that may quote the server, which may quote a Secret.
+func maskedFindings(list manifest.Findings, secrets *redact.Set) Findings {
+	public := findings(list)
+	for i := range public {
+		public[i].Message = secrets.Text(public[i].Message)
+	}
+	return public
+}
+
+// maskedError keeps an error's identity, and hides secrets in its text.
+type maskedError struct {
+	text  string
+	cause error
+}
+
+func (e maskedError) Error() string        { return e.text }
+func (e maskedError) Is(target error) bool { return errors.Is(e.cause, target) }
+
+// publicError lets a caller get at the findings in an error, and masks the secrets. Those are nil before any source is
+// read, and for the pipeline's errors, which it has masked itself.
+func publicError(err error, secrets *redact.Set) error {
+	if list, ok := errors.AsType[manifest.Findings](err); ok {
+		return maskedFindings(list, secrets)
+	}
+	if err != nil && secrets.Contains(err.Error()) {
+		return maskedError{secrets.Text(err.Error()), err}
 	}
 	return err
 }

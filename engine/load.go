@@ -36,7 +36,7 @@ func load(ctx context.Context, in Input, o loadOptions) (*pipeline.Bundle, error
 		return bundle, nil
 	}
 	if err != nil {
-		return nil, publicError(err)
+		return nil, publicError(err, nil)
 	}
 	if !o.checks {
 		p.Checks = nil
@@ -55,14 +55,14 @@ func (in Input) run(ctx context.Context, p *project.Project, o pipeline.Options)
 		return nil, errors.New("there is nothing to read; give -f, -k or -c, or add a kx.yaml to this directory")
 	}
 	bundle, err := pipeline.Run(ctx, p, o)
-	return bundle, publicError(err)
+	return bundle, publicError(err, nil)
 }
 
 // describe returns a bundle with the input's name, namespace and outputs, and reads no source.
 func describe(in Input) (*pipeline.Bundle, error) {
 	p, err := in.project()
 	if err != nil {
-		return nil, publicError(err)
+		return nil, publicError(err, nil)
 	}
 	return pipeline.Describe(p), nil
 }
