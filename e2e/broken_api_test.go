@@ -42,8 +42,8 @@ func (s *scene) breakGroup() (mend func()) {
 func (s *scene) awaitDiscovery(freshness string) {
 	s.Helper()
 	s.eventually("discovery to be "+freshness, func() bool {
-		groups := s.must(s.request("GET", "Namespace/").AbsPath("/apis").
-			SetHeader("Accept", "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"))
+		const aggregated = "application/json;g=apidiscovery.k8s.io;as=APIGroupDiscoveryList;v="
+		groups := s.must(s.request("GET", "Namespace/").AbsPath("/apis").SetHeader("Accept", aggregated+"v2,"+aggregated+"v2beta1"))
 		return groups.Get(`items.#(metadata.name=="`+s.group+`").versions.0.freshness`).String() == freshness
 	})
 }

@@ -84,6 +84,34 @@ func TestSchemaErrorThatArrivesAs500IsNotRetried(t *testing.T) {
 	run.wait().fails("sise").reports("failed Widget/w")
 }
 
+func TestDiscoveryOfEachGroupInTurn(t *testing.T) {
+	s := begin(t)
+	server := s.proxied()
+	server.HideAggregatedDiscovery()
+	s.install(widgetCRD(), widget("w", "size: 1"), configMap("a"))
+
+	var seen sync.Map
+	server.Intercept(func(r proxy.Request) proxy.Fault {
+		if _, again := seen.LoadOrStore(r, nil); again {
+			return proxy.Pass
+		}
+		return proxy.ServerError
+	})
+	s.plan().is()
+
+	// Without the core group, the ConfigMap is not gone but unknown.
+	server.Intercept(func(r proxy.Request) proxy.Fault {
+		if r.Path == "/api/v1" {
+			return proxy.ServerError
+		}
+		return proxy.Pass
+	})
+	planning, deleting := s.start("plan"), s.start(unattended("delete", "--name", "app")...)
+	planning.wait().fails("discovery of v1 failed")
+	deleting.wait().fails("ConfigMap", "discovery")
+	s.present("Secret/kx-app", "Widget/w")
+}
+
 func TestEveryRequestSurvivesOneFault(t *testing.T) {
 	t.Parallel()
 	for name, fault := range map[string]proxy.Fault{

@@ -39,6 +39,7 @@ type Proxy struct {
 	decide   func(Request) Fault
 	requests []Request
 	version  string
+	plain    bool
 }
 
 type connectionKey struct{}
@@ -96,6 +97,13 @@ func (p *Proxy) ClaimVersion(version string) {
 	p.version = version
 }
 
+// HideAggregatedDiscovery makes clients ask for each API version in turn, as they must before Kubernetes 1.27.
+func (p *Proxy) HideAggregatedDiscovery() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.plain = true
+}
+
 // Take returns the requests since the last call, once the writes among them have been answered.
 func (p *Proxy) Take() []Request {
 	p.writing.Lock()
@@ -128,8 +136,11 @@ func (p *Proxy) serve(w http.ResponseWriter, r *http.Request) {
 	}
 	p.mu.Lock()
 	p.requests = append(p.requests, request)
-	decide, version := p.decide, p.version
+	decide, version, plain := p.decide, p.version, p.plain
 	p.mu.Unlock()
+	if plain && (r.URL.Path == "/api" || r.URL.Path == "/apis") {
+		r.Header.Set("Accept", "application/json")
+	}
 	if r.URL.Path == "/version" && version != "" {
 		_ = json.NewEncoder(w).Encode(map[string]string{"gitVersion": version}) // the client may have gone
 		return

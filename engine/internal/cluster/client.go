@@ -92,6 +92,8 @@ type request struct {
 	query               url.Values
 	contentType, accept string
 	body                []byte
+	// aggregated marks a request that may go to an APIService, which answers 503 for as long as it is broken.
+	aggregated bool
 }
 
 // Reply is an object from the server and the warnings that came with it.
@@ -104,7 +106,8 @@ func (c *Client) do(ctx context.Context, r request) (Reply, error) {
 	var backoff Backoff
 	for attempt := 1; ; attempt++ {
 		reply, err := c.attempt(ctx, r)
-		if err == nil || ctx.Err() != nil || !c.transient(err) || !c.patient && attempt == briefAttempts {
+		if err == nil || ctx.Err() != nil || !c.transient(err) || !c.patient && attempt == briefAttempts ||
+			r.aggregated && apierrors.IsServiceUnavailable(err) {
 			return reply, err
 		}
 		seconds, _ := apierrors.SuggestsClientDelay(err)

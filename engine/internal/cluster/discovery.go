@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -100,7 +101,7 @@ func (a *API) Find(apiVersion, kind string) *Resource {
 
 // GroupFailed reports whether discovery failed for some version of a group.
 func (a *API) GroupFailed(group string) bool {
-	return slices.ContainsFunc(a.Failed, func(apiVersion string) bool { return strings.HasPrefix(apiVersion, group+"/") })
+	return slices.ContainsFunc(a.Failed, func(apiVersion string) bool { return kinds.Group(apiVersion) == group })
 }
 
 // APIVersions lists what is served as Helm spells it: each group/version, and each group/version/Kind.
@@ -196,11 +197,19 @@ func (c *Client) discoverEach(ctx context.Context, apiVersions []string, api *AP
 	}
 }
 
-// DiscoverVersion returns what one API version serves, which is nothing if the server does not know it. It asks once,
-// since a broken APIService answers 503 for as long as it is broken.
+// addOnPatience bounds the discovery of a group that is not Kubernetes' own, so that a broken one holds up no run.
+const addOnPatience = 5 * time.Second
+
+// DiscoverVersion returns what one API version serves, which is nothing if the server does not know it.
 func (c *Client) DiscoverVersion(ctx context.Context, apiVersion string) ([]*Resource, error) {
 	group, version := kinds.Split(apiVersion)
-	reply, err := c.attempt(ctx, request{method: http.MethodGet, path: (&Resource{Group: group, Version: version}).prefix()})
+	r := request{method: http.MethodGet, path: (&Resource{Group: group, Version: version}).prefix(), aggregated: !kinds.BuiltinGroup(group)}
+	if r.aggregated {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, addOnPatience)
+		defer cancel()
+	}
+	reply, err := c.do(ctx, r)
 	if apierrors.IsNotFound(err) {
 		return nil, nil
 	}

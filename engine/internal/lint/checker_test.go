@@ -97,6 +97,17 @@ func TestLiveTrustsRulesOnlyUpToTheNewestKnownServer(t *testing.T) {
 	assert.Len(t, findings, 1)
 }
 
+func TestStatefulSetsPodIsOnlyDecodedByOlderServers(t *testing.T) {
+	const text = `{apiVersion: apps/v1, kind: StatefulSet, metadata: {name: a}, spec: {selector: {matchLabels: {a: b}},
+  template: {metadata: {labels: {a: b}}, spec: {restartPolicy: Never,
+  containers: [{name: a,
+  imag: a}, {name: b}]}}}}`
+	for minor, missingImage := range map[int]string{33: "warning", 34: "error"} {
+		_, findings := checkLast(t, text, CheckerOptions{KubeMinor: minor})
+		assert.Equal(t, []string{"2:49 error invalid-value", "4:3 error unknown-field", "4:13 " + missingImage + " required-field"}, brief(findings))
+	}
+}
+
 func TestKubeVersion(t *testing.T) {
 	const budget = "{apiVersion: policy/v1beta1, kind: PodDisruptionBudget, metadata: {name: a}}"
 	const gated = "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {schedulingGates: [{name: a}], containers: [{name: a, image: a}]}}"

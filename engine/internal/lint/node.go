@@ -203,6 +203,9 @@ func (n *node) malformed(severity manifest.Severity, rule, format string, args .
 }
 
 func (n *node) add(severity manifest.Severity, rule, format string, args ...any) {
+	if n.leftToController(rule) {
+		severity = manifest.Warning
+	}
 	n.remarks = append(n.remarks, remark{severity, rule, fmt.Sprintf(format, args...), n.writtenPath()})
 }
 

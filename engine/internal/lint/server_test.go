@@ -45,6 +45,8 @@ var (
 func TestAgainstServer(t *testing.T) {
 	daily, others := read(t, "testdata/valid.yaml"), read(t, "testdata/others.yaml")
 	s := startServer(t, daily)
+	// Some valid objects use fields that an older server lacks, or has behind a feature gate.
+	older := s.minor < 34
 	var unchanged []mutant
 	for _, o := range slices.Concat(daily, others) {
 		unchanged = append(unchanged, mutant{o.ID().String(), o, o.Map()})
@@ -60,12 +62,15 @@ func TestAgainstServer(t *testing.T) {
 	}
 	rejections := s.judge(t, slices.Concat(unchanged, suites[0].mutants, suites[1].mutants, suites[2].mutants))
 	for i, m := range unchanged {
-		assert.NoError(t, rejections[i], m.name)
-		assert.NoError(t, s.lint(t, m), m.name)
+		assert.True(t, rejections[i] == nil || older, "%s: %v", m.name, rejections[i])
+		assert.Equal(t, rejections[i] == nil, s.lint(t, m) == nil, m.name)
 	}
 	rejections = rejections[len(unchanged):]
 	for _, suite := range suites {
 		t.Run(suite.name, func(t *testing.T) {
+			if older && suite.floor < 95 {
+				t.Skip("this server drops fields whose feature gate is off, whatever their values")
+			}
 			assert.GreaterOrEqual(t, s.compare(t, suite.mutants, rejections).percent(), suite.floor)
 		})
 		rejections = rejections[len(suite.mutants):]

@@ -2,6 +2,9 @@ package lint
 
 import (
 	"cmp"
+	"slices"
+
+	"github.com/kx-engine/kx/internal/fieldpath"
 )
 
 func workloadRules() ruleTable {
@@ -104,4 +107,16 @@ func daemonSetStrategy(strategy *node) {
 	if surge.amount() > 0 && unavailable.amountOr(1) > 0 {
 		surge.errorf(ruleConflict, "a DaemonSet either surges or has pods unavailable; set maxUnavailable to 0, or remove maxSurge")
 	}
+}
+
+// leftToController reports a mistake that the server stores. Before 1.34 it only decodes a StatefulSet's pod and
+// claims, and it is the controller that then fails to create them.
+func (n *node) leftToController(rule string) bool {
+	if n.minor >= 34 || n.id.Kind != "StatefulSet" || n.id.Group != "apps" {
+		return false
+	}
+	path := n.path().String()
+	decoding := slices.Contains([]string{ruleUnknownField, ruleType, ruleQuantity, ruleDuplicate}, rule)
+	checked := path == "spec.template.spec.restartPolicy" || path == "spec.template.spec.activeDeadlineSeconds"
+	return !decoding && !checked && (fieldpath.Within(path, "spec.template.spec") || fieldpath.Within(path, "spec.volumeClaimTemplates"))
 }

@@ -103,7 +103,7 @@ func (p *planner) deferKind(it *item, known *cluster.API, warned map[string]bool
 		}
 	case known.GroupFailed(it.Group):
 		it.fail("unknown-kind", manifest.Path{"apiVersion"}, "discovery of %s failed, so kx cannot tell whether %s is served; "+
-			"check `kubectl get apiservices`", it.Group, it.Ref.Kind)
+			"check `kubectl get apiservices`", it.Ref.APIVersion, it.Ref.Kind)
 	default:
 		it.fail("unknown-kind", manifest.Path{"kind"}, "unknown kind %s: the cluster does not serve it, and nothing in the input "+
 			"defines or provides it; add its CRD, or annotate the operator that installs it with kx/provides: %s", kind, it.Group)
@@ -127,6 +127,9 @@ func providerNames(providers []graph.Provider) string {
 // misspelt explains a kind that no operator will bring, and names the field at fault.
 func misspelt(it *item, known *cluster.API) (problem, field string) {
 	apiVersion, kind := it.Ref.APIVersion, it.Ref.Kind
+	if slices.Contains(known.Failed, apiVersion) {
+		return "", ""
+	}
 	if life, builtin := kinds.Lifecycle(apiVersion, kind); builtin {
 		switch {
 		case life.Replacement != "" && known.Find(life.Replacement, kind) != nil:
@@ -136,7 +139,7 @@ func misspelt(it *item, known *cluster.API) (problem, field string) {
 				"-t drop,select.kind=%s", kind, apiVersion, life.Removed, kind), "kind"
 		}
 	}
-	if len(known.Versions(it.Group, kind)) > 0 && !slices.Contains(known.Failed, apiVersion) {
+	if len(known.Versions(it.Group, kind)) > 0 {
 		return fmt.Sprintf("the cluster does not serve %s in %s; it serves %s", kind, apiVersion, servedVersions(known, it)), "apiVersion"
 	}
 
