@@ -16,8 +16,8 @@ func TestImmutableChangeNeedsLeave(t *testing.T) {
 	frozen := `frozen: {type: string, x-kubernetes-validations: [{rule: self == oldSelf, message: is immutable}]}`
 	for name, c := range map[string]struct{ beside, document, patch, object, field string }{
 		"selector":     {configMap("x"), deployment("a"), newSelector, "Deployment/a", "selector"},
-		"Job template": {configMap("x"), job("a"), container("image: app:2"), "Job/a", "template"},
-		"StatefulSet":  {configMap("x"), with(deployment("a"), "kind: StatefulSet"), "spec: {serviceName: other}", "StatefulSet/a", "spec"},
+		"Job template": {configMap("x"), job("a"), container("image: app:2"), "Job/a", "spec.template.spec.containers[0].image"},
+		"StatefulSet":  {configMap("x"), with(deployment("a"), "kind: StatefulSet"), "spec: {serviceName: other}", "StatefulSet/a", "spec.serviceName"},
 		"cluster IP":   {configMap("x"), service("a", "ClusterIP"), "spec: {clusterIP: None}", "Service/a", "clusterIP"},
 		"ConfigMap":    {configMap("x"), with(configMap("a", "k: v"), "immutable: true"), "data: {k: w}", "ConfigMap/a", "data"},
 		"Secret type":  {configMap("x"), secret("a"), "type: example.com/other", "Secret/a", "type"},
@@ -38,6 +38,25 @@ func TestImmutableChangeNeedsLeave(t *testing.T) {
 			s.settled()
 		})
 	}
+}
+
+func TestReplacementShowsOnlyWhatChanges(t *testing.T) {
+	s := begin(t)
+	database := func(replicas, size string) string {
+		return with(deployment("db"), "kind: StatefulSet", container("image: app, resources: {limits: {cpu: 1000m}}"),
+			`spec: {replicas: `+replicas+`, volumeClaimTemplates: [{metadata: {name: data},
+				spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: `+size+`}}}}]}`)
+	}
+	const size = "spec.volumeClaimTemplates[0].spec.resources.requests.storage"
+	s.install(database("0", "1Gi"))
+	s.manifests(database("1", "2Gi"))
+	s.kx("plan").fails(size + ": this field is immutable").omits("replicas")
+
+	var paths []string
+	for _, field := range s.plan("--replace-immutable").change("StatefulSet/db").Diff {
+		paths = append(paths, field.Path)
+	}
+	assert.Equal(t, []string{"spec.replicas", size}, paths, "neither the server's defaults nor its spelling")
 }
 
 func TestEachValueOfReplace(t *testing.T) {

@@ -203,3 +203,37 @@ func TestQuotaRaceIsRetriedAndAFullQuotaIsNot(t *testing.T) {
 	s.manifests(services...)
 	s.tryApply("--timeout=24h").fails("quota")
 }
+
+func TestLimitThatTheSameRunRaises(t *testing.T) {
+	t.Parallel()
+	quota := func(size string) string {
+		return document("v1", "ResourceQuota", "limit", "spec: {hard: {requests.storage: "+size+"}}")
+	}
+	limitRange := func(size string) string {
+		return document("v1", "LimitRange", "limit", "spec: {limits: [{type: PersistentVolumeClaim, max: {storage: "+size+"}}]}")
+	}
+	security := func(level string) string {
+		return with(namespace("$NS"), "metadata: {labels: {pod-security.kubernetes.io/enforce: "+level+"}}")
+	}
+	for name, c := range map[string]struct{ low, high, document, object, refusal string }{
+		"quota":      {quota("1Ki"), quota("9Ti"), claim("a"), "PersistentVolumeClaim/a", "exceeded quota"},
+		"LimitRange": {limitRange("1Ki"), limitRange("9Ti"), claim("a"), "PersistentVolumeClaim/a", "maximum storage"},
+		"Pod Security": {
+			security("restricted"), security("baseline"),
+			document("v1", "Pod", "a", "spec: {containers: [{name: app, image: app}]}"), "Pod/a", "PodSecurity",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := begin(t)
+			s.cp.NeedControllers(t)
+			s.install(c.low)
+			s.manifests(c.document, c.low)
+			s.eventually("the limit to hold", func() bool { return strings.Contains(s.kx("plan").stderr, c.refusal) })
+
+			s.manifests(c.document, c.high)
+			assert.Equal(t, "schema", s.plan().change(c.object).Checked)
+			s.apply()
+			s.present(c.object)
+		})
+	}
+}

@@ -71,7 +71,7 @@ func passing(t *task, err error, early bool) (cause string, passes bool) {
 		return "", early
 	}
 	unseen := apierrors.IsNotFound(err) || apierrors.IsForbidden(err) && plan.SaysMissing(err) ||
-		apierrors.IsForbidden(err) && len(t.After) > 0 && strings.Contains(err.Error(), "attempting to grant")
+		apierrors.IsForbidden(err) && len(t.After) > 0 && (strings.Contains(err.Error(), "attempting to grant") || cluster.LimitedBy(err) != "")
 	return "", unseen && early && t.Checked != plan.CheckedServer
 }
 

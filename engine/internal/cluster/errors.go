@@ -101,6 +101,20 @@ func IsTooLarge(err error) bool {
 // IsDenied reports whether an admission webhook or policy rejected the object, whatever code it chose.
 func IsDenied(err error) bool { return says(err, "denied the request", "denied request") }
 
+// LimitedBy returns the kind of object that sets the limit for which the server refused another, or "".
+func LimitedBy(err error) (kind string) {
+	switch {
+	case !apierrors.IsForbidden(err) || IsDenied(err):
+	case says(err, "exceeded quota: ", "failed quota: "):
+		return "ResourceQuota"
+	case says(err, " usage per ", " max limit to request ratio per "):
+		return "LimitRange"
+	case says(err, "violates PodSecurity"):
+		return "Namespace"
+	}
+	return ""
+}
+
 // IsWebhookDown reports whether an admission or conversion webhook could not be called.
 func IsWebhookDown(err error) bool {
 	return !IsDenied(err) && says(err, "failed calling webhook", "conversion webhook for")
@@ -153,17 +167,18 @@ func Causes(err error) []metav1.StatusCause {
 var immutableWords = regexp.MustCompile(`(?i)immutable|cannot change|may not change|may not be changed|` +
 	`cannot be changed|can ?not be updated|updates to .* forbidden|may not be (updated|modified)|may not add or remove`)
 
-// ImmutableFields returns the fields that the server refuses to change. A typo or a denial yields none.
-func ImmutableFields(err error) []string {
-	var fields []string
+// ImmutableFields returns the fields that the server refuses to change, each with the first line of its verdict. A typo
+// or a denial yields none.
+func ImmutableFields(err error) (immutable []metav1.StatusCause) {
 	for _, cause := range Causes(err) {
 		aboutChange := cause.Type == metav1.CauseTypeFieldValueInvalid || cause.Type == metav1.CauseTypeForbidden
-		if apierrors.IsInvalid(err) && aboutChange && immutableWords.MatchString(verdict(cause.Message)) &&
-			!slices.Contains(fields, cause.Field) {
-			fields = append(fields, cause.Field)
+		repeated := slices.ContainsFunc(immutable, func(other metav1.StatusCause) bool { return other.Field == cause.Field })
+		if words := verdict(cause.Message); apierrors.IsInvalid(err) && aboutChange && immutableWords.MatchString(words) && !repeated {
+			cause.Message, _, _ = strings.Cut(words, "\n")
+			immutable = append(immutable, cause)
 		}
 	}
-	return fields
+	return immutable
 }
 
 var echoedValue = regexp.MustCompile(`(?s)^Invalid value: (.*[}\]]|"(?:\\.|[^"])*"|\w+): `)

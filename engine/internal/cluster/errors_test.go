@@ -19,8 +19,11 @@ import (
 )
 
 func TestOnlyTheServersOwnWordsMeanImmutable(t *testing.T) {
-	immutable := func(cause *field.Error) []string {
-		return ImmutableFields(apierrors.NewInvalid(schema.GroupKind{Kind: "Job"}, "a", field.ErrorList{cause}))
+	immutable := func(cause *field.Error) (fields []string) {
+		for _, found := range ImmutableFields(apierrors.NewInvalid(schema.GroupKind{Kind: "Job"}, "a", field.ErrorList{cause})) {
+			fields = append(fields, found.Field)
+		}
+		return fields
 	}
 	path := field.NewPath("spec")
 	assert.Equal(t, []string{"spec"}, immutable(field.Invalid(path, map[string]any{"a": []int{1}}, "field is immutable")))

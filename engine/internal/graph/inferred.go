@@ -19,12 +19,15 @@ type reference struct {
 }
 
 var (
+	claimKind        = groupKind{"", "PersistentVolumeClaim"}
+	quotaKind        = groupKind{"", "ResourceQuota"}
+	limitRangeKind   = groupKind{"", "LimitRange"}
 	secretKind       = groupKind{"", "Secret"}
 	storageClassKind = groupKind{"storage.k8s.io", "StorageClass"}
 )
 
 var podReferences = append(configReferences(), []reference{
-	{groupKind{"", "PersistentVolumeClaim"}, "its pods mount it", "volumes.#.persistentVolumeClaim.claimName"},
+	{claimKind, "its pods mount it", "volumes.#.persistentVolumeClaim.claimName"},
 	{groupKind{"scheduling.k8s.io", "PriorityClass"}, "its pods name the class", "priorityClassName"},
 	{groupKind{"node.k8s.io", "RuntimeClass"}, "its pods name the class", "runtimeClassName"},
 	{storageClassKind, "its pods name the class", "volumes.#.ephemeral.volumeClaimTemplate.spec.storageClassName"},
@@ -38,7 +41,7 @@ func configReferences() (references []reference) {
 }
 
 var objectReferences = map[groupKind][]reference{
-	{"", "PersistentVolumeClaim"}: {{storageClassKind, "its class", "spec.storageClassName"}},
+	claimKind: {{storageClassKind, "its class", "spec.storageClassName"}},
 	{"apps", "StatefulSet"}: {
 		{storageClassKind, "its claims' class", "spec.volumeClaimTemplates.#.spec.storageClassName"},
 	},
@@ -67,6 +70,7 @@ func (g *Graph) addInferredEdges(objects []*Node) {
 		g.addReferences(node, objectReferences[kindOf(node.ID)], node.Object.JSON)
 		g.addPodEdges(node, bindings)
 	}
+	g.addLimitEdges(objects)
 	g.addWebhookEdges()
 	g.addProviders(objects, bindings)
 }
@@ -110,6 +114,26 @@ func texts(value gjson.Result) []string {
 		all = append(all, texts(item)...)
 	}
 	return all
+}
+
+// addLimitEdges puts objects after their namespace's quotas, which may have to grow first, and pods and claims after its
+// LimitRanges, whose defaults they would otherwise miss.
+func (g *Graph) addLimitEdges(objects []*Node) {
+	limits := map[string][]*Node{}
+	for _, limit := range slices.Concat(g.byKind[quotaKind], g.byKind[limitRangeKind]) {
+		limits[limit.ID.Namespace] = append(limits[limit.ID.Namespace], limit)
+	}
+	for _, node := range objects {
+		for _, limit := range limits[node.ID.Namespace] {
+			switch {
+			case kindOf(node.ID) == quotaKind || kindOf(node.ID) == limitRangeKind:
+			case kindOf(limit.ID) == quotaKind:
+				node.infer(limit, "counts against it")
+			case ClassOf(node.ID) == ClassWorkload || kindOf(node.ID) == claimKind:
+				node.infer(limit, "sets its limits")
+			}
+		}
+	}
 }
 
 type account struct{ namespace, name string }

@@ -14,63 +14,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/annotation"
 	"github.com/kx-engine/kx/engine/internal/cluster"
 	"github.com/kx-engine/kx/engine/internal/fields"
-	"github.com/kx-engine/kx/engine/internal/inventory"
-	"github.com/kx-engine/kx/engine/internal/manifest"
 )
-
-// Owner names the other installation or tool that manages a live object, or is empty.
-func (p *Plan) Owner(live cluster.Object) string {
-	switch set := live.Label(inventory.PartOfLabel); {
-	case p.Named() && set == p.Installation.ID():
-		return ""
-	case set != "" && fields.AppliedByKx(live):
-		return "another kx installation (" + set + ")"
-	case set != "":
-		return "another ApplySet (" + set + ")"
-	case fields.AppliedByKx(live) && !p.Named():
-		// An earlier run adopted it, and some of the old marks may remain.
-		return ""
-	}
-	for _, mark := range []struct{ owner, value string }{
-		{"Flux HelmRelease", live.Label("helm.toolkit.fluxcd.io/name")},
-		{"Flux Kustomization", live.Label("kustomize.toolkit.fluxcd.io/name")},
-		{"Helm release", live.Annotation("meta.helm.sh/release-name")},
-		{"Argo CD application", live.Annotation("argocd.argoproj.io/tracking-id")},
-		{"Argo CD application", live.Label("argocd.argoproj.io/instance")},
-		{"Argo CD, as manager", live.Field(`metadata.managedFields.#(manager%"argocd-*controller").manager`).Str},
-		{"kapp app", live.Label("kapp.k14s.io/app")},
-		{"inventory", live.Annotation("config.k8s.io/owning-inventory")},
-	} {
-		if mark.value != "" {
-			name, _, _ := strings.Cut(mark.value, ":")
-			return fmt.Sprintf("%s %q", mark.owner, name)
-		}
-	}
-	return ""
-}
-
-// ownerOf is Owner, with another installation's name in place of its ID where the user may see that.
-func (p *planner) ownerOf(it *item) string {
-	owner := p.Owner(it.Live)
-	if other := p.others[it.Live.Label(inventory.PartOfLabel)]; owner != "" && other.Name != "" {
-		return fmt.Sprintf("the kx installation %q (--name %s -n %s)", other.Name, other.Name, other.Namespace)
-	}
-	return owner
-}
-
-// takeOver notes that the live object is not kx's yet, and reports whether kx may take it.
-func (p *planner) takeOver(it *item) bool {
-	switch owner := p.ownerOf(it); {
-	case owner != "" && !p.Options.Adopt:
-		it.fail("foreign-object", nil, "it belongs to %s; pass --adopt to take it over", owner)
-		return false
-	case owner != "":
-		it.because("adopts it from %s", owner)
-	case !fields.AppliedByKx(it.Live) && !onlyKxWrote(it.Live) || p.Named() && p.previous[it.ID()].Kind == "" && !p.IsMember(it.Live):
-		it.because("takes over the existing object")
-	}
-	return true
-}
 
 // Handover is how a body goes onto a live object.
 type Handover struct {
@@ -217,77 +161,17 @@ func describeConflicts(conflicts []cluster.Conflict) string {
 
 // refusedUpdate handles a dry run that failed on an existing object.
 func (p *planner) refusedUpdate(ctx context.Context, it *item, d desire, handover Handover, refusal error) error {
-	if immutable := cluster.ImmutableFields(refusal); len(immutable) > 0 && !blames(refusal, d.unknown) {
-		change := some(immutable) + " is immutable"
-		switch path := pathIn(d.body, immutable[0]); {
-		case it.kept():
-			it.fail("immutable-field", path, "%s, and kx/keep forbids replacing the object; undo the change", change)
-		case p.MayReplace(it.Step):
-			return p.decideReplace(ctx, it, d, change)
-		default:
-			it.fail("immutable-field", path, "%s; to delete the object and create it again, annotate it with "+
-				"kx/replace: on-immutable or pass --replace-immutable", change)
-		}
-		return nil
+	if len(cluster.ImmutableFields(refusal)) > 0 && !blames(refusal, d.unknown) {
+		return p.decideImmutable(ctx, it, d, refusal)
 	}
 	it.Action = Update
 	if err := p.refused(ctx, it, d, refusal); err != nil || it.failed() {
 		return err
 	}
-	p.describeLocally(it, desire{body: handover.Body, unknown: d.unknown})
+	p.describeLocally(it, desire{body: handover.Body, unknown: d.unknown}, clone(handover.Body))
 	if it.Action == Update && len(it.Diff) == 0 && len(handover.Predecessors) == 0 {
 		it.Action = Unchanged
 		it.Settle(d.encoded, it.Live)
 	}
 	return nil
-}
-
-// MayReplace reports whether a change to an immutable field may replace the step's object.
-func (p *Plan) MayReplace(step *Step) bool {
-	return step.Options.Replace != "" || p.Options.ReplaceImmutable
-}
-
-func (p *planner) decideReplace(ctx context.Context, it *item, d desire, why string) error {
-	it.Action, it.Entry.UID, it.Entry.Preexisting = Replace, "", false
-	if it.Reason != why {
-		it.because("%s", why)
-	}
-	if refusal := CheckReplacement(ctx, p.Client, it.Target(), d.encoded, it.Live); refusal == nil {
-		p.accepted(ctx, it, d)
-	} else if err := p.refused(ctx, it, d, refusal); err != nil {
-		return err
-	}
-	p.describeLocally(it, d)
-	return nil
-}
-
-// CheckReplacement has the server validate a body as a new object while the live one still stands. A create finds the
-// name taken only after validation and admission have passed.
-func CheckReplacement(ctx context.Context, client *cluster.Client, target cluster.Target, body, live cluster.Object) error {
-	// Only an apply checks the keys of lists.
-	if _, err := client.Apply(ctx, target, body, cluster.WriteOptions{DryRun: true, Force: true}); cluster.IsSchemaError(err) {
-		return err
-	}
-	_, err := client.Create(ctx, target, withoutHeldAddresses(body, live), cluster.WriteOptions{DryRun: true})
-	if apierrors.IsAlreadyExists(err) {
-		return nil
-	}
-	return err
-}
-
-// withoutHeldAddresses drops the address and ports that the live Service holds, and so will free.
-func withoutHeldAddresses(body, live cluster.Object) cluster.Object {
-	if body.Field("kind").Str != "Service" || body.Field("apiVersion").Str != "v1" {
-		return body
-	}
-	service := body.Map()
-	if address := body.Field("spec.clusterIP").Str; address != "None" && address == live.Field("spec.clusterIP").Str {
-		fields.Remove(service, manifest.Path{"spec", "clusterIP"}, manifest.Path{"spec", "clusterIPs"})
-	}
-	for i, port := range body.Field("spec.ports").Array() {
-		if live.Field(fmt.Sprintf("spec.ports.#(nodePort==%d)", port.Get("nodePort").Int())).Exists() {
-			fields.Remove(service, manifest.Path{"spec", "ports", i, "nodePort"})
-		}
-	}
-	return cluster.Encode(service)
 }

@@ -69,9 +69,8 @@ func (p *planner) describeUpdate(it *item, d desire, live, after map[string]any)
 	p.setDiff(it, live, after)
 }
 
-// describeLocally compares the body with what kx owns, for lack of a dry run's result.
-func (p *planner) describeLocally(it *item, d desire) {
-	after := clone(d.body)
+// describeLocally compares what kx owns with what it will own, for lack of a dry run on the live object.
+func (p *planner) describeLocally(it *item, d desire, after map[string]any) {
 	before := fields.OwnedValues(it.Live, nil)
 	if len(before) == 0 {
 		before = it.Live.Map()

@@ -128,19 +128,24 @@ var notFoundWords = regexp.MustCompile(`not found|was found|does not exist`)
 // SaysMissing reports whether admission refused an object for lack of another.
 func SaysMissing(refusal error) bool { return notFoundWords.MatchString(refusal.Error()) }
 
-// missingPrerequisite returns the object, written earlier in this run, for lack of which the server refused.
+// missingPrerequisite returns the object, written earlier in this run, for lack of which, or by whose present
+// limits, the server refused.
 func (p *planner) missingPrerequisite(it *item, refusal error) *item {
 	message := refusal.Error()
 	for _, edge := range it.After {
 		earlier := p.items[edge.Step]
-		if earlier.Role != RoleObject || !earlier.changing || earlier.IsContainer() {
+		if earlier.Role != RoleObject || !earlier.changing {
 			continue
 		}
-		lacksIt := earlier.Live == nil && strings.Contains(message, earlier.Ref.Name) && SaysMissing(refusal)
+		// A new LimitRange's defaults may be what a quota asks for.
+		limit := cluster.LimitedBy(refusal)
+		limitsIt := earlier.Group == "" && (earlier.Ref.Kind == limit && earlier.Live != nil ||
+			earlier.Ref.Kind == "LimitRange" && strings.Contains(message, "failed quota: "))
+		lacksIt := earlier.Live == nil && !earlier.IsContainer() && strings.Contains(message, earlier.Ref.Name) && SaysMissing(refusal)
 		// Who may bind a role depends on the rules that it will have.
 		bindsIt := graph.ClassOf(it.node.ID) == graph.ClassAccess && graph.ClassOf(earlier.node.ID) == graph.ClassAccess &&
 			(apierrors.IsNotFound(refusal) || strings.Contains(message, "attempting to grant RBAC permissions"))
-		if lacksIt || bindsIt {
+		if lacksIt || bindsIt || limitsIt {
 			return earlier
 		}
 	}
