@@ -41,6 +41,22 @@ func ExampleRender() {
 	//   replicas: 4 # per zone
 }
 
+func ExampleObject() {
+	rendered, err := engine.Render(context.Background(), engine.Input{
+		Files: []string{"-"}, Stdin: strings.NewReader("---\n{apiVersion: v1, kind: Namespace, metadata: {name: shop}} # ours\n"),
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	for _, object := range rendered.Objects {
+		fmt.Printf("%s at %s\n%s\n%s", object.Ref(), object.Source(), object.JSON(), object.YAML())
+	}
+	// Output:
+	// Namespace shop at <stdin>:2
+	// {"apiVersion":"v1","kind":"Namespace","metadata":{"name":"shop"}}
+	// {apiVersion: v1, kind: Namespace, metadata: {name: shop}} # ours
+}
+
 func ExampleFindings() {
 	_, err := engine.Render(context.Background(), engine.Input{Files: []string{"-"}, Stdin: strings.NewReader("---\napiVersion: v1\n")})
 	if findings, ok := errors.AsType[engine.Findings](err); ok {

@@ -14,6 +14,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/engine/internal/normalize"
 	"github.com/kx-engine/kx/engine/internal/schema"
+	"github.com/kx-engine/kx/internal/rawjson"
 )
 
 func brief(findings manifest.Findings) []string {
@@ -36,7 +37,7 @@ func TestMessages(t *testing.T) {
 	checker := NewChecker(valid, CheckerOptions{KubeMinor: 34})
 	var got strings.Builder
 	for _, m := range mistakes(t, valid) {
-		o, err := manifest.FromJSON(m.json(t), manifest.Position{}, "")
+		o, err := m.object(t)
 		require.NoError(t, err, m.name)
 		normalize.Object(m.body, checker.SchemaOf(o.Ref()))
 		_, findings := checker.Check(o, m.body)
@@ -229,9 +230,15 @@ func TestAnyShapeAnywhereGivesFindingsAndNoPanic(t *testing.T) {
 	shapes := func(any) []any { return []any{nil, true, "x", []any{nil}, map[string]any{"": []any{}}} }
 	found := 0
 	for _, m := range sample(sweep(objects, shapes)) {
-		if o, err := manifest.FromJSON(m.json(t), manifest.Position{}, ""); err == nil {
+		if o, err := m.object(t); err == nil {
 			require.NotPanics(t, func() { found += len(checker.examine(o, nb).findings) }, m.name)
 		}
 	}
 	assert.Positive(t, found)
+}
+
+func (m mutant) object(t *testing.T) (*manifest.Object, error) {
+	body, err := rawjson.Parse(m.json(t))
+	require.NoError(t, err)
+	return manifest.Create("", body, manifest.Position{}, "")
 }

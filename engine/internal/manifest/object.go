@@ -61,15 +61,6 @@ type Object struct {
 	step     string
 }
 
-// FromJSON makes an object that has no source text.
-func FromJSON(data []byte, position Position, source string) (*Object, error) {
-	body, err := rawjson.Parse(data)
-	if err != nil {
-		return nil, fmt.Errorf("the object is not JSON: %w", err)
-	}
-	return Create("", body, position, source)
-}
-
 // Create makes an object that a step added, from canonical JSON.
 func Create(step string, body rawjson.Value, position Position, source string) (*Object, error) {
 	o := &Object{body: body, origin: &origin{position: position, source: source}, step: step}

@@ -74,8 +74,6 @@ type remark struct {
 	message string
 }
 
-func (r *remark) Error() string { return r.message }
-
 // converter turns a tree into the JSON that kubectl would make of it.
 type converter struct {
 	out      []byte

@@ -13,6 +13,8 @@ import (
 	"net/url"
 	"strings"
 	"time"
+
+	"github.com/kx-engine/kx/engine/internal/project"
 )
 
 const (
@@ -43,7 +45,7 @@ func Fetch(ctx context.Context, ref string, o Options) ([]byte, error) {
 	defer cancel()
 	module, err := fetch(ctx, ref, o)
 	if err != nil {
-		return nil, fmt.Errorf("fetching %s: %w", displayed(ref), err)
+		return nil, fmt.Errorf("fetching %s: %w", project.WithoutCredentials(ref), err)
 	}
 	return module, nil
 }
@@ -102,14 +104,6 @@ func download(ctx context.Context, address string, o Options) ([]byte, error) {
 }
 
 var errTooLarge = fmt.Errorf("it is larger than %d MiB", maxSize>>20)
-
-// displayed leaves out the parts of a reference that may hold credentials.
-func displayed(ref string) string {
-	scheme, rest, _ := strings.Cut(ref, "://")
-	rest, _, _ = strings.Cut(rest, "?")
-	host, path, _ := strings.Cut(rest, "/")
-	return scheme + "://" + host[strings.LastIndex(host, "@")+1:] + "/" + path
-}
 
 func withoutURL(err error) error {
 	if failure, ok := errors.AsType[*url.Error](err); ok {

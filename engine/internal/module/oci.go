@@ -20,6 +20,8 @@ import (
 	"oras.land/oras-go/v2/registry/remote/auth"
 	"oras.land/oras-go/v2/registry/remote/credentials"
 	"oras.land/oras-go/v2/registry/remote/errcode"
+
+	"github.com/kx-engine/kx/engine/internal/project"
 )
 
 const (
@@ -131,7 +133,7 @@ func Push(ctx context.Context, module []byte, ref string, o Options) (pinned str
 		pinned, err = push(ctx, repository, module)
 	}
 	if err != nil {
-		return "", fmt.Errorf("pushing to %s: %w", displayed(ref), err)
+		return "", fmt.Errorf("pushing to %s: %w", project.WithoutCredentials(ref), err)
 	}
 	return pinned, nil
 }
