@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -161,6 +162,35 @@ func TestCRDUpgradeAndItsNewFieldInOneRun(t *testing.T) {
 	s.expect("Widget/old", "spec.colour", "red")
 	s.expect("Widget/new", "spec.colour", "blue")
 	s.settled()
+}
+
+func TestOperatorUpgradeAndItsNewFieldInOneRun(t *testing.T) {
+	t.Parallel()
+	const sources = "sources: [{name: operator, path: operator.yaml}, {name: app, path: app.yaml%s}]"
+	plain, red := deployment("operator"), widget("w", "colour: red")
+	for name, c := range map[string]struct{ operator, widget, dependsOn string }{
+		"kx/provides": {annotated(plain, "kx/provides", "$GROUP"), red, ""},
+		"depends-on":  {plain, dependsOn(red, "apps/namespaces/$NS/Deployment/operator"), ""},
+		"dependsOn":   {plain, red, ", dependsOn: [operator]"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := begin(t)
+			s.create(widgetCRD(), widget("probe", ""))
+			s.project(fmt.Sprintf(sources, c.dependsOn))
+			s.write("operator.yaml", c.operator)
+			s.install(widget("w", "size: 1"))
+			s.manifests(c.widget)
+			s.kx("plan").fails("colour")
+
+			s.write("operator.yaml", with(c.operator, container("image: app:2")))
+			assert.Equal(t, "none", s.plan().is("update Deployment/operator", "deferred Widget/w").change("Widget/w").Checked)
+			run := s.startApply()
+			run.untilEvent("waiting", "Widget/w")
+			s.edit(widgets, widgetCRD("colour: {type: string}"))
+			run.wait().ok()
+			s.expect("Widget/w", "spec.colour", "red")
+		})
+	}
 }
 
 func TestDependencyOnAWholeFile(t *testing.T) {

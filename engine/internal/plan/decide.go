@@ -29,11 +29,13 @@ func (p *planner) decide(ctx context.Context, it *item) error {
 	case it.failed():
 	case it.Role == RoleGate:
 		it.changing = slices.ContainsFunc(it.After, func(edge Edge) bool { return p.items[edge.Step].changing })
+		it.upgrading = slices.ContainsFunc(it.After, func(edge Edge) bool { return p.items[edge.Step].upgrading })
 	case it.Role == RoleExternal:
 		p.decideExternal(ctx, it)
 	default:
 		err = p.decideObject(ctx, it, p.desire(ctx, it))
 		it.changing = it.Writes()
+		it.upgrading = it.changing && it.observed != nil && graph.ClassOf(it.node.ID) == graph.ClassWorkload
 	}
 	return err
 }

@@ -85,6 +85,8 @@ type item struct {
 	decided chan struct{}
 	// changing is true if the step, or for a gate any step behind it, writes.
 	changing bool
+	// upgrading is true if the step, or for a gate any step behind it, writes a workload that exists.
+	upgrading bool
 	// unreadable is why the live object could not be read.
 	unreadable error
 	// read is true if a mutation or an output reads the object, and outlook is then what they can know of it.

@@ -187,6 +187,11 @@ func (p *planner) changingProvider(it *item) *graph.Node {
 			}
 		}
 	}
+	for _, edge := range it.node.After {
+		if edge.Declared && edge.Ready && mayInstall(edge.To) && p.items[edge.To.Index].upgrading {
+			return edge.To
+		}
+	}
 	return nil
 }
 
