@@ -166,13 +166,17 @@ func (c *Client) open(ctx context.Context, r request) (*http.Response, error) {
 	c.reached.Store(true)
 	if response.StatusCode/100 != 2 {
 		defer response.Body.Close()
-		return nil, statusError(response)
+		// Half a refusal has lost its cause, and so may pass for a final one.
+		body, err := io.ReadAll(io.LimitReader(response.Body, 8<<20))
+		if err != nil {
+			return nil, &connectionError{c.Server(), err}
+		}
+		return nil, statusError(response, body)
 	}
 	return response, nil
 }
 
-func statusError(response *http.Response) error {
-	body, _ := io.ReadAll(io.LimitReader(response.Body, 8<<20)) // whatever arrived is the best message there is
+func statusError(response *http.Response, body []byte) error {
 	var status metav1.Status
 	if json.Unmarshal(body, &status) != nil || status.Kind != "Status" {
 		text, _, _ := strings.Cut(strings.TrimSpace(string(body)), "\n")

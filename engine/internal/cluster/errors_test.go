@@ -6,6 +6,10 @@ import (
 	"errors"
 	"io"
 	"net"
+	"net/http"
+	"net/http/httptest"
+	"strconv"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -48,6 +52,23 @@ func TestOnlyADroppedFirstConnectionIsRetried(t *testing.T) {
 	} {
 		assert.Equal(t, want, client.transient(&connectionError{cause: cause}), "%v", cause)
 	}
+}
+
+func TestRefusalThatIsCutShortIsAskedForAgain(t *testing.T) {
+	const refusal = `{"kind": "Status", "message": "field is immutable"}`
+	var requests atomic.Int32
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Length", strconv.Itoa(len(refusal)))
+		w.WriteHeader(http.StatusUnprocessableEntity)
+		if requests.Add(1) > 1 {
+			_, _ = io.WriteString(w, refusal)
+		}
+	}))
+	defer server.Close()
+	client, err := New(&rest.Config{Host: server.URL})
+	require.NoError(t, err)
+	_, err = client.Get(t.Context(), Target{Resource: Namespaces, Name: "a"})
+	assert.EqualError(t, err, "field is immutable")
 }
 
 func TestEncodeSurvivesTheServersYAMLReader(t *testing.T) {
