@@ -95,13 +95,14 @@ func (v *Value) appendPointer(out []byte) []byte {
 	if v.parent.isList() {
 		return strconv.AppendInt(out, int64(v.index()), 10)
 	}
-	for i := range len(v.key) {
-		if c := v.key[i]; c < '0' || c > 'z' || c == '\\' {
-			quoted := appendQuoted(nil, strings.ReplaceAll(strings.ReplaceAll(v.key, "~", "~0"), "/", "~1"))
+	key := v.key
+	for i := range len(key) {
+		if c := key[i]; c-'0' > 'z'-'0' || c == '\\' {
+			quoted := appendQuoted(nil, strings.ReplaceAll(strings.ReplaceAll(key, "~", "~0"), "/", "~1"))
 			return append(out, quoted[1:len(quoted)-1]...)
 		}
 	}
-	return append(out, v.key...)
+	return append(out, key...)
 }
 
 // path is the place as kx's messages write it.

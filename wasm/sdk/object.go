@@ -10,6 +10,7 @@ type Object struct {
 	dropped bool
 	added   []string
 	results []Result
+	spare   []Value // see child
 }
 
 // Result is a message about an object.

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"math/bits"
+	"slices"
 	"strings"
 	"unsafe"
 )
@@ -78,18 +79,52 @@ func (v *Value) endOf(i int) int {
 	return i + max(1, strings.IndexAny(v.text[i:], ",]} \t\r\n"))
 }
 
+// child makes the place of a member. Allocating is slow in WebAssembly, so an object's places come several at a time.
 func (v *Value) child(m member) *Value {
-	return &Value{owner: v.owner, parent: v, key: m.key, text: v.text[m.start:m.end], lengths: v.lengths[m.start:m.end]}
+	var child *Value
+	if o := v.owner; o == nil {
+		child = new(Value)
+	} else {
+		if len(o.spare) == 0 {
+			o.spare = make([]Value, spareValues)
+		}
+		child, o.spare = &o.spare[0], o.spare[1:]
+	}
+	child.owner, child.parent, child.key = v.owner, v, m.key
+	if m.end > 0 {
+		child.text, child.lengths = v.text[m.start:m.end], v.lengths[m.start:m.end]
+	}
+	return child
 }
 
-// find parses one field of a map that is not open.
-func (v *Value) find(key string) *Value {
-	for m, ok := v.after(1); ok; m, ok = v.after(m.end) {
-		if m.key == key {
-			return v.child(m)
+const spareValues = 16
+
+// adopt adds a child, which needs no allocation for the first few.
+func (v *Value) adopt(child *Value) {
+	if v.children == nil {
+		v.children = v.few[:0]
+	}
+	v.children = append(v.children, child)
+}
+
+// find parses one field of a map that is not open. It is after, without the calls.
+func (v *Value) find(key string) member {
+	if v.lengths == nil {
+		v.lengths = measure(v.text)
+	}
+	text, lengths := v.text, v.lengths
+	for i := skipSeparators(text, 1); i < len(text)-1; i = skipSeparators(text, i) {
+		length := int(lengths[i])
+		found := length == len(key)+2 && text[i+1:i+length-1] == key || length < 0 && unquote(text[i:i-length], true) == key
+		start := skipSeparators(text, i+max(length, -length))
+		if i = start + int(lengths[start]); i <= start {
+			i = v.endOf(start)
+		}
+		if found {
+			return member{key, start, i}
 		}
 	}
-	return nil
+	return member{key: key}
 }
 
 // open makes children complete, keeping those that were found or written before.
@@ -97,13 +132,14 @@ func (v *Value) open() {
 	if v.opened || !v.isMap() && !v.isList() {
 		return
 	}
-	known := v.children
+	known := slices.Clone(v.children)
 	v.opened, v.children = true, nil
 	for m, ok := v.after(1); ok; m, ok = v.after(m.end) {
 		if i := indexOfKey(known, m.key); i >= 0 {
-			v.children, known = append(v.children, known[i]), append(known[:i], known[i+1:]...)
+			v.adopt(known[i])
+			known = slices.Delete(known, i, i+1)
 		} else {
-			v.children = append(v.children, v.child(m))
+			v.adopt(v.child(m))
 		}
 	}
 	v.children = append(v.children, known...)

@@ -17,6 +17,7 @@ type Value struct {
 	lengths  []int32 // see measure; nil until needed
 	opened   bool    // whether children has every member, or only the fields that were asked for
 	children []*Value
+	few      [3]*Value // where children start out
 }
 
 // pristine reports whether text is still all there is to the value.
@@ -46,14 +47,12 @@ func (v *Value) field(key string) *Value {
 	if i := indexOfKey(v.children, key); i >= 0 {
 		return v.children[i]
 	}
-	var child *Value
+	m := member{key: key}
 	if v.isMap() && !v.opened {
-		child = v.find(key)
+		m = v.find(key)
 	}
-	if child == nil {
-		child = &Value{owner: v.owner, parent: v, key: key}
-	}
-	v.children = append(v.children, child)
+	child := v.child(m)
+	v.adopt(child)
 	return child
 }
 

@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"bytes"
 	"errors"
 	"math"
 	"strconv"
@@ -15,6 +14,9 @@ import (
 func resolve(text []byte) (value any, typed bool) {
 	if len(text) == 0 {
 		return nil, true
+	}
+	if len(text) > len("false") && text[0] >= 'A' { // the commonest case: too long for a keyword, and no number
+		return nil, false
 	}
 	switch string(text) {
 	case "~", "null", "Null", "NULL":
@@ -45,7 +47,12 @@ func numeric(text []byte) bool {
 	if c := text[0]; (c < '0' || c > '9') && c != '-' && c != '+' && c != '.' {
 		return false
 	}
-	return len(bytes.TrimLeft(text, "0123456789+-._abcdefABCDEFoOxX")) == 0
+	for _, c := range text {
+		if lower := c | 0x20; c-'0' > 9 && lower-'a' > 'f'-'a' && lower != 'o' && lower != 'x' && c != '+' && c != '-' && c != '.' && c != '_' {
+			return false
+		}
+	}
+	return true
 }
 
 func resolveNumber(text string) (value any, typed bool) {

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"encoding/binary"
 	"sync"
 	"unicode/utf8"
 
@@ -83,6 +84,9 @@ func (s *scanner) document() bool {
 
 func ordinaryText(text []byte) bool {
 	for i := 0; i < len(text); i++ {
+		for i+8 < len(text) && printableASCII(binary.LittleEndian.Uint64(text[i:])) {
+			i += 8
+		}
 		if c := text[i]; c-' ' < 0x7f-' ' || c == '\n' || c == '\t' {
 			continue
 		}
@@ -93,6 +97,14 @@ func ordinaryText(text []byte) bool {
 		i += size - 1
 	}
 	return bytes.HasSuffix(text, []byte("\n"))
+}
+
+// printableASCII reports whether each of eight bytes is a line break or lies from " " to "~".
+func printableASCII(word uint64) bool {
+	const ones, high = 0x0101010101010101, 0x8080808080808080
+	// With no high bit set, no sum carries into the next byte.
+	notBreak, fromSpace := (word^('\n'*ones))+0x7f*ones, word+(0x80-' ')*ones
+	return (word|(word+ones)|notBreak&^fromSpace)&high == 0
 }
 
 func (s *scanner) open(entry, marker int) int {

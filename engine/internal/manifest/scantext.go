@@ -59,8 +59,13 @@ func (s *scanner) startsPlain(inFlow bool) bool {
 // plainEnd returns where an unquoted scalar's text ends on this line. It also stops at characters that YAML libraries
 // disagree about; no caller expects those next, so the scan then fails.
 func (s *scanner) plainEnd(i int, inFlow bool) int {
+	text := s.text
 	for end := i; ; i++ {
-		switch s.text[i] {
+		for ordinary[text[i]] {
+			i++
+			end = i
+		}
+		switch text[i] {
 		case '\n', '\t':
 			return end
 		case ' ':
@@ -80,6 +85,14 @@ func (s *scanner) plainEnd(i int, inFlow bool) int {
 		end = i + 1
 	}
 }
+
+// ordinary marks the bytes that cannot end an unquoted scalar.
+var ordinary = func() (table [256]bool) {
+	for c := byte('!'); c <= '~'; c++ {
+		table[c] = strings.IndexByte(":,[]{}?", c) < 0
+	}
+	return table
+}()
 
 func (s *scanner) scalar(text []byte) bool {
 	value, typed := resolve(text)
