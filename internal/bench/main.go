@@ -59,7 +59,7 @@ func main() {
 	}
 	b := &bench{}
 	picked := flag.String("rows", strings.Join(names, ","), "the rows to run")
-	flag.IntVar(&b.runs, "runs", 3, "runs for each median")
+	flag.IntVar(&b.runs, "runs", 5, "runs for each median")
 	flag.IntVar(&b.divisor, "divide", 1, "divide every generated workload by this, to try the driver quickly")
 	flag.StringVar(&b.kx, "kx", "", "measure this kx `binary` (default: a static build of this tree)")
 	flag.Parse()
