@@ -1,6 +1,7 @@
 package annotation
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/internal/kinds"
 )
 
 // Mutation fills one field of its object from another object's live value.
@@ -36,9 +38,7 @@ func parseMutations(value string) ([]Mutation, error) {
 		if ref.Kind == "" || ref.Name == "" {
 			return nil, fmt.Errorf("entry %d: sourceRef needs a kind and a name", i+1)
 		}
-		if group, _, versioned := strings.Cut(ref.APIVersion, "/"); ref.Group == "" && versioned {
-			ref.Group = group
-		}
+		ref.Group = cmp.Or(ref.Group, kinds.Group(ref.APIVersion))
 		source, sourceErr := parsePath("sourcePath", entry.SourcePath)
 		target, targetErr := parsePath("targetPath", entry.TargetPath)
 		if err := errors.Join(sourceErr, targetErr); err != nil {

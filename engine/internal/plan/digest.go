@@ -39,7 +39,6 @@ func (s *Step) fingerprint(live cluster.Object) string {
 		return live.UID() + "/" + live.Version()
 	}
 	content := live.Map()
-	ours := fields.Ours(content)
 	for _, pattern := range s.Released() {
 		fields.Remove(content, pattern.Find(content)...)
 	}
@@ -47,14 +46,15 @@ func (s *Step) fingerprint(live cluster.Object) string {
 	s.stripBookkeeping(content)
 	// An edit to a value that is not hashed still shows, since it takes the field from kx.
 	if len(mutationsOf(content)) > 0 {
-		content["owned"] = s.stillOwned(live, ours)
+		content["owned"] = s.stillOwned(live)
 	}
 	return live.UID() + "/" + s.hash(content)
 }
 
 // stillOwned says of each value that is not hashed whether kx owns it.
-func (s *Step) stillOwned(live cluster.Object, ours fields.Set) (owned []bool) {
+func (s *Step) stillOwned(live cluster.Object) (owned []bool) {
 	object := live.Map()
+	ours := fields.Ours(object)
 	for _, path := range s.unhashed(object) {
 		part, atomic := ours.At(object, path)
 		owned = append(owned, part != nil || atomic)

@@ -131,14 +131,13 @@ func SaysMissing(refusal error) bool { return notFoundWords.MatchString(refusal.
 // missingPrerequisite returns the object, written earlier in this run, for lack of which, or by whose present
 // limits, the server refused.
 func (p *planner) missingPrerequisite(it *item, refusal error) *item {
-	message := refusal.Error()
+	message, limit := refusal.Error(), cluster.LimitedBy(refusal)
 	for _, edge := range it.After {
 		earlier := p.items[edge.Step]
 		if earlier.Role != RoleObject || !earlier.changing {
 			continue
 		}
 		// A new LimitRange's defaults may be what a quota asks for.
-		limit := cluster.LimitedBy(refusal)
 		limitsIt := earlier.Group == "" && (earlier.Ref.Kind == limit && earlier.Live != nil ||
 			earlier.Ref.Kind == "LimitRange" && strings.Contains(message, "failed quota: "))
 		lacksIt := earlier.Live == nil && !earlier.IsContainer() && strings.Contains(message, earlier.Ref.Name) && SaysMissing(refusal)
