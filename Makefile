@@ -18,7 +18,7 @@ install: build
 
 demo: build
 	GOOS=wasip1 GOARCH=wasm go build -o examples/demo/mirror.wasm ./examples/transforms/go
-	PATH="$(CURDIR)/bin:$$PATH" go run ./internal/controlplane/up sh examples/demo/run.sh
+	PATH="$(CURDIR)/bin:$$PATH" go run ./internal/testing/controlplane/up sh examples/demo/run.sh
 
 test:
 	go test -timeout 30m $(TESTFLAGS) ./...
@@ -33,7 +33,7 @@ faults:
 # The peers are the pinned ones where .ci/run has installed them, else those on PATH.
 bench: CI_CACHE = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/kx-ci
 bench: bin/kubeconform
-	PATH="$(CI_CACHE)/tools/bin:$(CI_CACHE)/languages/bin:$$PATH:$(CURDIR)/bin" go run ./internal/bench $(BENCHFLAGS)
+	PATH="$(CI_CACHE)/tools/bin:$(CI_CACHE)/languages/bin:$$PATH:$(CURDIR)/bin" go run ./internal/testing/bench $(BENCHFLAGS)
 
 bin/kubeconform:
 	GOBIN='$(CURDIR)/bin' go install -ldflags '-X main.version=v0.8.0' github.com/yannh/kubeconform/cmd/kubeconform@v0.8.0

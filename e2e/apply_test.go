@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/kx-engine/kx/internal/proxy"
-	"github.com/kx-engine/kx/internal/testenv"
+	"github.com/kx-engine/kx/internal/testing/proxy"
+	"github.com/kx-engine/kx/internal/testing/testenv"
 )
 
 const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"

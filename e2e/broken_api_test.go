@@ -6,7 +6,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/kx-engine/kx/internal/actors"
+	"github.com/kx-engine/kx/internal/testing/actors"
 )
 
 // A broken API stops every namespace from being deleted, so these tests have a control plane to themselves.

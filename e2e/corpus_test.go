@@ -7,9 +7,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/kx-engine/kx/internal/controlplane"
-	"github.com/kx-engine/kx/internal/proxy"
-	"github.com/kx-engine/kx/internal/testenv"
+	"github.com/kx-engine/kx/internal/testing/controlplane"
+	"github.com/kx-engine/kx/internal/testing/proxy"
+	"github.com/kx-engine/kx/internal/testing/testenv"
 )
 
 // vendor gives -f flags for paths in the corpus.

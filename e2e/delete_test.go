@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/tidwall/gjson"
 
-	"github.com/kx-engine/kx/internal/proxy"
+	"github.com/kx-engine/kx/internal/testing/proxy"
 )
 
 func TestOperatorWithFinalizersUninstallsInOneRun(t *testing.T) {

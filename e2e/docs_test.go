@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/kx-engine/kx/internal/controlplane"
-	"github.com/kx-engine/kx/internal/testenv"
+	"github.com/kx-engine/kx/internal/testing/controlplane"
+	"github.com/kx-engine/kx/internal/testing/testenv"
 )
 
 var (

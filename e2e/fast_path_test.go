@@ -11,7 +11,7 @@ import (
 	"github.com/tidwall/sjson"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/kx-engine/kx/internal/proxy"
+	"github.com/kx-engine/kx/internal/testing/proxy"
 )
 
 func TestNoChangeCostsKindsAndNamespacesNotObjects(t *testing.T) {

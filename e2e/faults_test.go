@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
 
-	"github.com/kx-engine/kx/internal/proxy"
+	"github.com/kx-engine/kx/internal/testing/proxy"
 )
 
 var faultSeeds = flag.Int("fault-seeds", 4, "how many seeds TestFaults runs")

@@ -8,8 +8,8 @@ import (
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	"sigs.k8s.io/yaml"
 
-	"github.com/kx-engine/kx/internal/actors"
-	"github.com/kx-engine/kx/internal/controlplane"
+	"github.com/kx-engine/kx/internal/testing/actors"
+	"github.com/kx-engine/kx/internal/testing/controlplane"
 )
 
 // Each fixture is one document on one line, so in a file the nth starts on line 2n-1.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/kx-engine/kx/internal/controlplane"
-	"github.com/kx-engine/kx/internal/testenv"
+	"github.com/kx-engine/kx/internal/testing/controlplane"
+	"github.com/kx-engine/kx/internal/testing/testenv"
 )
 
 // From another module, the compiler refuses any use of an internal package.

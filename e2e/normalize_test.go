@@ -7,7 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/kx-engine/kx/internal/proxy"
+	"github.com/kx-engine/kx/internal/testing/proxy"
 )
 
 // Each of these fails, or writes on every run, when it is sent to the server as it stands.

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/kx-engine/kx/internal/proxy"
+	"github.com/kx-engine/kx/internal/testing/proxy"
 )
 
 func TestPlanShowsFieldsAndWritesNothing(t *testing.T) {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/kx-engine/kx/internal/controlplane"
-	"github.com/kx-engine/kx/internal/proxy"
+	"github.com/kx-engine/kx/internal/testing/controlplane"
+	"github.com/kx-engine/kx/internal/testing/proxy"
 )
 
 func TestEveryFormOfWaitFor(t *testing.T) {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/kx-engine/kx/internal/actors"
-	"github.com/kx-engine/kx/internal/proxy"
-	"github.com/kx-engine/kx/internal/testenv"
+	"github.com/kx-engine/kx/internal/testing/actors"
+	"github.com/kx-engine/kx/internal/testing/proxy"
+	"github.com/kx-engine/kx/internal/testing/testenv"
 )
 
 func needServiceAddresses(t *testing.T) {

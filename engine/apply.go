@@ -6,6 +6,7 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/apply"
 	"github.com/kx-engine/kx/engine/internal/plan"
+	"github.com/kx-engine/kx/engine/internal/planner"
 )
 
 // ErrStalePlan means that Apply did not start, since an object or the inventory has changed since the plan was made.
@@ -19,7 +20,10 @@ type ApplyOptions struct {
 	Timeout time.Duration
 	// Concurrency caps requests in flight. Zero means 32.
 	Concurrency int
-	OnEvent     func(Event)
+	// Immediate says that this is the first try of a plan that was made just now. If it is under a second old, Apply
+	// then trusts what planning read, and saves reading every object again.
+	Immediate bool
+	OnEvent   func(Event)
 }
 
 // Result says what Apply did.
@@ -35,7 +39,7 @@ func (c *Cluster) Apply(ctx context.Context, p *Plan, options ApplyOptions) (*Re
 	if !p.valid() {
 		return nil, errNoPlan
 	}
-	run := apply.Options{NoWait: options.NoWait, Timeout: options.Timeout}
+	run := apply.Options{NoWait: options.NoWait, Timeout: options.Timeout, Immediate: options.Immediate}
 	if options.OnEvent != nil {
 		run.Emit = func(event apply.Event) { options.OnEvent(publishEvent(event)) }
 	}
@@ -73,13 +77,13 @@ func (c *Cluster) Status(ctx context.Context, in Input) (*Status, error) {
 	if err != nil {
 		return nil, err
 	}
-	objects, outputs, err := plan.Status(ctx, survey, bundle, c.namespace)
+	objects, outputs, err := planner.Status(ctx, survey, bundle, c.namespace)
 	if err != nil {
 		return nil, publicError(err, bundle.Secrets)
 	}
 	status := &Status{Objects: make([]Health, len(objects)), Outputs: publishOutputs(outputs)}
-	for i, object := range objects {
-		status.Objects[i] = Health{Ref(object.Object), object.State, object.Message}
+	for i, obj := range objects {
+		status.Objects[i] = Health{Ref(obj.Object), obj.State, obj.Message}
 	}
 	return status, nil
 }

@@ -6,21 +6,21 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/kx-engine/kx/engine/internal/cluster"
+	"github.com/kx-engine/kx/engine/internal/kube"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
-	"github.com/kx-engine/kx/engine/internal/plan"
+	"github.com/kx-engine/kx/engine/internal/planner"
 )
 
 // Cluster is a connection to an API server. It caches nothing, and is safe for concurrent use.
 type Cluster struct {
-	client    *cluster.Client
+	client    *kube.Client
 	namespace string
 }
 
 // Connect prepares a connection, without contacting the server. namespace stands in where an Input names none; empty
 // means "default". The configuration's rate limit is not used: kx caps requests in flight and obeys 429.
 func Connect(config *rest.Config, namespace string) (*Cluster, error) {
-	client, err := cluster.New(config)
+	client, err := kube.New(config)
 	if err != nil {
 		return nil, err
 	}
@@ -28,8 +28,8 @@ func Connect(config *rest.Config, namespace string) (*Cluster, error) {
 }
 
 // survey starts asking the cluster about itself, so that its round trips overlap with reading the input.
-func (c *Cluster) survey(ctx context.Context, concurrency int) func() (*plan.Survey, error) {
-	survey := sync.OnceValues(func() (*plan.Survey, error) { return plan.NewSurvey(ctx, c.client.WithConcurrency(concurrency)) })
+func (c *Cluster) survey(ctx context.Context, concurrency int) func() (planner.Cluster, error) {
+	survey := sync.OnceValues(func() (planner.Cluster, error) { return planner.Survey(ctx, c.client.WithConcurrency(concurrency)) })
 	go survey() //nolint:errcheck // whoever calls it next gets the error
 	return survey
 }
@@ -45,7 +45,7 @@ const (
 )
 
 // gather returns the input's bundle and the cluster's survey.
-func (c *Cluster) gather(ctx context.Context, in Input, concurrency int, need demand) (*pipeline.Bundle, *plan.Survey, error) {
+func (c *Cluster) gather(ctx context.Context, in Input, concurrency int, need demand) (*pipeline.Bundle, planner.Cluster, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	survey := c.survey(ctx, concurrency)
@@ -64,7 +64,7 @@ func (c *Cluster) gather(ctx context.Context, in Input, concurrency int, need de
 		}})
 	}
 	if err != nil {
-		return nil, nil, err
+		return nil, planner.Cluster{}, err
 	}
 	s, err := survey()
 	return bundle, s, err

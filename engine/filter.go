@@ -11,7 +11,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/pipeline"
 	"github.com/kx-engine/kx/engine/internal/project"
 	"github.com/kx-engine/kx/engine/internal/source"
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/internal/object"
 )
 
 // PostRender is Render for the stream that Helm gives a post-renderer on Input.Stdin, which takes the place of the
@@ -69,8 +69,8 @@ func (in Input) filterProject() (*project.Project, error) {
 	return p, err
 }
 
-func (in Input) functionProject(config rawjson.Value) (*project.Project, error) {
-	ref := manifest.Ref{APIVersion: config.Field("apiVersion").Text(), Kind: config.Field("kind").Text()}
+func (in Input) functionProject(config object.JSON) (*project.Project, error) {
+	ref := object.Ref{APIVersion: config.Field("apiVersion").Text(), Kind: config.Field("kind").Text()}
 	if project.Is(ref) {
 		p, err := project.Parse(manifest.File{Name: "functionConfig", Generated: true}, manifest.Emit(config), ".", in.Vars)
 		if err != nil {
@@ -81,7 +81,7 @@ func (in Input) functionProject(config rawjson.Value) (*project.Project, error) 
 	if ref.Kind == "ConfigMap" {
 		vars := map[string]string{}
 		for key, value := range config.Field("data").Members() {
-			if vars[key.Text()] = value.Text(); value.Kind() != rawjson.String {
+			if vars[key.Text()] = value.Text(); value.Type() != object.String {
 				vars[key.Text()] = string(value)
 			}
 		}
@@ -164,6 +164,6 @@ func krmResults(findings Findings) ([]byte, error) {
 	if results == nil {
 		return nil, nil
 	}
-	value, err := rawjson.Marshal(map[string]any{"results": results})
+	value, err := object.Marshal(map[string]any{"results": results})
 	return manifest.Emit(value), err
 }

@@ -6,7 +6,8 @@ import (
 	"strings"
 
 	"github.com/kx-engine/kx/engine/internal/manifest"
-	"github.com/kx-engine/kx/engine/internal/redact"
+	"github.com/kx-engine/kx/engine/internal/secret"
+	"github.com/kx-engine/kx/internal/object"
 )
 
 // Severity says whether a finding stops a run.
@@ -39,7 +40,7 @@ type Finding struct {
 func (f Finding) String() string {
 	internal := manifest.Finding{Message: f.Message, Position: manifest.Position{File: f.File, Line: f.Line}, Path: f.Path, Step: f.Step}
 	if f.Object != (Ref{}) {
-		internal.Object = (*manifest.Ref)(&f.Object)
+		internal.Object = (*object.Ref)(&f.Object)
 	}
 	return internal.String()
 }
@@ -75,7 +76,7 @@ func findings(internal manifest.Findings) Findings {
 }
 
 // maskedFindings converts findings that may quote the server, which may quote a Secret.
-func maskedFindings(list manifest.Findings, secrets *redact.Set) Findings {
+func maskedFindings(list manifest.Findings, secrets *secret.Set) Findings {
 	public := findings(list)
 	for i := range public {
 		public[i].Message = secrets.Text(public[i].Message)
@@ -83,23 +84,11 @@ func maskedFindings(list manifest.Findings, secrets *redact.Set) Findings {
 	return public
 }
 
-// maskedError keeps an error's identity, and hides secrets in its text.
-type maskedError struct {
-	text  string
-	cause error
-}
-
-func (e maskedError) Error() string        { return e.text }
-func (e maskedError) Is(target error) bool { return errors.Is(e.cause, target) }
-
 // publicError lets a caller get at the findings in an error, and masks the secrets. Those are nil before any source is
 // read, and for the pipeline's errors, which it has masked itself.
-func publicError(err error, secrets *redact.Set) error {
+func publicError(err error, secrets *secret.Set) error {
 	if list, ok := errors.AsType[manifest.Findings](err); ok {
 		return maskedFindings(list, secrets)
 	}
-	if err != nil && secrets.Contains(err.Error()) {
-		return maskedError{secrets.Text(err.Error()), err}
-	}
-	return err
+	return secrets.Error(err)
 }

@@ -14,14 +14,15 @@ import (
 	"github.com/tidwall/sjson"
 
 	"github.com/kx-engine/kx/engine"
-	"github.com/kx-engine/kx/engine/internal/cluster"
-	"github.com/kx-engine/kx/engine/internal/inventory"
-	"github.com/kx-engine/kx/internal/controlplane"
+	"github.com/kx-engine/kx/engine/internal/kube"
+	"github.com/kx-engine/kx/engine/internal/release"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/testing/controlplane"
 )
 
 // The fixtures are what released versions stored. Never regenerate one: add a folder for a new format.
 const (
-	formatOne = "testdata/formats/1/"
+	formatOne = "../testdata/formats/1/"
 	// fixtureKey protects nothing but plan.age.
 	fixtureKey = "AGE-SECRET-KEY-13UYJPMMJHJNS6RS4UQXLW9UVEDJZ64Q5HNTPSZEHYG7R4HRYYU2S586GLW"
 )
@@ -42,22 +43,22 @@ func actions(plan *engine.Plan) map[string]engine.Action {
 
 func TestStorage(t *testing.T) {
 	server := controlplane.New(t, controlplane.Options{APIServerOnly: true})
-	client, err := cluster.New(server.Config())
+	client, err := kube.New(server.Config())
 	require.NoError(t, err)
 	kx, err := engine.Connect(server.Config(), "default")
 	require.NoError(t, err)
 	ctx := t.Context()
-	create := func(t *testing.T, resource *cluster.Resource, body cluster.Object) {
-		_, err := client.Create(ctx, cluster.Target{Resource: resource, Namespace: body.Namespace()}, body, cluster.WriteOptions{})
+	create := func(t *testing.T, resource *kube.Resource, body object.JSON) {
+		_, err := client.Create(ctx, kube.Target{Resource: resource, Namespace: body.Namespace()}, body, kube.WriteOptions{})
 		require.NoError(t, err)
 	}
 
 	t.Run("an inventory of format 1 opens whole", func(t *testing.T) {
-		for _, secret := range cluster.Object(readFixture(t, "inventory.json")).Field("items").Array() {
-			create(t, cluster.Secrets, cluster.Object(secret.Raw))
+		for _, secret := range object.JSON(readFixture(t, "inventory.json")).Query("items").Array() {
+			create(t, kube.Secrets, object.JSON(secret.Raw))
 		}
 		for _, name := range []string{"stored", "sharded"} {
-			stored, err := inventory.Read(ctx, client, inventory.Installation{Name: name, Namespace: "default"})
+			stored, err := release.Read(ctx, client, release.Installation{Name: name, Namespace: "default"})
 			require.NoError(t, err)
 			record, err := json.Marshal(stored.Record)
 			require.NoError(t, err)
@@ -84,7 +85,7 @@ func TestStorage(t *testing.T) {
 			assert.ErrorContains(t, err, "another cluster")
 		}
 
-		system, err := client.Get(ctx, cluster.Target{Resource: cluster.Namespaces, Name: "kube-system"})
+		system, err := client.Get(ctx, kube.Target{Resource: kube.Namespaces, Name: "kube-system"})
 		require.NoError(t, err)
 		here, err := sjson.SetBytes(plain, "cluster.uid", system.UID())
 		require.NoError(t, err)
@@ -113,24 +114,24 @@ func TestStorage(t *testing.T) {
 		_, err := engine.LoadPlan(plain[:len(plain)/2], "")
 		assert.Error(t, err)
 
-		future := inventory.Installation{Name: "future", Namespace: "default"}
-		require.NoError(t, (&inventory.Inventory{Installation: future}).Write(ctx, client, inventory.Record{}))
-		parent := cluster.Target{Resource: cluster.Secrets, Namespace: "default", Name: "kx-future"}
-		_, err = client.Merge(ctx, parent, cluster.Object(`{"stringData":{"format":"2"}}`), cluster.WriteOptions{})
+		future := release.Installation{Name: "future", Namespace: "default"}
+		require.NoError(t, (&release.Inventory{Installation: future}).Write(ctx, client, release.Record{}))
+		parent := kube.Target{Resource: kube.Secrets, Namespace: "default", Name: "kx-future"}
+		_, err = client.Merge(ctx, parent, object.JSON(`{"stringData":{"format":"2"}}`), kube.WriteOptions{})
 		require.NoError(t, err)
-		_, err = inventory.Read(ctx, client, future)
+		_, err = release.Read(ctx, client, future)
 		assert.ErrorContains(t, err, "newer kx")
 	})
 
 	t.Run("50,000 entries switch over in one write", func(t *testing.T) {
-		large := inventory.Installation{Name: "large", Namespace: "kube-public"}
+		large := release.Installation{Name: "large", Namespace: "kube-public"}
 		shards := func() int {
-			secrets, err := client.List(ctx, cluster.Target{Resource: cluster.Secrets, Namespace: large.Namespace}, cluster.ListOptions{MetadataOnly: true})
+			secrets, err := client.List(ctx, kube.Target{Resource: kube.Secrets, Namespace: large.Namespace}, kube.ListOptions{MetadataOnly: true})
 			require.NoError(t, err)
 			return len(secrets) - 1
 		}
-		read := func() *inventory.Inventory {
-			stored, err := inventory.Read(ctx, client, large)
+		read := func() *release.Inventory {
+			stored, err := release.Read(ctx, client, large)
 			require.NoError(t, err)
 			return stored
 		}
@@ -140,9 +141,9 @@ func TestStorage(t *testing.T) {
 		require.Greater(t, shards(), 1)
 
 		// A writer that loses the race has written its shards, and changed nothing that a reader sees.
-		loser := &inventory.Inventory{Installation: large}
-		require.ErrorIs(t, loser.Write(ctx, client, second), inventory.ErrChanged)
-		require.True(t, bytes.Equal(cluster.Encode(first), cluster.Encode(read().Record)))
+		loser := &release.Inventory{Installation: large}
+		require.ErrorIs(t, loser.Write(ctx, client, second), release.ErrChanged)
+		require.True(t, bytes.Equal(object.Encode(first), object.Encode(read().Record)))
 
 		require.NoError(t, writer.Write(ctx, client, randomRecord(3, 10)))
 		assert.Equal(t, randomRecord(3, 10), read().Record)
@@ -167,12 +168,12 @@ func TestStorage(t *testing.T) {
 	})
 }
 
-func randomRecord(seed uint64, size int) inventory.Record {
+func randomRecord(seed uint64, size int) release.Record {
 	random := rand.New(rand.NewPCG(seed, 0))
-	digest := func() string { return inventory.Digest(fmt.Append(nil, random.Uint64())) }
-	var record inventory.Record
+	digest := func() string { return release.Digest(fmt.Append(nil, random.Uint64())) }
+	var record release.Record
 	for i := range size {
-		record.Entries = append(record.Entries, inventory.Entry{
+		record.Entries = append(record.Entries, release.Entry{
 			APIVersion: "apps/v1", Kind: "Deployment", Namespace: fmt.Sprint("team-", i%100), Name: fmt.Sprint("app-", i),
 			UID: fmt.Sprintf("%016x%016x", random.Uint64(), random.Uint64()), Digest: digest(), Owned: digest(),
 		})

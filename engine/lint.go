@@ -11,10 +11,10 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/graph"
 	"github.com/kx-engine/kx/engine/internal/lint"
+	"github.com/kx-engine/kx/engine/internal/lint/schema"
 	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/engine/internal/project"
-	"github.com/kx-engine/kx/engine/internal/schema"
-	"github.com/kx-engine/kx/internal/kinds"
+	"github.com/kx-engine/kx/internal/object/kinds"
 )
 
 // LintOptions describes the cluster that Lint stands in for.

@@ -13,7 +13,7 @@ import (
 
 	"github.com/kx-engine/kx/engine"
 	"github.com/kx-engine/kx/internal/lintrule"
-	"github.com/kx-engine/kx/internal/testenv"
+	"github.com/kx-engine/kx/internal/testing/testenv"
 )
 
 func TestLintFindsOnlyTrueErrorsInTheCorpus(t *testing.T) {
@@ -74,7 +74,7 @@ func TestEveryRuleInTheSourceIsListed(t *testing.T) {
 	require.NoError(t, err)
 	found := 0
 	// Only a cluster can give the planner's findings, so lint never reports them.
-	files = slices.DeleteFunc(files, func(file string) bool { return filepath.Base(filepath.Dir(file)) == "plan" })
+	files = slices.DeleteFunc(files, func(file string) bool { return filepath.Base(filepath.Dir(file)) == "planner" })
 	for _, file := range files {
 		source, err := os.ReadFile(file)
 		require.NoError(t, err)

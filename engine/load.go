@@ -15,7 +15,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
 	"github.com/kx-engine/kx/engine/internal/project"
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/wasm"
 )
 
@@ -129,18 +129,18 @@ func (in Input) extend(p *project.Project) (*project.Project, error) {
 
 func appendSteps(steps []project.Step, more []Step) ([]project.Step, error) {
 	for _, s := range more {
-		with, err := rawjson.Marshal(s.With)
+		with, err := object.Marshal(s.With)
 		if err != nil {
 			return nil, fmt.Errorf("the settings of step %s are not JSON: %w", cmp.Or(s.Name, s.Use), err)
 		}
 		settings := with.Entries()
 		for i, m := range settings {
-			if kind := m.Value.Kind(); project.IsBuiltin(s.Use) && (kind == rawjson.Bool || kind == rawjson.Number) {
-				settings[i].Value = rawjson.Quote(string(m.Value))
+			if kind := m.Value.Type(); project.IsBuiltin(s.Use) && (kind == object.Bool || kind == object.Number) {
+				settings[i].Value = object.Quote(string(m.Value))
 			}
 		}
 		steps = append(steps, project.Step{
-			Name: s.Name, Use: s.Use, Func: s.Func, With: rawjson.NewObject(settings),
+			Name: s.Name, Use: s.Use, Func: s.Func, With: object.NewObject(settings),
 			Select: s.Select.internal(), Exclude: s.Exclude.internal(), Protocol: s.Protocol, SHA256: s.SHA256,
 		})
 	}

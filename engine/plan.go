@@ -8,7 +8,8 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/pipeline"
 	"github.com/kx-engine/kx/engine/internal/plan"
-	"github.com/kx-engine/kx/engine/internal/redact"
+	"github.com/kx-engine/kx/engine/internal/planner"
+	"github.com/kx-engine/kx/engine/internal/secret"
 )
 
 // Action is what a plan does to an object.
@@ -109,7 +110,7 @@ func (c *Cluster) Plan(ctx context.Context, in Input, options PlanOptions) (*Pla
 	if err != nil {
 		return nil, err
 	}
-	made, err := plan.Make(ctx, survey, bundle, c.namespace, options.internal())
+	made, err := planner.Make(ctx, survey, bundle, c.namespace, options.internal())
 	return publish(made, bundle, options.Concurrency, err)
 }
 
@@ -124,7 +125,7 @@ func (c *Cluster) PlanDelete(ctx context.Context, in Input, options PlanOptions)
 	if err != nil {
 		return nil, err
 	}
-	made, err := plan.MakeDestroy(ctx, survey, bundle, c.namespace, options.internal())
+	made, err := planner.MakeDestroy(ctx, survey, bundle, c.namespace, options.internal())
 	return publish(made, bundle, options.Concurrency, err)
 }
 
@@ -141,9 +142,9 @@ func (c *Cluster) Replan(ctx context.Context, stale *Plan) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	makePlan := plan.Make
+	makePlan := planner.Make
 	if stale.plan.Destroy {
-		makePlan = plan.MakeDestroy
+		makePlan = planner.MakeDestroy
 	}
 	made, err := makePlan(ctx, survey, stale.bundle, c.namespace, stale.plan.Options)
 	return publish(made, stale.bundle, stale.concurrency, err)
@@ -155,7 +156,7 @@ func PlanOffline(ctx context.Context, in Input) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	made, err := plan.Make(ctx, nil, bundle, "", plan.Options{})
+	made, err := planner.Make(ctx, planner.Cluster{}, bundle, "", plan.Options{})
 	return publish(made, bundle, 0, err)
 }
 
@@ -179,7 +180,7 @@ func warnings(made *plan.Plan) []Finding {
 	return slices.DeleteFunc(maskedFindings(made.Findings, made.Secrets), func(f Finding) bool { return f.Severity != SeverityWarning })
 }
 
-func publishChange(step *plan.Step, secrets *redact.Set) Change {
+func publishChange(step *plan.Step, secrets *secret.Set) Change {
 	change := Change{
 		Action: Action(step.Action), Ref: Ref(step.Ref), Source: step.Source, Checked: step.Checked,
 		Reason: secrets.Text(step.Reason), Diff: make([]FieldChange, len(step.Diff)),

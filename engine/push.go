@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/kx-engine/kx/engine/internal/module"
+	"github.com/kx-engine/kx/engine/internal/fetch"
 	"github.com/kx-engine/kx/wasm"
 )
 
@@ -19,5 +19,5 @@ func Push(ctx context.Context, transform []byte, ref string) (pinned string, err
 	if _, err := sandbox.Load(ctx, ref, transform); err != nil {
 		return "", fmt.Errorf("nothing was pushed: %w", err)
 	}
-	return module.Push(ctx, transform, ref, module.Options{})
+	return fetch.Push(ctx, transform, ref, fetch.Options{})
 }

@@ -10,8 +10,9 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
 	"github.com/kx-engine/kx/internal/parallel"
-	"github.com/kx-engine/kx/internal/rawjson"
 )
 
 // Rendered holds transformed objects.
@@ -25,19 +26,19 @@ type Rendered struct {
 }
 
 // Object is one rendered object.
-type Object struct{ object *manifest.Object }
+type Object struct{ obj *manifest.Object }
 
 // Ref names the object.
-func (o Object) Ref() Ref { return Ref(o.object.Ref()) }
+func (o Object) Ref() Ref { return Ref(o.obj.Ref()) }
 
 // Source gives the file and line that the object came from.
-func (o Object) Source() string { return o.object.Position().String() }
+func (o Object) Source() string { return o.obj.Position().String() }
 
 // JSON returns the object as compact JSON.
-func (o Object) JSON() []byte { return bytes.Clone(o.object.JSON()) }
+func (o Object) JSON() []byte { return bytes.Clone(o.obj.JSON()) }
 
 // YAML returns the object as one YAML document, with the comments and layout of its source.
-func (o Object) YAML() []byte { return bytes.Clone(o.object.YAML()) }
+func (o Object) YAML() []byte { return bytes.Clone(o.obj.YAML()) }
 
 // Render reads and transforms the input, with no cluster. It runs Input.Checks, but leaves the project's checks to
 // Lint and to planning.
@@ -68,7 +69,7 @@ func (r *Rendered) WriteYAML(w io.Writer) error {
 		switch {
 		case o.Preamble() == nil:
 			return o.YAML()
-		case o == r.Objects[0].object:
+		case o == r.Objects[0].obj:
 			return slices.Concat(o.Preamble(), []byte("---\n"), o.YAML())
 		}
 		// Further on, a separator after the comments would make an empty document of them.
@@ -98,7 +99,7 @@ func writeObjects(w io.Writer, objects []Object, head, separator, tail string, f
 	before := ""
 	for batch := range slices.Chunk(objects, 2048) {
 		texts := make([][]byte, len(batch))
-		parallel.For(len(batch), func(i int) { texts[i] = format(batch[i].object) })
+		parallel.For(len(batch), func(i int) { texts[i] = format(batch[i].obj) })
 		for _, text := range texts {
 			_, _ = out.WriteString(before)
 			if _, err := out.Write(text); err != nil {
@@ -129,7 +130,7 @@ func (r *Rendered) Explain() []Edit {
 		edit := Edit{Step: change.Step, Action: change.Action, Object: Ref(change.Object.Ref()), Source: change.Object.Position().String()}
 		for _, field := range change.Fields {
 			edit.Fields = append(edit.Fields, FieldChange{
-				Path: manifest.Path(field.Path).String(), Before: rawCopy(field.Before), After: rawCopy(field.After),
+				Path: fieldpath.Path(field.Path).String(), Before: rawCopy(field.Before), After: rawCopy(field.After),
 			})
 		}
 		edits = append(edits, edit)
@@ -137,4 +138,4 @@ func (r *Rendered) Explain() []Edit {
 	return edits
 }
 
-func rawCopy(value rawjson.Value) json.RawMessage { return bytes.Clone(value) }
+func rawCopy(value object.JSON) json.RawMessage { return bytes.Clone(value) }

@@ -13,8 +13,8 @@ import (
 
 func ExampleRender() {
 	double := func(_ context.Context, objects []map[string]any) ([]map[string]any, error) {
-		for _, object := range objects {
-			spec := object["spec"].(map[string]any)
+		for _, obj := range objects {
+			spec := obj["spec"].(map[string]any)
 			spec["replicas"] = spec["replicas"].(int64) * 2
 		}
 		return objects, nil
@@ -48,8 +48,8 @@ func ExampleObject() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	for _, object := range rendered.Objects {
-		fmt.Printf("%s at %s\n%s\n%s", object.Ref(), object.Source(), object.JSON(), object.YAML())
+	for _, obj := range rendered.Objects {
+		fmt.Printf("%s at %s\n%s\n%s", obj.Ref(), obj.Source(), obj.JSON(), obj.YAML())
 	}
 	// Output:
 	// Namespace shop at <stdin>:2

@@ -10,9 +10,9 @@ import (
 	"slices"
 
 	"github.com/kx-engine/kx/internal/builtin"
-	"github.com/kx-engine/kx/internal/fieldpath"
-	"github.com/kx-engine/kx/internal/kinds"
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
+	"github.com/kx-engine/kx/internal/object/kinds"
 )
 
 const configHashKey = "kx/config-hash"
@@ -25,7 +25,7 @@ func newConfigHash(builtin.Config) (builtin.Transform, error) {
 				digests[target{o.Kind, cmp.Or(o.Namespace, scope.Namespace), o.Name}] = contentDigest(o)
 			}
 		}
-		return func(o builtin.Object, _ builtin.Reporter) (rawjson.Value, error) {
+		return func(o builtin.Object, _ builtin.Reporter) (object.JSON, error) {
 			return stampTemplate(o, cmp.Or(o.Namespace, scope.Namespace), digests)
 		}, nil
 	}, nil
@@ -56,7 +56,7 @@ func digestOf(pairs map[string]string) string {
 	return hex.EncodeToString(hash.Sum(nil)[:8])
 }
 
-func stampTemplate(o builtin.Object, namespace string, digests map[target]string) (rawjson.Value, error) {
+func stampTemplate(o builtin.Object, namespace string, digests map[target]string) (object.JSON, error) {
 	template := templatePath(o)
 	if template == nil {
 		return o.Body, nil
@@ -64,7 +64,7 @@ func stampTemplate(o builtin.Object, namespace string, digests map[target]string
 	used := map[string]string{}
 	spec := o.Body.Get(template...).Field("spec")
 	for _, ref := range kinds.ConfigReferences {
-		eachAt(spec, ref.Path, func(name rawjson.Value) {
+		eachAt(spec, ref.Path, func(name object.JSON) {
 			if digest, ok := digests[target{ref.Kind, namespace, name.Text()}]; ok {
 				used[ref.Kind+"/"+name.Text()] = digest
 			}
@@ -73,7 +73,7 @@ func stampTemplate(o builtin.Object, namespace string, digests map[target]string
 	if len(used) == 0 {
 		return o.Body, nil
 	}
-	return o.Body.Set(rawjson.Quote(digestOf(used)), slices.Concat(template, annotationPath(configHashKey))...)
+	return o.Body.Set(object.Quote(digestOf(used)), slices.Concat(template, annotationPath(configHashKey))...)
 }
 
 // templatePath is nil for a bare Pod. A custom resource is taken to keep its template where a Deployment does.
@@ -88,7 +88,7 @@ func templatePath(o builtin.Object) (path fieldpath.Path) {
 	return path
 }
 
-func eachAt(value rawjson.Value, path []string, visit func(rawjson.Value)) {
+func eachAt(value object.JSON, path []string, visit func(object.JSON)) {
 	switch {
 	case len(path) == 0:
 		visit(value)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/kx-engine/kx/internal/builtin"
 	"github.com/kx-engine/kx/internal/glob"
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/internal/object"
 )
 
 type setImage struct{ name, newName, newTag, digest, registry string }
@@ -45,16 +45,16 @@ func newSetImage(config builtin.Config) (builtin.Transform, error) {
 	return builtin.Each(s.edit), nil
 }
 
-func (s setImage) edit(o builtin.Object, _ builtin.Reporter) (rawjson.Value, error) {
+func (s setImage) edit(o builtin.Object, _ builtin.Reporter) (object.JSON, error) {
 	if isCRD(o) {
 		return o.Body, nil
 	}
-	var out rawjson.Value
+	var out object.JSON
 	done := 0
-	eachImage(o.Body, func(image rawjson.Value) {
+	eachImage(o.Body, func(image object.JSON) {
 		if image.Text() != "" {
 			start := o.Body.Offset(image)
-			out = rawjson.AppendString(append(out, o.Body[done:start]...), s.rewrite(image.Text()))
+			out = object.AppendString(append(out, o.Body[done:start]...), s.rewrite(image.Text()))
 			done = start + len(image)
 		}
 	})
@@ -66,7 +66,7 @@ func (s setImage) edit(o builtin.Object, _ builtin.Reporter) (rawjson.Value, err
 
 // eachImage visits, in order, the images of containers and image volumes at any depth, so that custom resources which
 // embed a pod spec are covered too.
-func eachImage(value rawjson.Value, visit func(rawjson.Value)) {
+func eachImage(value object.JSON, visit func(object.JSON)) {
 	if !value.Filled() || !bytes.Contains(value, []byte(`"image":`)) {
 		return
 	}

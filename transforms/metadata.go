@@ -8,9 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kx-engine/kx/internal/builtin"
-	"github.com/kx-engine/kx/internal/fieldpath"
 	"github.com/kx-engine/kx/internal/glob"
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
 
 func newSetLabels(config builtin.Config) (builtin.Transform, error) {
@@ -32,8 +32,8 @@ func setPairs(config builtin.Config, field string) (builtin.Transform, error) {
 		return nil, errors.New("it needs at least one key and value")
 	}
 	for key, value := range config.With.Members() {
-		if value.Kind() != rawjson.String {
-			return nil, builtin.KeyErrorf(key.Text(), `expected a string, not %s; write "" for an empty one, and use remove-field to remove it`, value.Kind())
+		if value.Type() != object.String {
+			return nil, builtin.KeyErrorf(key.Text(), `expected a string, not %s; write "" for an empty one, and use remove-field to remove it`, value.Type())
 		}
 		name := key.Text()
 		if field == "annotations" {
@@ -43,10 +43,10 @@ func setPairs(config builtin.Config, field string) (builtin.Transform, error) {
 			return nil, builtin.KeyErrorf(key.Text(), "not a valid key; it should look like team or example.com/team")
 		}
 	}
-	return builtin.Each(func(o builtin.Object, _ builtin.Reporter) (rawjson.Value, error) {
+	return builtin.Each(func(o builtin.Object, _ builtin.Reporter) (object.JSON, error) {
 		pairs := o.Metadata.Field(field)
-		if !pairs.Unset() && pairs.Kind() != rawjson.Object {
-			return nil, fmt.Errorf("metadata.%s is %s, not a mapping", field, pairs.Kind())
+		if !pairs.Unset() && pairs.Type() != object.Mapping {
+			return nil, fmt.Errorf("metadata.%s is %s, not a mapping", field, pairs.Type())
 		}
 		return o.Body.Set(pairs.Merge(config.With), "metadata", field)
 	}), nil
@@ -75,12 +75,12 @@ func newTrimAnnotations(config builtin.Config) (builtin.Transform, error) {
 			return nil, builtin.KeyErrorf("patterns", "%v", err)
 		}
 	}
-	return builtin.Each(func(o builtin.Object, report builtin.Reporter) (rawjson.Value, error) {
+	return builtin.Each(func(o builtin.Object, report builtin.Reporter) (object.JSON, error) {
 		return trimAnnotations(o, patterns, report), nil
 	}), nil
 }
 
-func trimAnnotations(o builtin.Object, patterns []string, report builtin.Reporter) rawjson.Value {
+func trimAnnotations(o builtin.Object, patterns []string, report builtin.Reporter) object.JSON {
 	body, kept := o.Body, o.Metadata.Field("annotations")
 	for key := range kept.Members() {
 		if name := key.Text(); isObjectCopy(key) || glob.MatchAny(patterns, name) {
@@ -97,7 +97,7 @@ func trimAnnotations(o builtin.Object, patterns []string, report builtin.Reporte
 	return body
 }
 
-func isObjectCopy(key rawjson.Value) bool {
+func isObjectCopy(key object.JSON) bool {
 	for _, name := range objectCopies {
 		if key.Is(name) {
 			return true
@@ -108,7 +108,7 @@ func isObjectCopy(key rawjson.Value) bool {
 
 func annotationPath(key string) fieldpath.Path { return fieldpath.Path{"metadata", "annotations", key} }
 
-func checkAnnotationSize(annotations rawjson.Value, report builtin.Reporter) {
+func checkAnnotationSize(annotations object.JSON, report builtin.Reporter) {
 	var total, largestSize int
 	var largest string
 	for key, value := range annotations.Members() {

@@ -7,8 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kx-engine/kx/internal/builtin"
-	"github.com/kx-engine/kx/internal/fieldpath"
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
 
 func newSetNamespace(config builtin.Config) (builtin.Transform, error) {
@@ -36,7 +36,7 @@ type move struct {
 	moves   map[target]bool // false for an object that stays
 	vacated map[string]bool // namespaces that all objects leave
 
-	parseYAML func(name string, text []byte) ([]rawjson.Value, error)
+	parseYAML func(name string, text []byte) ([]object.JSON, error)
 }
 
 func planMove(scope builtin.Scope, to string) *move {
@@ -71,7 +71,7 @@ func (m *move) follows(t target) bool {
 	return m.vacated[t.namespace] && !strings.HasPrefix(t.namespace, "kube-") && (t.namespace != "default" || t.name == "default")
 }
 
-func (m *move) edit(o builtin.Object, _ builtin.Reporter) (rawjson.Value, error) {
+func (m *move) edit(o builtin.Object, _ builtin.Reporter) (object.JSON, error) {
 	changes := m.references(o)
 	switch {
 	case !o.Selected:
@@ -86,7 +86,7 @@ func (m *move) edit(o builtin.Object, _ builtin.Reporter) (rawjson.Value, error)
 	body := o.Body
 	for _, c := range changes {
 		var err error
-		if body, err = body.Set(rawjson.Quote(c.value), c.path...); err != nil {
+		if body, err = body.Set(object.Quote(c.value), c.path...); err != nil {
 			return nil, err
 		}
 	}
@@ -176,7 +176,7 @@ func (m *move) mutations(text string) string {
 	for i, entry := range documents[0].Elements() {
 		ref := entry.Field("sourceRef")
 		if from := ref.Field("namespace").Text(); from != m.to && m.follows(target{ref.Field("kind").Text(), from, ref.Field("name").Text()}) {
-			list, _ = list.Set(rawjson.Quote(m.to), i, "sourceRef", "namespace") // the field is there
+			list, _ = list.Set(object.Quote(m.to), i, "sourceRef", "namespace") // the field is there
 			text = string(list)
 		}
 	}

@@ -7,14 +7,14 @@ import (
 	"slices"
 
 	"github.com/kx-engine/kx/internal/builtin"
-	"github.com/kx-engine/kx/internal/kinds"
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/kinds"
 )
 
 // patch is one document of a patch step.
 type patch struct {
-	body  rawjson.Value
-	apply func(body, patch rawjson.Value) (rawjson.Value, error)
+	body  object.JSON
+	apply func(body, patch object.JSON) (object.JSON, error)
 	// A patch that has a kind names its own target. Empty parts match anything.
 	apiVersion string
 	target     target
@@ -42,7 +42,7 @@ func newPatch(config builtin.Config) (builtin.Transform, error) {
 				return nil, fmt.Errorf("the patch is for %s %s, which is not in the input", p.target.kind, p.target.name)
 			}
 		}
-		return func(o builtin.Object, _ builtin.Reporter) (body rawjson.Value, err error) {
+		return func(o builtin.Object, _ builtin.Reporter) (body object.JSON, err error) {
 			body = o.Body
 			for _, p := range patches {
 				if body != nil && err == nil && p.matches(o, scope) {
@@ -54,7 +54,7 @@ func newPatch(config builtin.Config) (builtin.Transform, error) {
 	}, nil
 }
 
-func patchDocuments(config builtin.Config) (documents []rawjson.Value, err error) {
+func patchDocuments(config builtin.Config) (documents []object.JSON, err error) {
 	inline := config.With.Field("patch")
 	file, err := text(config, "file")
 	switch {
@@ -67,10 +67,10 @@ func patchDocuments(config builtin.Config) (documents []rawjson.Value, err error
 			return nil, builtin.KeyErrorf("file", "%v", err)
 		}
 		documents, err = config.ParseYAML(file, data)
-	case inline.Kind() == rawjson.String:
+	case inline.Type() == object.String:
 		documents, err = config.ParseYAML("patch", []byte(inline.Text()))
 	default:
-		documents = []rawjson.Value{inline}
+		documents = []object.JSON{inline}
 	}
 	if err == nil && len(documents) == 0 {
 		err = errors.New("the patch is empty")
@@ -78,23 +78,23 @@ func patchDocuments(config builtin.Config) (documents []rawjson.Value, err error
 	return documents, err
 }
 
-func parsePatch(document rawjson.Value, patchType string, selected bool) (patch, error) {
-	p, want := patch{body: document}, rawjson.Object
-	if patchType == "" && document.Kind() == rawjson.Array {
+func parsePatch(document object.JSON, patchType string, selected bool) (patch, error) {
+	p, want := patch{body: document}, object.Mapping
+	if patchType == "" && document.Type() == object.Array {
 		patchType = "json"
 	}
 	switch patchType = cmp.Or(patchType, "strategic"); patchType {
 	case "json":
-		p.apply, want = rawjson.Value.Patch, rawjson.Array
+		p.apply, want = object.JSON.Patch, object.Array
 	case "merge":
-		p.apply = func(body, patch rawjson.Value) (rawjson.Value, error) { return body.Merge(patch), nil }
+		p.apply = func(body, patch object.JSON) (object.JSON, error) { return body.Merge(patch), nil }
 	case "strategic":
 		p.apply = strategicMerge
 	default:
 		return p, builtin.KeyErrorf("type", "use strategic, merge or json, not %q", patchType)
 	}
-	if document.Kind() != want {
-		return p, fmt.Errorf("a %s patch is %s, not %s", patchType, want, document.Kind())
+	if document.Type() != want {
+		return p, fmt.Errorf("a %s patch is %s, not %s", patchType, want, document.Type())
 	}
 	kind, name := document.Field("kind").Text(), document.Get("metadata", "name").Text()
 	if kind == "" || name == "" && selected {

@@ -5,12 +5,12 @@ import (
 	"slices"
 
 	"github.com/kx-engine/kx/internal/builtin"
-	"github.com/kx-engine/kx/internal/fieldpath"
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
 
 func newStripCRDStatus(builtin.Config) (builtin.Transform, error) {
-	return builtin.Each(func(o builtin.Object, report builtin.Reporter) (rawjson.Value, error) {
+	return builtin.Each(func(o builtin.Object, report builtin.Reporter) (object.JSON, error) {
 		if !isCRD(o) {
 			return o.Body, nil
 		}
@@ -36,7 +36,7 @@ func newRemoveField(config builtin.Config) (builtin.Transform, error) {
 			return nil, builtin.KeyErrorf("path", "%v", err)
 		}
 	}
-	return builtin.Each(func(o builtin.Object, _ builtin.Reporter) (rawjson.Value, error) {
+	return builtin.Each(func(o builtin.Object, _ builtin.Reporter) (object.JSON, error) {
 		body := o.Body
 		for _, pattern := range patterns {
 			tree, _ := body.Decode().(map[string]any)

@@ -17,8 +17,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 
-	"github.com/kx-engine/kx/internal/kinds"
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/kinds"
 )
 
 // mergeTypes holds the groups that have lists with merge keys outside metadata and status.
@@ -29,7 +29,7 @@ var mergeTypes = sync.OnceValues(func() (*runtime.Scheme, error) {
 	return scheme, builder.AddToScheme(scheme)
 })
 
-func strategicMerge(body, patch rawjson.Value) (_ rawjson.Value, err error) {
+func strategicMerge(body, patch object.JSON) (_ object.JSON, err error) {
 	if patch.Field("$patch").Is("delete") {
 		return nil, nil
 	}
@@ -51,7 +51,7 @@ func strategicMerge(body, patch rawjson.Value) (_ rawjson.Value, err error) {
 		}
 		return nil, err
 	}
-	result, err := rawjson.Marshal(merged)
+	result, err := object.Marshal(merged)
 	if directive := []byte(`"$patch":`); bytes.Contains(result, directive) && !bytes.Contains(body, directive) {
 		return nil, errors.New("$patch stands in a list that has no merge key; use a patch of type json")
 	}

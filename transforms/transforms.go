@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/kx-engine/kx/internal/builtin"
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/internal/object"
 )
 
 // Builtins returns the built-ins by name.
@@ -28,14 +28,14 @@ func newDrop(config builtin.Config) (builtin.Transform, error) {
 	if !config.HasSelect {
 		return nil, errors.New("it needs a select, or it would drop everything")
 	}
-	return builtin.Each(func(builtin.Object, builtin.Reporter) (rawjson.Value, error) { return nil, nil }), nil
+	return builtin.Each(func(builtin.Object, builtin.Reporter) (object.JSON, error) { return nil, nil }), nil
 }
 
 // text returns a setting that is a single string, or "" if it is not set.
 func text(config builtin.Config, key string) (string, error) {
 	value := config.With.Field(key)
-	if !value.Unset() && value.Kind() != rawjson.String {
-		return "", builtin.KeyErrorf(key, "expected a string, not %s", value.Kind())
+	if !value.Unset() && value.Type() != object.String {
+		return "", builtin.KeyErrorf(key, "expected a string, not %s", value.Type())
 	}
 	return value.Text(), nil
 }
@@ -44,13 +44,13 @@ func text(config builtin.Config, key string) (string, error) {
 func texts(config builtin.Config, key string) ([]string, error) {
 	value := config.With.Field(key)
 	values := value.List()
-	if !value.Unset() && value.Kind() != rawjson.Array {
-		values = []rawjson.Value{value}
+	if !value.Unset() && value.Type() != object.Array {
+		values = []object.JSON{value}
 	}
 	var list []string
 	for _, value := range values {
-		if value.Kind() != rawjson.String {
-			return nil, builtin.KeyErrorf(key, "expected a string or a list of strings, but found %s", value.Kind())
+		if value.Type() != object.String {
+			return nil, builtin.KeyErrorf(key, "expected a string or a list of strings, but found %s", value.Type())
 		}
 		list = append(list, value.Text())
 	}

@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/kx-engine/kx/internal/testenv"
+	"github.com/kx-engine/kx/internal/testing/testenv"
 )
 
 func runtimes() []string { return slices.Compact([]string{"wazero", defaultRuntime}) }

@@ -12,6 +12,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/kx-engine/kx/cmd/kx/internal/report"
+	"github.com/kx-engine/kx/cmd/kx/internal/view"
 	"github.com/kx-engine/kx/engine"
 )
 
@@ -44,7 +46,7 @@ func (e *execution) registerRun(cmd *cobra.Command) {
 	flags.DurationVar(&e.timeout, "timeout", 5*time.Minute, "limit for the whole run")
 }
 
-func newApplyCommand(t *terminal) *cobra.Command {
+func newApplyCommand(t *view.Terminal) *cobra.Command {
 	e := execution{verb: "Apply"}
 	cmd := &cobra.Command{
 		Use:   "apply",
@@ -67,7 +69,7 @@ func newApplyCommand(t *terminal) *cobra.Command {
 	return cmd
 }
 
-func newDeleteCommand(t *terminal) *cobra.Command {
+func newDeleteCommand(t *view.Terminal) *cobra.Command {
 	e := execution{verb: "Delete"}
 	cmd := &cobra.Command{
 		Use:   "delete",
@@ -88,7 +90,7 @@ func newDeleteCommand(t *terminal) *cobra.Command {
 
 type planner func(*engine.Cluster, context.Context, engine.Input, engine.PlanOptions) (*engine.Plan, error)
 
-func (e *execution) run(ctx context.Context, t *terminal, makePlan planner) error {
+func (e *execution) run(ctx context.Context, t *view.Terminal, makePlan planner) error {
 	in, inputErr := e.inputs.input(t)
 	options, optionsErr := e.planOptions()
 	if err := errors.Join(inputErr, optionsErr); err != nil {
@@ -106,13 +108,13 @@ func (e *execution) run(ctx context.Context, t *terminal, makePlan planner) erro
 		if err = e.execute(ctx, t, cluster, plan); !errors.Is(err, engine.ErrStalePlan) || e.saved != "" || attempt == replans {
 			break
 		}
-		t.warn("the cluster changed after the plan was made, so kx plans again")
+		t.Warn("the cluster changed after the plan was made, so kx plans again")
 		plan, err = cluster.Replan(ctx, plan)
 	}
 	return err
 }
 
-func (e *execution) runSaved(cmd *cobra.Command, t *terminal) (err error) {
+func (e *execution) runSaved(cmd *cobra.Command, t *view.Terminal) (err error) {
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
 		if !slices.Contains(runFlags, flag.Name) {
 			err = fmt.Errorf("--plan runs exactly what was saved, so it takes no --%s; pass that to kx plan", flag.Name)
@@ -134,34 +136,34 @@ func (e *execution) runSaved(cmd *cobra.Command, t *terminal) (err error) {
 	})
 }
 
-func (e *execution) execute(ctx context.Context, t *terminal, cluster connection, plan *engine.Plan) error {
+func (e *execution) execute(ctx context.Context, t *view.Terminal, cluster connection, plan *engine.Plan) error {
 	if proceed, err := e.review(ctx, t, cluster, plan); !proceed {
 		return err
 	}
-	progress := startProgress(t, plan, e.format == "json")
+	progress := view.StartProgress(t, plan, e.format == "json")
 	result, err := cluster.Apply(ctx, plan, engine.ApplyOptions{
-		NoWait: !e.wait, Timeout: e.timeout, Concurrency: e.options.Concurrency, OnEvent: progress.event,
+		NoWait: !e.wait, Timeout: e.timeout, Concurrency: e.options.Concurrency, Immediate: true, OnEvent: progress.Event,
 	})
-	elapsed := progress.stop()
+	elapsed := progress.Stop()
 	switch {
 	case result == nil:
 		return err
 	case e.format == "json":
-		return errors.Join(err, json.NewEncoder(t.out).Encode(jsonSummary(result, err)))
+		return errors.Join(err, json.NewEncoder(t.Out).Encode(report.JSONSummary(result, err)))
 	}
-	return errors.Join(err, writeSummary(t, result, err == nil, elapsed))
+	return errors.Join(err, view.WriteSummary(t, result, err == nil, elapsed))
 }
 
 // review shows the plan and reports whether to run it.
-func (e *execution) review(ctx context.Context, t *terminal, cluster connection, plan *engine.Plan) (bool, error) {
-	t.warnings(plan.Warnings)
+func (e *execution) review(ctx context.Context, t *view.Terminal, cluster connection, plan *engine.Plan) (bool, error) {
+	t.Warnings(plan.Warnings)
 	if e.dryRun {
-		return false, writePlan(t, plan, cluster.label, e.format, e.detail)
+		return false, report.WritePlan(t, plan, cluster.label, e.format, e.detail)
 	}
 	var answers *os.File
 	if !e.yes {
 		var closeAnswers func()
-		if answers, closeAnswers = t.keyboard(); answers == nil {
+		if answers, closeAnswers = t.Keyboard(); answers == nil {
 			return false, errors.New("there is no terminal to ask on; review the plan with kx plan, then pass --yes")
 		}
 		defer closeAnswers()
@@ -172,17 +174,17 @@ func (e *execution) review(ctx context.Context, t *terminal, cluster connection,
 		if !plan.HasChanges() {
 			shown.Outputs = nil
 		}
-		err = writePlan(t, &shown, cluster.label, e.format, e.detail)
+		err = report.WritePlan(t, &shown, cluster.label, e.format, e.detail)
 	}
 	if e.yes || !plan.HasChanges() || err != nil {
 		return err == nil, err
 	}
 	// Whoever is asked must see the plan, wherever stdout goes.
-	if _, seen := terminalFD(t.out); !seen || e.format != "text" {
-		if err := newPlanView(t.err, t.errColor, e.detail).write(plan, cluster.label); err != nil {
+	if _, seen := view.TerminalFD(t.Out); !seen || e.format != "text" {
+		if err := view.WritePlan(t.Err, t.ErrColor, plan, cluster.label, e.detail); err != nil {
 			return false, err
 		}
 	}
-	err = t.confirm(ctx, answers, fmt.Sprintf("%s on %s?", e.verb, cluster.label))
+	err = t.Confirm(ctx, answers, fmt.Sprintf("%s on %s?", e.verb, cluster.label))
 	return err == nil, err
 }

@@ -3,10 +3,11 @@ package main
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/kx-engine/kx/cmd/kx/internal/view"
 	"github.com/kx-engine/kx/engine"
 )
 
-func newFnCommand(t *terminal) *cobra.Command {
+func newFnCommand(t *view.Terminal) *cobra.Command {
 	var inputs inputFlags
 	cmd := &cobra.Command{
 		Use:   "fn",
@@ -22,8 +23,8 @@ else from kx.yaml, and then from the flags.`,
 			if err != nil {
 				return err
 			}
-			findings, err := engine.RunFunction(cmd.Context(), in, t.out)
-			t.warnings(findings) // kustomize never shows a function's results
+			findings, err := engine.RunFunction(cmd.Context(), in, t.Out)
+			t.Warnings(findings) // kustomize never shows a function's results
 			return err
 		},
 	}

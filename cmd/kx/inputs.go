@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/kx-engine/kx/cmd/kx/internal/view"
 	"github.com/kx-engine/kx/engine"
 	"github.com/kx-engine/kx/wasm"
 )
@@ -48,9 +49,9 @@ func (f *inputFlags) registerSteps(cmd *cobra.Command) {
 
 func mebibytes(bytes int64) string { return fmt.Sprintf("%dMi", bytes>>20) }
 
-func (f *inputFlags) input(t *terminal) (engine.Input, error) {
+func (f *inputFlags) input(t *view.Terminal) (engine.Input, error) {
 	in := f.in
-	in.Stdin, in.OnEvent = t.in, t.note
+	in.Stdin, in.OnEvent = t.In, t.Note
 	if in.Project == "" && len(in.Files) == 0 && len(in.Kustomizations) == 0 {
 		in.Project = defaultProject()
 	}
@@ -95,21 +96,4 @@ func parseLimit(flag, text string) (int64, error) {
 		return 0, fmt.Errorf("%s takes a size such as 512Mi or 2Gi, not %q", flag, text)
 	}
 	return bytes, nil
-}
-
-// warnings shows the findings that deserve attention in the midst of other work; kx lint shows them all.
-func (t *terminal) warnings(findings []engine.Finding) {
-	const shown = 20
-	count := 0
-	for _, finding := range findings {
-		if finding.Severity != engine.SeverityWarning {
-			continue
-		}
-		if count++; count <= shown {
-			t.warn(finding.String())
-		}
-	}
-	if count > shown {
-		t.warn(fmt.Sprintf("%d more; kx lint lists them all", count-shown))
-	}
 }

@@ -8,6 +8,8 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+
+	"github.com/kx-engine/kx/cmd/kx/internal/view"
 )
 
 // exitCode ends the process with that status, for a command that has already said why.
@@ -19,11 +21,11 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// The first signal stops the run cleanly; a second one kills it.
 	context.AfterFunc(ctx, stop)
-	os.Exit(run(ctx, os.Args, newTerminal(os.Stdin, os.Stdout, os.Stderr)))
+	os.Exit(run(ctx, os.Args, view.NewTerminal(os.Stdin, os.Stdout, os.Stderr)))
 }
 
 // run is the one place where an error becomes a message and an exit status.
-func run(ctx context.Context, args []string, t *terminal) int {
+func run(ctx context.Context, args []string, t *view.Terminal) int {
 	root := newRootCommand(args[0], t)
 	root.SetArgs(args[1:])
 	err := root.ExecuteContext(ctx)
@@ -34,9 +36,9 @@ func run(ctx context.Context, args []string, t *terminal) int {
 	case errors.As(err, &code):
 		return int(code)
 	case errors.Is(err, context.Canceled):
-		t.fail("interrupted")
+		t.Fail("interrupted")
 	default:
-		t.fail(err.Error())
+		t.Fail(err.Error())
 	}
 	return 1
 }

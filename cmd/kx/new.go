@@ -3,15 +3,15 @@ package main
 import (
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/kx-engine/kx/cmd/kx/internal/view"
 	"github.com/kx-engine/kx/internal/scaffold"
 )
 
-func newNewCommand(t *terminal) *cobra.Command {
+func newNewCommand(t *view.Terminal) *cobra.Command {
 	return &cobra.Command{
 		Use:   "new LANG DIR",
 		Short: "Start a transform",
@@ -37,18 +37,8 @@ LANG is one of ` + strings.Join(scaffold.Names(), ", ") + ".",
 			if err := language.Write(dir); err != nil {
 				return err
 			}
-			_, err = fmt.Fprintln(t.err, printable(fmt.Sprintf("Edit %s, then run: kx test %s", filepath.Join(dir, language.Source), dir)))
+			_, err = fmt.Fprintln(t.Err, view.Printable(fmt.Sprintf("Edit %s, then run: kx test %s", filepath.Join(dir, language.Source), dir)))
 			return err
 		},
-	}
-}
-
-// namedArgs takes exactly the named arguments, none of them empty.
-func namedArgs(names ...string) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if len(args) != len(names) || slices.Contains(args, "") {
-			return fmt.Errorf("give %s; see '%s --help'", strings.Join(names, " and "), cmd.CommandPath())
-		}
-		return nil
 	}
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kx-engine/kx/cmd/kx/internal/report"
+	"github.com/kx-engine/kx/cmd/kx/internal/view"
 	"github.com/kx-engine/kx/engine"
 )
 
@@ -54,7 +56,7 @@ type planCommand struct {
 	offline, detailedExitCode, plaintextSecrets bool
 }
 
-func newPlanCommand(t *terminal) *cobra.Command {
+func newPlanCommand(t *view.Terminal) *cobra.Command {
 	var c planCommand
 	cmd := &cobra.Command{
 		Use:     "plan",
@@ -78,40 +80,26 @@ func newPlanCommand(t *terminal) *cobra.Command {
 	return cmd
 }
 
-func (c *planCommand) run(cmd *cobra.Command, t *terminal) error {
+func (c *planCommand) run(cmd *cobra.Command, t *view.Terminal) error {
 	plan, place, err := c.make(cmd, t)
 	if err != nil {
 		return err
 	}
-	t.warnings(plan.Warnings)
+	t.Warnings(plan.Warnings)
 	if c.out != "" {
 		if err := c.save(plan); err != nil {
 			return err
 		}
 	}
-	err = writePlan(t, plan, place, c.format, c.detail)
+	err = report.WritePlan(t, plan, place, c.format, c.detail)
 	if err == nil && c.detailedExitCode && plan.HasChanges() {
 		return exitCode(2)
 	}
 	return err
 }
 
-func writePlan(t *terminal, plan *engine.Plan, place, format string, detail bool) error {
-	switch format {
-	case "json":
-		return t.json(struct {
-			APIVersion string `json:"apiVersion"`
-			Kind       string `json:"kind"`
-			*engine.Plan
-		}{"kx/v1", "Plan", plan})
-	case "markdown":
-		return writeMarkdownPlan(t.out, plan, place, detail)
-	}
-	return newPlanView(t.out, t.outColor, detail).write(plan, place)
-}
-
 // make returns the plan, and where it would apply.
-func (c *planCommand) make(cmd *cobra.Command, t *terminal) (*engine.Plan, string, error) {
+func (c *planCommand) make(cmd *cobra.Command, t *view.Terminal) (*engine.Plan, string, error) {
 	in, inputErr := c.inputs.input(t)
 	options, optionsErr := c.planOptions()
 	if err := errors.Join(inputErr, optionsErr); err != nil {

@@ -8,10 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kx-engine/kx/cmd/kx/internal/view"
 	"github.com/kx-engine/kx/engine"
 )
 
-func newPostRenderCommand(t *terminal) *cobra.Command {
+func newPostRenderCommand(t *view.Terminal) *cobra.Command {
 	var inputs inputFlags
 	var logFile string
 	cmd := &cobra.Command{
@@ -31,13 +32,13 @@ stderr, so there kx also writes it to post-render.log in the plugin's folder.`,
 			}
 			log, err := os.OpenFile(logFile, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
 			if err != nil {
-				t.warn("cannot write the log: " + err.Error())
+				t.Warn("cannot write the log: " + err.Error())
 				return postRender(cmd.Context(), &inputs, t)
 			}
 			defer log.Close()
-			logged := newTerminal(t.in, t.out, io.MultiWriter(log, t.err))
+			logged := view.NewTerminal(t.In, t.Out, io.MultiWriter(log, t.Err))
 			if err := postRender(cmd.Context(), &inputs, logged); err != nil {
-				logged.fail(err.Error())
+				logged.Fail(err.Error())
 				return exitCode(1)
 			}
 			return nil
@@ -51,7 +52,7 @@ stderr, so there kx also writes it to post-render.log in the plugin's folder.`,
 	return cmd
 }
 
-func postRender(ctx context.Context, inputs *inputFlags, t *terminal) error {
+func postRender(ctx context.Context, inputs *inputFlags, t *view.Terminal) error {
 	in, err := inputs.input(t)
 	if err != nil {
 		return err
@@ -60,6 +61,6 @@ func postRender(ctx context.Context, inputs *inputFlags, t *terminal) error {
 	if err != nil {
 		return err
 	}
-	t.warnings(rendered.Findings)
-	return rendered.WriteYAML(t.out)
+	t.Warnings(rendered.Findings)
+	return rendered.WriteYAML(t.Out)
 }

@@ -6,10 +6,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kx-engine/kx/cmd/kx/internal/view"
 	"github.com/kx-engine/kx/engine"
 )
 
-func newPushCommand(t *terminal) *cobra.Command {
+func newPushCommand(t *view.Terminal) *cobra.Command {
 	return &cobra.Command{
 		Use:   "push FILE REF",
 		Short: "Publish a WebAssembly transform to an OCI registry",
@@ -26,7 +27,7 @@ func newPushCommand(t *terminal) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			_, err = fmt.Fprintln(t.out, pinned)
+			_, err = fmt.Fprintln(t.Out, pinned)
 			return err
 		},
 	}

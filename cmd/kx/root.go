@@ -7,9 +7,11 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+
+	"github.com/kx-engine/kx/cmd/kx/internal/view"
 )
 
-func newRootCommand(program string, t *terminal) *cobra.Command {
+func newRootCommand(program string, t *view.Terminal) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "kx",
 		Short: "Install Kubernetes YAML that someone else wrote",
@@ -24,12 +26,12 @@ lints them, plans against the cluster and applies them in dependency order.`,
 	if strings.HasPrefix(filepath.Base(program), "kubectl-") {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl kx"}
 	}
-	if width := widthOf(t.out); width > 0 {
+	if width := view.WidthOf(t.Out); width > 0 {
 		root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", fmt.Sprintf(".FlagUsagesWrapped %d ", width)))
 	}
-	root.SetIn(t.in)
-	root.SetOut(t.out)
-	root.SetErr(t.err)
+	root.SetIn(t.In)
+	root.SetOut(t.Out)
+	root.SetErr(t.Err)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
@@ -72,4 +74,21 @@ func outputFlag(cmd *cobra.Command, format *string, formats ...string) {
 	*format = formats[0]
 	cmd.Flags().VarP(choice{format, formats}, "output", "o", "format: "+strings.Join(formats, ", "))
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp)))
+}
+
+func noArguments(_ *cobra.Command, args []string) error {
+	if len(args) > 0 {
+		return fmt.Errorf("unexpected argument %q; give each file with its own -f", args[0])
+	}
+	return nil
+}
+
+// namedArgs takes exactly the named arguments, none of them empty.
+func namedArgs(names ...string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) != len(names) || slices.Contains(args, "") {
+			return fmt.Errorf("give %s; see '%s --help'", strings.Join(names, " and "), cmd.CommandPath())
+		}
+		return nil
+	}
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kx-engine/kx/cmd/kx/internal/view"
 	"github.com/kx-engine/kx/engine"
 )
 
@@ -28,7 +29,7 @@ func (i *inspection) register(cmd *cobra.Command) {
 	outputFlag(cmd, &i.format, "text", "json")
 }
 
-func (i *inspection) read(ctx context.Context, t *terminal) (*engine.Status, error) {
+func (i *inspection) read(ctx context.Context, t *view.Terminal) (*engine.Status, error) {
 	in, err := i.inputs.input(t)
 	if err != nil {
 		return nil, err
@@ -40,7 +41,7 @@ func (i *inspection) read(ctx context.Context, t *terminal) (*engine.Status, err
 	return cluster.Status(ctx, in)
 }
 
-func newStatusCommand(t *terminal) *cobra.Command {
+func newStatusCommand(t *view.Terminal) *cobra.Command {
 	var i inspection
 	cmd := &cobra.Command{
 		Use:   "status",
@@ -54,39 +55,16 @@ func newStatusCommand(t *terminal) *cobra.Command {
 			case err != nil:
 				return err
 			case i.format == "json":
-				return t.json(status)
+				return t.JSON(status)
 			}
-			return writeStatus(t, status)
+			return view.WriteStatus(t, status)
 		},
 	}
 	i.register(cmd)
 	return cmd
 }
 
-func writeStatus(t *terminal, status *engine.Status) error {
-	color := t.outColor
-	paints := map[string]func(string) string{
-		"ready": color.green, "progressing": color.yellow, "unknown": color.dim, "failed": color.red, "missing": color.red,
-	}
-	var text strings.Builder
-	counts := map[string]int{}
-	for _, object := range status.Objects {
-		counts[object.State]++
-		line := paints[object.State](fmt.Sprintf("%-11s", object.State)) + " " + oneLine(object.String())
-		if object.State != "ready" {
-			line += ": " + oneLine(object.Message)
-		}
-		text.WriteString(line + "\n")
-	}
-	var parts []string
-	for _, state := range slices.Sorted(maps.Keys(counts)) {
-		parts = append(parts, fmt.Sprintf("%d %s", counts[state], state))
-	}
-	_, err := fmt.Fprintf(t.out, "%s\n%s.\n", text.String(), cmp.Or(strings.Join(parts, ", "), "No objects"))
-	return err
-}
-
-func newOutputCommand(t *terminal) *cobra.Command {
+func newOutputCommand(t *view.Terminal) *cobra.Command {
 	var i inspection
 	cmd := &cobra.Command{
 		Use:   "output [NAME]",
@@ -102,13 +80,13 @@ func newOutputCommand(t *terminal) *cobra.Command {
 			case len(args) == 1:
 				return writeOutput(t, status.Outputs, args[0], i.format)
 			case i.format == "json":
-				return t.json(status.Outputs)
+				return t.JSON(status.Outputs)
 			}
 			var text strings.Builder
 			for _, name := range slices.Sorted(maps.Keys(status.Outputs)) {
-				fmt.Fprintf(&text, "%s = %s\n", oneLine(name), oneLine(cmp.Or(string(status.Outputs[name].Value), "(not known)")))
+				fmt.Fprintf(&text, "%s = %s\n", view.OneLine(name), view.OneLine(cmp.Or(string(status.Outputs[name].Value), "(not known)")))
 			}
-			_, err = io.WriteString(t.out, text.String())
+			_, err = io.WriteString(t.Out, text.String())
 			return err
 		},
 	}
@@ -117,7 +95,7 @@ func newOutputCommand(t *terminal) *cobra.Command {
 }
 
 // writeOutput prints one bare value, for scripts.
-func writeOutput(t *terminal, outputs map[string]engine.Output, name, format string) error {
+func writeOutput(t *view.Terminal, outputs map[string]engine.Output, name, format string) error {
 	output, defined := outputs[name]
 	switch {
 	case !defined:
@@ -126,15 +104,15 @@ func writeOutput(t *terminal, outputs map[string]engine.Output, name, format str
 	case !output.Known:
 		return fmt.Errorf("output %q has no value yet; see kx status", name)
 	case output.Sensitive:
-		t.warn(fmt.Sprintf("output %q holds a value of a Secret, so it is masked; read it with kubectl", name))
+		t.Warn(fmt.Sprintf("output %q holds a value of a Secret, so it is masked; read it with kubectl", name))
 	}
 	text := string(output.Value)
 	if format == "text" {
 		_ = json.Unmarshal(output.Value, &text) // anything but a string stays JSON
 	}
-	if _, isTerminal := terminalFD(t.out); isTerminal {
-		text = printable(text)
+	if _, isTerminal := view.TerminalFD(t.Out); isTerminal {
+		text = view.Printable(text)
 	}
-	_, err := fmt.Fprintln(t.out, text)
+	_, err := fmt.Fprintln(t.Out, text)
 	return err
 }

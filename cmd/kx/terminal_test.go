@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/kx-engine/kx/internal/controlplane"
+	"github.com/kx-engine/kx/internal/testing/controlplane"
 )
 
 // screen is kx on a pseudo-terminal of 80 columns, with its manifests on a pipe.

@@ -3,10 +3,11 @@ package main
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/kx-engine/kx/cmd/kx/internal/author"
+	"github.com/kx-engine/kx/cmd/kx/internal/view"
 	"github.com/kx-engine/kx/engine"
 	"github.com/kx-engine/kx/internal/scaffold"
 )
@@ -16,7 +17,7 @@ type testFlags struct {
 	update bool
 }
 
-func newTestCommand(t *terminal) *cobra.Command {
+func newTestCommand(t *view.Terminal) *cobra.Command {
 	var flags testFlags
 	cmd := &cobra.Command{
 		Use:   "test [DIR]",
@@ -46,7 +47,7 @@ Building runs the project's own toolchain, which is not sandboxed.`,
 	return cmd
 }
 
-func (f *testFlags) run(ctx context.Context, t *terminal, dir string) error {
+func (f *testFlags) run(ctx context.Context, t *view.Terminal, dir string) error {
 	in, err := f.inputs.input(t)
 	if err != nil {
 		return err
@@ -55,45 +56,30 @@ func (f *testFlags) run(ctx context.Context, t *terminal, dir string) error {
 	if err != nil {
 		return err
 	}
-	cases, err := findCases(dir)
+	cases, err := author.FindCases(dir)
 	if err != nil {
 		return err
 	}
-	if err := language.Build(ctx, dir, t.err); err != nil {
+	if err := language.Build(ctx, dir, t.Err); err != nil {
 		return err
 	}
 	base := engine.Input{NoDefaultTransforms: true, Sandbox: in.Sandbox, OnEvent: in.OnEvent}
-	counts := map[verdict]int{}
+	counts := map[author.Verdict]int{}
 	for _, c := range cases {
-		result, detail := c.run(ctx, base, language.Step(dir), f.update)
+		result, detail := c.Run(ctx, base, language.Step(dir), f.update)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}
 		counts[result]++
-		printCase(t, c.name(), result, detail)
+		author.PrintCase(t, c.Name(), result, detail)
 	}
-	summary := fmt.Sprintf("%d passed, %d failed", counts[casePassed], counts[caseFailed])
+	summary := fmt.Sprintf("%d passed, %d failed", counts[author.Passed], counts[author.Failed])
 	if f.update {
-		summary += fmt.Sprintf(", %d updated", counts[caseUpdated])
+		summary += fmt.Sprintf(", %d updated", counts[author.Updated])
 	}
-	fmt.Fprintln(t.out, t.outColor.bold(summary))
-	if counts[caseFailed] > 0 {
+	fmt.Fprintln(t.Out, t.OutColor.Bold(summary))
+	if counts[author.Failed] > 0 {
 		return exitCode(1)
 	}
 	return nil
-}
-
-func printCase(t *terminal, name string, result verdict, detail string) {
-	colors := t.outColor
-	paint := map[verdict]func(string) string{casePassed: colors.green, caseFailed: colors.red, caseUpdated: colors.yellow}[result]
-	fmt.Fprintln(t.out, paint(fmt.Sprintf("%-7s", result)), printable(name))
-	for line := range strings.Lines(printable(detail)) {
-		switch line = strings.TrimSuffix(line, "\n"); {
-		case strings.HasPrefix(line, "-"):
-			line = colors.red(line)
-		case strings.HasPrefix(line, "+"):
-			line = colors.green(line)
-		}
-		fmt.Fprintln(t.out, "   ", line)
-	}
 }

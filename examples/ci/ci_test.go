@@ -13,8 +13,8 @@ import (
 	"github.com/tidwall/gjson"
 	"sigs.k8s.io/yaml"
 
-	"github.com/kx-engine/kx/internal/controlplane"
-	"github.com/kx-engine/kx/internal/testenv"
+	"github.com/kx-engine/kx/internal/testing/controlplane"
+	"github.com/kx-engine/kx/internal/testing/testenv"
 )
 
 const (

@@ -4,8 +4,8 @@ package builtin
 import (
 	"fmt"
 
-	"github.com/kx-engine/kx/internal/fieldpath"
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
 
 // Definition describes one built-in.
@@ -21,12 +21,12 @@ type Definition struct {
 // Config is a step's settings.
 type Config struct {
 	// With is an object whose scalars are all strings, spelled as the user wrote them.
-	With      rawjson.Value
+	With      object.JSON
 	HasSelect bool
 	// ReadFile reads a file named in With.
 	ReadFile func(name string) ([]byte, error)
 	// ParseYAML returns the documents of a text, as kubectl reads them.
-	ParseYAML func(name string, text []byte) ([]rawjson.Value, error)
+	ParseYAML func(name string, text []byte) ([]object.JSON, error)
 }
 
 // KeyError is a mistake in one key of `with`.
@@ -42,7 +42,7 @@ func KeyErrorf(key, format string, args ...any) error {
 // Object is what a built-in sees of an object.
 type Object struct {
 	Group, Kind, Namespace, Name string
-	Body, Metadata               rawjson.Value
+	Body, Metadata               object.JSON
 	Selected                     bool
 }
 
@@ -58,7 +58,7 @@ type Scope struct {
 type Transform func(Scope) (Edit, error)
 
 // Edit returns an object's new body, or nil to drop it. It is called concurrently.
-type Edit func(Object, Reporter) (rawjson.Value, error)
+type Edit func(Object, Reporter) (object.JSON, error)
 
 // Reporter takes remarks on the object in hand.
 type Reporter interface {

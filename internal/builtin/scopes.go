@@ -1,6 +1,6 @@
 package builtin
 
-import "github.com/kx-engine/kx/internal/kinds"
+import "github.com/kx-engine/kx/internal/object/kinds"
 
 // Scopes says, by group and kind, whether the custom resources defined in an input are namespaced.
 type Scopes map[[2]string]bool

@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/kx-engine/kx/internal/testenv"
+	"github.com/kx-engine/kx/internal/testing/testenv"
 	"github.com/kx-engine/kx/transforms/starlark/internal/stamp"
 	"github.com/kx-engine/kx/wasm"
 )

@@ -13,7 +13,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/registry"
 	"github.com/stretchr/testify/require"
 
-	"github.com/kx-engine/kx/internal/testenv"
+	"github.com/kx-engine/kx/internal/testing/testenv"
 )
 
 func TestPushedTransformRunsOffline(t *testing.T) {

@@ -9,11 +9,12 @@ import (
 	"sync"
 	"time"
 
-	"github.com/kx-engine/kx/engine/internal/cluster"
-	"github.com/kx-engine/kx/engine/internal/inventory"
-	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/engine/internal/kube"
 	"github.com/kx-engine/kx/engine/internal/plan"
 	"github.com/kx-engine/kx/engine/internal/readiness"
+	"github.com/kx-engine/kx/engine/internal/release"
+	"github.com/kx-engine/kx/engine/internal/ssa"
+	"github.com/kx-engine/kx/internal/object"
 )
 
 const (
@@ -41,7 +42,7 @@ const (
 type Event struct {
 	Type    string
 	Time    time.Time
-	Object  manifest.Ref
+	Object  object.Ref
 	Message string
 }
 
@@ -50,7 +51,9 @@ type Options struct {
 	// NoWait skips the waits that nothing later depends on.
 	NoWait  bool
 	Timeout time.Duration
-	Emit    func(Event)
+	// Immediate lets a plan that was made a moment ago run without its objects being read again.
+	Immediate bool
+	Emit      func(Event)
 }
 
 // Result says what happened to each object.
@@ -61,17 +64,18 @@ type Result struct {
 
 // run is one execution of a plan.
 type run struct {
+	// Plan is the run's own copy, whose steps follow their objects as the run goes.
 	*plan.Plan
 	options   Options
-	client    *cluster.Client
-	watcher   *cluster.Watcher
-	bodies    *plan.Bodies
+	client    *kube.Client
+	watcher   *kube.Watcher
+	bodies    *ssa.Bodies
 	diagnoser readiness.Diagnoser
 	tasks     []*task
 	outputs   []plan.Output
 
-	lock      *inventory.Lock
-	inventory *inventory.Inventory
+	lock      *release.Lock
+	inventory *release.Inventory
 	abort     context.CancelCauseFunc
 	// begun is when the run last knew that the plan holds.
 	begun time.Time
@@ -82,24 +86,29 @@ type run struct {
 
 // Run executes a plan. The result is nil if the run could not start; the error wraps plan.ErrStale if the cluster has
 // changed since the plan was made.
-func Run(ctx context.Context, client *cluster.Client, p *plan.Plan, options Options) (*Result, error) {
+func Run(ctx context.Context, client *kube.Client, p *plan.Plan, options Options) (*Result, error) {
 	options.Timeout = cmp.Or(options.Timeout, DefaultTimeout)
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	ctx, cancel := context.WithTimeout(ctx, options.Timeout)
 	defer cancel()
 
-	r := &run{Plan: p, options: options, client: client, abort: abort, begun: time.Now()}
-	fresh := time.Since(p.Made) < freshFor && p.Cluster.Server == client.Server()
-	p.Made = time.Time{}
+	r := &run{Plan: p.Copy(), options: options, client: client, abort: abort, begun: time.Now()}
+	result, err := r.execute(ctx)
+	return result, r.Secrets.Error(err)
+}
+
+func (r *run) execute(ctx context.Context) (*Result, error) {
+	client := r.client
+	fresh := r.options.Immediate && time.Since(r.Made) < freshFor && r.Cluster.Server == client.Server()
 	if !fresh {
-		if err := p.VerifyCluster(ctx, client); err != nil {
+		if err := r.verifyCluster(ctx, client); err != nil {
 			return nil, err
 		}
 	}
 	r.client = client.Patient()
-	r.watcher = cluster.NewWatcher(ctx, r.client)
-	r.bodies = &plan.Bodies{Plan: p, Client: r.client}
+	r.watcher = kube.NewWatcher(ctx, r.client)
+	r.bodies = r.Bodies(r.client)
 	r.diagnoser.Client = client
 	defer r.unlock(ctx)
 	if err := r.begin(ctx, fresh); err != nil {

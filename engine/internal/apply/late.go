@@ -6,9 +6,12 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/kx-engine/kx/engine/internal/cluster"
+	"github.com/kx-engine/kx/engine/internal/kube"
 	"github.com/kx-engine/kx/engine/internal/plan"
 	"github.com/kx-engine/kx/engine/internal/readiness"
+	"github.com/kx-engine/kx/engine/internal/secret"
+	"github.com/kx-engine/kx/engine/internal/ssa"
+	"github.com/kx-engine/kx/internal/object"
 )
 
 // bind makes the body of a late step, once its kind is served and the values that it reads are there.
@@ -16,10 +19,10 @@ func (r *run) bind(ctx context.Context, t *task) error {
 	if err := r.awaitKind(ctx, t); err != nil {
 		return err
 	}
-	body := cluster.Object(t.Body).Map()
+	body := object.JSON(t.Body).Map()
 	for i, mutation := range t.Options.Mutations {
 		source := r.tasks[t.Feeds[i]]
-		object, values, err := r.awaitValues(ctx, source, mutation.Read, func() {
+		obj, values, err := r.awaitValues(ctx, source, mutation.Read, func() {
 			r.waiting(t, fmt.Sprintf("%s of %s has no value yet", mutation.SourcePath, source.Ref))
 		})
 		if err != nil {
@@ -28,38 +31,38 @@ func (r *run) bind(ctx context.Context, t *task) error {
 		if len(values) > 1 {
 			return fmt.Errorf("sourcePath %s matches %d fields of %s; it must match one", mutation.SourcePath, len(values), source.Ref)
 		}
-		if plan.Sensitive(object, mutation.Read, plan.LiveLookup(ctx, r.client)) {
-			r.RememberSecret(values[0])
+		if secret.Sensitive(obj, mutation.Read, plan.LiveLookup(ctx, r.client)) {
+			r.Secrets.AddRead(values[0])
 		}
-		if _, err := plan.Fill(body, mutation, values[0]); err != nil {
+		if _, err := ssa.Fill(body, mutation, values[0]); err != nil {
 			return err
 		}
 	}
-	r.bodies.Finish(ctx, t.Step, body)
+	r.bodies.Finish(ctx, t.Subject(), body)
 	r.Secrets.AddObject(body)
-	t.body, t.awaiting = cluster.Encode(body), ""
+	t.body, t.awaiting = object.Encode(body), ""
 	return nil
 }
 
 // awaitValues follows an object until read finds something in it.
 func (r *run) awaitValues(ctx context.Context, source *task, read func(map[string]any) []any, waiting func()) (map[string]any, []any, error) {
 	live := source.current()
-	object := live.Map()
-	values := read(object)
+	obj := live.Map()
+	values := read(obj)
 	if len(values) > 0 {
-		return object, values, nil
+		return obj, values, nil
 	}
 	if source.Dormant {
 		return nil, nil, fmt.Errorf("%s does not exist: %s", source.Ref, source.Reason)
 	}
 	waiting()
-	err := r.watcher.Follow(ctx, source.Target(), live, func(state cluster.State) bool {
+	err := r.watcher.Follow(ctx, source.Target(), live, func(state kube.State) bool {
 		r.LearnSecrets(source.Step, state.Object)
-		object = state.Object.Map()
-		values = read(object)
+		obj = state.Object.Map()
+		values = read(obj)
 		return len(values) > 0
 	})
-	return object, values, err
+	return obj, values, err
 }
 
 // awaitKind waits until a deferred kind is served, and settles the object's scope. All objects of a kind share one wait.
@@ -69,10 +72,10 @@ func (r *run) awaitKind(ctx context.Context, t *task) error {
 	}
 	r.waiting(t, fmt.Sprintf("the kind %s.%s is not served yet", t.Ref.Kind, t.Group))
 	apiVersion, group, kind := t.Ref.APIVersion, t.Group, t.Ref.Kind
-	await, _ := r.kinds.LoadOrStore([3]string{apiVersion, group, kind}, sync.OnceValues(func() (*cluster.Resource, error) {
+	await, _ := r.kinds.LoadOrStore([3]string{apiVersion, group, kind}, sync.OnceValues(func() (*kube.Resource, error) {
 		return r.discoverKind(ctx, apiVersion, group, kind)
 	}))
-	resource, err := await.(func() (*cluster.Resource, error))()
+	resource, err := await.(func() (*kube.Resource, error))()
 	if err == nil {
 		t.Bind(resource, r.Installation.Namespace)
 	}
@@ -81,26 +84,26 @@ func (r *run) awaitKind(ctx context.Context, t *task) error {
 
 // discoverKind asks discovery whenever a CRD changes. It also asks at intervals, since discovery lags behind CRDs and
 // aggregated APIs have none. An empty apiVersion takes any.
-func (r *run) discoverKind(ctx context.Context, apiVersion, group, kind string) (*cluster.Resource, error) {
-	changed, unsubscribe, err := r.watcher.Changes(ctx, cluster.Target{Resource: cluster.Definitions})
+func (r *run) discoverKind(ctx context.Context, apiVersion, group, kind string) (*kube.Resource, error) {
+	changed, unsubscribe, err := r.watcher.Changes(ctx, kube.Target{Resource: kube.Definitions})
 	if err != nil {
 		return nil, err
 	}
 	defer unsubscribe()
-	for backoff := (cluster.Backoff{Max: retryPause}); ; {
+	for backoff := (kube.Backoff{Max: retryPause}); ; {
 		// A failure to ask is no different from a kind that is not there yet.
-		var resources []*cluster.Resource
+		var resources []*kube.Resource
 		if apiVersion != "" {
 			resources, _ = r.client.DiscoverVersion(ctx, apiVersion)
 		} else if api, err := r.client.Discover(ctx); err == nil {
 			resources = api.Resources
 		}
-		if resource := cluster.NewAPI(resources, nil).Preferred(group, kind); resource != nil {
+		if resource := kube.NewAPI(resources, nil).Preferred(group, kind); resource != nil {
 			return resource, nil
 		}
 		select {
 		case <-changed:
-			backoff = cluster.Backoff{Max: retryPause}
+			backoff = kube.Backoff{Max: retryPause}
 		case <-backoff.After():
 		case <-ctx.Done():
 			return nil, ctx.Err()
@@ -127,17 +130,17 @@ func (r *run) readOutput(ctx context.Context, output *plan.Output, waits bool) (
 	if source.exists.culprit != nil || source.Dormant && source.current() == nil {
 		return nil
 	}
-	object := source.current().Map()
+	obj := source.current().Map()
 	// Without the wait, a status may still describe the earlier spec.
-	if object != nil && source.Writes() && readiness.Judge(ctx, r.client, source.current(), source.Options).State == readiness.Pending {
-		delete(object, "status")
+	if obj != nil && source.Writes() && readiness.Judge(ctx, r.client, source.current(), source.Options).State == readiness.Pending {
+		delete(obj, "status")
 	}
-	values := output.Find(object)
+	values := output.Find(obj)
 	if len(values) == 0 && waits {
 		if err := r.awaitKind(ctx, source); err != nil {
 			return err
 		}
-		object, values, err = r.awaitValues(ctx, source, output.Find, func() {
+		obj, values, err = r.awaitValues(ctx, source, output.Find, func() {
 			r.waiting(source, fmt.Sprintf("output %q: %s has no value yet", output.Name, output.JSONPath))
 		})
 		if err == nil {
@@ -145,7 +148,7 @@ func (r *run) readOutput(ctx context.Context, output *plan.Output, waits bool) (
 		}
 	}
 	if len(values) > 0 {
-		output.Set(values, plan.Sensitive(object, output.Find, plan.LiveLookup(ctx, r.client)), r.Secrets)
+		output.Set(values, secret.Sensitive(obj, output.Find, plan.LiveLookup(ctx, r.client)), r.Secrets)
 	}
 	return err
 }

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/kx-engine/kx/engine/internal/cluster"
-	"github.com/kx-engine/kx/engine/internal/inventory"
+	"github.com/kx-engine/kx/engine/internal/kube"
 	"github.com/kx-engine/kx/engine/internal/plan"
+	"github.com/kx-engine/kx/engine/internal/release"
 )
 
 var errInventoryChanged = fmt.Errorf("%w: another run changed the installation since it was made; plan again", plan.ErrStale)
@@ -37,14 +37,14 @@ func (r *run) begin(ctx context.Context, fresh bool) error {
 		home.Live = t.current()
 	}
 	switch err := r.acquire(ctx); {
-	case r.Destroy && cluster.IsNamespaceTerminating(err):
+	case r.Destroy && kube.IsNamespaceTerminating(err):
 		// An earlier delete got as far as the namespace, and nothing new can start there.
 		return nil
 	case err != nil:
 		return err
 	}
 	if !fresh || r.lock.Waited {
-		if err := r.Verify(ctx, r.client); err != nil {
+		if err := r.verifyObjects(ctx, r.client); err != nil {
 			return err
 		}
 		for _, t := range r.tasks {
@@ -63,11 +63,11 @@ func (r *run) verify(ctx context.Context) error {
 			return err
 		}
 	}
-	return r.Verify(ctx, r.client)
+	return r.verifyObjects(ctx, r.client)
 }
 
 func (r *run) readInventory(ctx context.Context) (err error) {
-	r.inventory, err = inventory.Read(ctx, r.client, r.Installation)
+	r.inventory, err = release.Read(ctx, r.client, r.Installation)
 	if err == nil && r.inventory.Version != r.InventoryVersion {
 		return errInventoryChanged
 	}
@@ -75,7 +75,7 @@ func (r *run) readInventory(ctx context.Context) (err error) {
 }
 
 func (r *run) acquire(ctx context.Context) (err error) {
-	r.lock, err = inventory.Acquire(ctx, r.client, r.Installation, func(holder string) {
+	r.lock, err = release.Acquire(ctx, r.client, r.Installation, func(holder string) {
 		r.emit(Event{Type: Progress, Message: fmt.Sprintf("waiting for the lock on %q, which %s holds", r.Installation.Name, holder)})
 	}, r.abort)
 	if err != nil {
@@ -106,7 +106,7 @@ func (r *run) record(ctx context.Context) error {
 
 // end brings the inventory up to date with what the run did, however it ended.
 func (r *run) end(ctx context.Context) error {
-	if !r.Named() || errors.Is(context.Cause(ctx), inventory.ErrLockLost) {
+	if !r.Named() || errors.Is(context.Cause(ctx), release.ErrLockLost) {
 		return nil
 	}
 	if home := r.doomedHome(); home != nil {

@@ -9,11 +9,13 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/kx-engine/kx/engine/internal/annotation"
-	"github.com/kx-engine/kx/engine/internal/cluster"
-	"github.com/kx-engine/kx/engine/internal/inventory"
+	"github.com/kx-engine/kx/engine/internal/graph/annotation"
+	"github.com/kx-engine/kx/engine/internal/guard"
+	"github.com/kx-engine/kx/engine/internal/kube"
 	"github.com/kx-engine/kx/engine/internal/plan"
 	"github.com/kx-engine/kx/engine/internal/readiness"
+	"github.com/kx-engine/kx/engine/internal/release"
+	"github.com/kx-engine/kx/internal/object"
 )
 
 // removeAll runs the removals wave by wave. It stops at the first failure, since what comes later is what the failed
@@ -52,19 +54,19 @@ func (r *run) remove(ctx context.Context, t *task, waits bool) {
 		err = r.retry(ctx, t, func(bool) error { return r.delete(ctx, t, t.Entry.UID, waits) })
 	} else {
 		outcome, message = Applied, t.Reason
-		err = r.retry(ctx, t, func(bool) error { return r.release(ctx, t) })
+		err = r.retry(ctx, t, func(bool) error { return r.removeLabel(ctx, t) })
 	}
 	if err != nil {
 		r.fail(ctx, t, err)
 		return
 	}
-	t.Entry = inventory.Entry{}
+	t.Entry = release.Entry{}
 	r.conclude(t, outcome, message)
 }
 
 // delete is the one way in which kx deletes an object of the user's.
 func (r *run) delete(ctx context.Context, t *task, uid string, waits bool) error {
-	if err := r.guard(ctx, t, uid); err != nil {
+	if err := r.checkAgain(ctx, t, uid); err != nil {
 		return err
 	}
 	gone, err := r.client.Delete(ctx, t.Target(), uid)
@@ -74,8 +76,8 @@ func (r *run) delete(ctx context.Context, t *task, uid string, waits bool) error
 	return r.awaitDeletion(ctx, t, uid)
 }
 
-// guard looks again at what a deletion would destroy, since minutes may have passed since the plan.
-func (r *run) guard(ctx context.Context, t *task, uid string) error {
+// checkAgain looks again at what a deletion would destroy, since minutes may have passed since the plan.
+func (r *run) checkAgain(ctx context.Context, t *task, uid string) error {
 	live, err := r.client.Get(ctx, t.Target())
 	switch {
 	case err != nil || live.UID() != uid || live.Terminating():
@@ -91,17 +93,17 @@ func (r *run) guard(ctx context.Context, t *task, uid string) error {
 	if err != nil {
 		return err
 	}
-	contents, err := plan.NewGuard(r.Plan, r.diagnoser.Client, api).Inspect(ctx, t.Step)
+	contents, err := guard.New(r.Plan, r.diagnoser.Client, api).Inspect(ctx, t.Step)
 	if objection := contents.Objection(r.Options.AllowCascade); err == nil && objection != "" {
 		return fmt.Errorf("it was not deleted: %s", objection)
 	}
 	return err
 }
 
-func (r *run) release(ctx context.Context, t *task) error {
-	_, err := r.client.Merge(ctx, t.Target(), cluster.Encode(map[string]any{
-		"metadata": map[string]any{"uid": t.Live.UID(), "labels": map[string]any{inventory.PartOfLabel: nil}},
-	}), cluster.WriteOptions{Manager: "kx-release"})
+func (r *run) removeLabel(ctx context.Context, t *task) error {
+	_, err := r.client.Merge(ctx, t.Target(), object.Encode(map[string]any{
+		"metadata": map[string]any{"uid": t.Live.UID(), "labels": map[string]any{release.PartOfLabel: nil}},
+	}), kube.WriteOptions{Manager: "kx-release"})
 	if apierrors.IsNotFound(err) {
 		return nil
 	}

@@ -9,8 +9,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/kx-engine/kx/engine/internal/cluster"
+	"github.com/kx-engine/kx/engine/internal/kube"
 	"github.com/kx-engine/kx/engine/internal/plan"
+	"github.com/kx-engine/kx/internal/object"
 )
 
 // admissionLag is how long the API server may take to act on a webhook configuration that it has stored. Nothing in the
@@ -41,8 +42,8 @@ type task struct {
 	awaited, awaitedReady bool
 	wasFinished           bool
 
-	live    atomic.Pointer[cluster.Object]
-	body    cluster.Object
+	live    atomic.Pointer[object.JSON]
+	body    object.JSON
 	outcome Event
 	// awaiting is what the task last said that it waits for.
 	awaiting string
@@ -64,10 +65,10 @@ func newTasks(steps []*plan.Step) []*task {
 	return tasks
 }
 
-func (t *task) current() cluster.Object { return *t.live.Load() }
+func (t *task) current() object.JSON { return *t.live.Load() }
 
 // see takes in a newer state of a task's object.
-func (r *run) see(t *task, live cluster.Object) {
+func (r *run) see(t *task, live object.JSON) {
 	r.LearnSecrets(t.Step, live)
 	t.live.Store(&live)
 }
@@ -155,12 +156,12 @@ func (r *run) waiting(t *task, what string) {
 // fail concludes a task that an error, the deadline or an interruption has stopped.
 func (r *run) fail(ctx context.Context, t *task, err error) {
 	stopped := ctx.Err() != nil
-	message := plan.Abridge(err.Error())
+	message := kube.Abridge(err.Error())
 	switch {
 	case stopped && !timedOut(ctx) && t.outcome.Type != "":
 		// It was written; only the wait is cut short.
 		return
-	case stopped && t.awaiting == "" && cluster.MayHaveLanded(err):
+	case stopped && t.awaiting == "" && kube.MayHaveLanded(err):
 		message = "the run stopped during its request, which may or may not have taken effect"
 	case stopped && (t.awaiting == "" || !timedOut(ctx)):
 		r.skip(ctx, t, "the time was up before its turn")

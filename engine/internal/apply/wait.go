@@ -5,9 +5,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kx-engine/kx/engine/internal/cluster"
+	"github.com/kx-engine/kx/engine/internal/kube"
 	"github.com/kx-engine/kx/engine/internal/plan"
 	"github.com/kx-engine/kx/engine/internal/readiness"
+	"github.com/kx-engine/kx/internal/object"
 )
 
 // statusGrace is how long a new custom resource that something depends on gets to show a first status.
@@ -26,7 +27,7 @@ func (r *run) awaitExistence(ctx context.Context, t *task) error {
 		return err
 	}
 	r.waiting(t, "it does not exist yet")
-	err := r.follow(ctx, t, func(state cluster.State) bool { return !state.Deleted })
+	err := r.follow(ctx, t, func(state kube.State) bool { return !state.Deleted })
 	if err == nil && !t.awaitedReady {
 		r.emit(Event{Type: Ready, Object: t.Ref, Message: "it exists"})
 	}
@@ -34,9 +35,9 @@ func (r *run) awaitExistence(ctx context.Context, t *task) error {
 }
 
 // follow keeps the task's view of its object current until visit is content.
-func (r *run) follow(ctx context.Context, t *task, visit func(cluster.State) bool) error {
+func (r *run) follow(ctx context.Context, t *task, visit func(kube.State) bool) error {
 	return r.retry(ctx, t, func(bool) error {
-		return r.watcher.Follow(ctx, t.Target(), t.current(), func(state cluster.State) bool {
+		return r.watcher.Follow(ctx, t.Target(), t.current(), func(state kube.State) bool {
 			if state.Object != nil {
 				r.see(t, state.Object)
 			}
@@ -75,7 +76,7 @@ func (r *run) grace(t *task) time.Duration {
 	case t.Live.UID() != t.current().UID():
 		return statusGrace
 	}
-	return min(statusGrace, statusGrace-time.Since(t.current().Field("metadata.creationTimestamp").Time()))
+	return min(statusGrace, statusGrace-time.Since(t.current().Query("metadata.creationTimestamp").Time()))
 }
 
 // awaitNextState waits until the verdict's state changes, or the grace of an unknown one ends.
@@ -88,7 +89,7 @@ func (r *run) awaitNextState(ctx context.Context, t *task, from readiness.Verdic
 	}
 	r.waiting(t, from.Message)
 	verdict := from
-	err := r.follow(limited, t, func(state cluster.State) bool {
+	err := r.follow(limited, t, func(state kube.State) bool {
 		verdict = readiness.Judge(ctx, r.client, t.current(), t.Options)
 		if state.Deleted && !verdict.Done() && verdict.State != readiness.Failed {
 			verdict = readiness.Verdict{State: readiness.Failed, Message: "it was deleted before kx saw it become ready"}
@@ -107,7 +108,7 @@ func (r *run) awaitNextState(ctx context.Context, t *task, from readiness.Verdic
 // awaitDeletion waits until the object with that UID is gone. kx never removes a finalizer; it only names them.
 func (r *run) awaitDeletion(ctx context.Context, t *task, uid string) error {
 	r.see(t, nil)
-	return r.follow(ctx, t, func(state cluster.State) bool {
+	return r.follow(ctx, t, func(state kube.State) bool {
 		gone := state.Deleted || state.Object.UID() != uid
 		if !gone && state.Object.Terminating() {
 			r.waiting(t, deletionProgress(t.Step, state.Object))
@@ -116,13 +117,13 @@ func (r *run) awaitDeletion(ctx context.Context, t *task, uid string) error {
 	})
 }
 
-func deletionProgress(step *plan.Step, live cluster.Object) string {
+func deletionProgress(step *plan.Step, live object.JSON) string {
 	progress := "it is being deleted"
 	if finalizers := live.Finalizers(); len(finalizers) > 0 {
 		progress += ", held by the finalizer " + strings.Join(finalizers, ", ")
 	}
 	if step.IsContainer() {
-		for _, condition := range live.Field(`status.conditions.#(status=="True")#`).Array() {
+		for _, condition := range live.Query(`status.conditions.#(status=="True")#`).Array() {
 			if kind := condition.Get("type").Str; strings.HasPrefix(kind, "Namespace") || kind == "Terminating" {
 				progress += "; " + condition.Get("message").Str
 			}

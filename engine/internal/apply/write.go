@@ -10,11 +10,12 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/kx-engine/kx/engine/internal/cluster"
-	"github.com/kx-engine/kx/engine/internal/fields"
-	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/engine/internal/kube"
 	"github.com/kx-engine/kx/engine/internal/plan"
-	"github.com/kx-engine/kx/internal/kinds"
+	"github.com/kx-engine/kx/engine/internal/ssa"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
+	"github.com/kx-engine/kx/internal/object/kinds"
 )
 
 const (
@@ -27,7 +28,7 @@ var errVanishing = errors.New("it is being deleted")
 
 // retry repeats an attempt for as long as it fails for a cause that passes.
 func (r *run) retry(ctx context.Context, t *task, attempt func(first bool) error) error {
-	backoff, start := cluster.Backoff{Max: retryPause}, time.Now()
+	backoff, start := kube.Backoff{Max: retryPause}, time.Now()
 	for first := true; ; first = false {
 		err := attempt(first)
 		if err == nil || ctx.Err() != nil {
@@ -49,35 +50,35 @@ func (r *run) retry(ctx context.Context, t *task, attempt func(first bool) error
 // passing reports whether an error will go away as the cluster settles, and what is then being waited for. The client
 // has already retried what is merely transient. A denial or a schema error never passes, unless the schema is due to.
 func passing(t *task, err error, early bool) (cause string, passes bool) {
-	refusesSchema := cluster.IsSchemaError(err) || apierrors.IsInvalid(err)
+	refusesSchema := kube.IsSchemaError(err) || apierrors.IsInvalid(err)
 	switch {
-	case cluster.IsDenied(err):
+	case kube.IsDenied(err):
 		return "", false
-	case cluster.IsWebhookDown(err):
+	case kube.IsWebhookDown(err):
 		return "a webhook does not answer: " + err.Error(), true
-	case cluster.IsNamespaceTerminating(err):
+	case kube.IsNamespaceTerminating(err):
 		return fmt.Sprintf("namespace %s is being deleted", t.Ref.Namespace), true
-	case cluster.IsNamespaceMissing(err):
+	case kube.IsNamespaceMissing(err):
 		return fmt.Sprintf("namespace %s does not exist", t.Ref.Namespace), t.Late || t.awaiting != ""
-	case cluster.IsDefinitionTerminating(err):
+	case kube.IsDefinitionTerminating(err):
 		return "its CRD is being deleted", true
 	case errors.Is(err, errVanishing), apierrors.IsConflict(err) && strings.Contains(err.Error(), "the object has been modified"):
 		return "", true
 	case apierrors.IsNotFound(err) && !kinds.BuiltinGroup(t.Group):
 		return fmt.Sprintf("%s in %s is not served yet", t.Ref.Kind, t.Ref.APIVersion), true
-	case t.AwaitsSchema == plan.SchemaFromOperator && cluster.IsUnknownField(err):
+	case t.AwaitsSchema == plan.SchemaFromOperator && kube.IsUnknownField(err):
 		return "its CRD does not accept it yet: " + err.Error(), true
 	case t.AwaitsSchema == plan.SchemaFromInput && refusesSchema:
 		return "", early
 	}
-	unseen := apierrors.IsNotFound(err) || apierrors.IsForbidden(err) && plan.SaysMissing(err) ||
-		apierrors.IsForbidden(err) && len(t.After) > 0 && (strings.Contains(err.Error(), "attempting to grant") || cluster.LimitedBy(err) != "")
+	unseen := apierrors.IsNotFound(err) || apierrors.IsForbidden(err) && kube.SaysMissing(err) ||
+		apierrors.IsForbidden(err) && len(t.After) > 0 && (strings.Contains(err.Error(), "attempting to grant") || kube.LimitedBy(err) != "")
 	return "", unseen && early && t.Checked != plan.CheckedServer
 }
 
 // write brings one object to its body.
 func (r *run) write(ctx context.Context, t *task) error {
-	t.body = cluster.Object(t.Body)
+	t.body = object.JSON(t.Body)
 	if t.Late {
 		if err := r.bind(ctx, t); err != nil {
 			return err
@@ -91,8 +92,8 @@ func (r *run) write(ctx context.Context, t *task) error {
 	}
 	w := writer{run: r, task: t, replace: t.Action == plan.Replace}
 	err := r.retry(ctx, t, func(first bool) error { return w.attempt(ctx, first) })
-	if conflicts := cluster.Conflicts(err); len(conflicts) > 0 {
-		return plan.ConflictError(conflicts)
+	if conflicts := kube.Conflicts(err); len(conflicts) > 0 {
+		return ssa.ConflictError(conflicts)
 	} else if err != nil {
 		return err
 	}
@@ -125,7 +126,7 @@ type writer struct {
 	task              *task
 	replace, replaced bool
 	// before is the object as the first attempt found it.
-	before cluster.Object
+	before object.JSON
 	// rewritten has the dropped API versions that were cleared from its managedFields.
 	rewritten []string
 }
@@ -159,16 +160,16 @@ func (w *writer) attempt(ctx context.Context, first bool) error {
 			return err
 		}
 	}
-	reply, err := w.client.Apply(ctx, t.Target(), body, cluster.WriteOptions{Force: w.Options.ForceConflicts})
-	if dropped := cluster.DroppedVersion(err); dropped != "" && live != nil && !slices.Contains(w.rewritten, dropped) {
-		if _, err := w.client.Merge(ctx, t.Target(), fields.VersionRewrite(live, dropped), cluster.WriteOptions{}); err != nil {
+	reply, err := w.client.Apply(ctx, t.Target(), body, kube.WriteOptions{Force: w.Options.ForceConflicts})
+	if dropped := kube.DroppedVersion(err); dropped != "" && live != nil && !slices.Contains(w.rewritten, dropped) {
+		if _, err := w.client.Merge(ctx, t.Target(), ssa.VersionRewrite(live, dropped), kube.WriteOptions{}); err != nil {
 			return err
 		}
 		w.rewritten = append(w.rewritten, dropped)
 		return w.attempt(ctx, false)
 	}
 	// The plan could not tell what a late body would change, but the annotation allows for it.
-	if len(cluster.ImmutableFields(err)) > 0 && t.Late && w.MayReplace(t.Step) && !w.replaced && !w.replace &&
+	if len(kube.ImmutableFields(err)) > 0 && t.Late && w.MayReplace(t.Step) && !w.replaced && !w.replace &&
 		!t.IsContainer() && !t.IsClaim() {
 		w.replace = true
 		return w.attempt(ctx, false)
@@ -184,7 +185,7 @@ func (w *writer) attempt(ctx context.Context, first bool) error {
 
 // read returns the live object, or nil once one that is being deleted has gone. What the plan saw serves a first
 // attempt, unless the write depends on the latest state.
-func (w *writer) read(ctx context.Context, first bool) (cluster.Object, error) {
+func (w *writer) read(ctx context.Context, first bool) (object.JSON, error) {
 	t := w.task
 	live := t.current()
 	// During a long wait, someone else may have created it.
@@ -202,10 +203,10 @@ func (w *writer) read(ctx context.Context, first bool) (cluster.Object, error) {
 }
 
 // handOver prepares a live object for the apply, and returns the body to send.
-func (w *writer) handOver(ctx context.Context, live cluster.Object) (cluster.Object, error) {
+func (w *writer) handOver(ctx context.Context, live object.JSON) (object.JSON, error) {
 	t := w.task
-	if patch, _ := t.UnionPatch(t.body, live); patch != nil {
-		reply, err := w.client.Merge(ctx, t.Target(), patch, cluster.WriteOptions{})
+	if patch, _ := ssa.UnionPatch(t.body, live); patch != nil {
+		reply, err := w.client.Merge(ctx, t.Target(), patch, kube.WriteOptions{})
 		if err != nil {
 			return nil, err
 		}
@@ -213,11 +214,11 @@ func (w *writer) handOver(ctx context.Context, live cluster.Object) (cluster.Obj
 	}
 	handover := w.HandoverOf(t.Step, t.body, live)
 	if len(handover.Predecessors) > 0 {
-		patch, err := fields.Migration(live, handover.Predecessors)
+		patch, err := ssa.Migration(live, handover.Predecessors)
 		if err != nil {
 			return nil, err
 		}
-		reply, err := w.client.Merge(ctx, t.Target(), patch, cluster.WriteOptions{})
+		reply, err := w.client.Merge(ctx, t.Target(), patch, kube.WriteOptions{})
 		if err != nil {
 			return nil, err
 		}
@@ -225,20 +226,20 @@ func (w *writer) handOver(ctx context.Context, live cluster.Object) (cluster.Obj
 	}
 	// The UID keeps the write from landing on another object of the name, and the version from undoing a change to a
 	// released field whose value is being sent back.
-	fields.Put(handover.Body, manifest.Path{"metadata", "uid"}, live.UID())
+	fieldpath.Put(handover.Body, fieldpath.Path{"metadata", "uid"}, live.UID())
 	if len(t.Released()) > 0 {
-		fields.Put(handover.Body, manifest.Path{"metadata", "resourceVersion"}, live.Version())
+		fieldpath.Put(handover.Body, fieldpath.Path{"metadata", "resourceVersion"}, live.Version())
 	}
-	return cluster.Encode(handover.Body), nil
+	return object.Encode(handover.Body), nil
 }
 
 // clearAway deletes the object that is to be replaced, once the server has accepted its successor.
-func (w *writer) clearAway(ctx context.Context, live cluster.Object) error {
+func (w *writer) clearAway(ctx context.Context, live object.JSON) error {
 	t := w.task
 	if t.Live != nil && live.UID() != t.Live.UID() {
 		return errors.New("someone else has created it anew since the plan; plan again")
 	}
-	if err := plan.CheckReplacement(ctx, w.client, t.Target(), t.body, live); err != nil {
+	if err := ssa.CheckReplacement(ctx, w.client, t.Target(), t.body, live); err != nil {
 		return fmt.Errorf("it was not replaced, since the server refuses its successor: %w", err)
 	}
 	if err := w.delete(ctx, t, live.UID(), true); err != nil {

@@ -7,8 +7,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/kx-engine/kx/engine/internal/annotation"
-	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/engine/internal/graph/annotation"
+	"github.com/kx-engine/kx/internal/object"
 )
 
 func (g *Graph) addDeclaredEdges(objects []*Node) {
@@ -31,7 +31,7 @@ func (n *Node) declare(to *Node, ready bool, why string) {
 }
 
 // target finds the object that an annotation names, or adds it as one that must be in the cluster.
-func (g *Graph) target(from *Node, id manifest.ID, key string) *Node {
+func (g *Graph) target(from *Node, id object.ID, key string) *Node {
 	node := g.Find(id, from.ID.Namespace)
 	if node == nil {
 		node = g.add(&Node{ID: g.Settle(id, from.ID.Namespace)})

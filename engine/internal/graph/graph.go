@@ -9,9 +9,11 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/kx-engine/kx/engine/internal/annotation"
+	"github.com/kx-engine/kx/engine/internal/graph/annotation"
 	"github.com/kx-engine/kx/engine/internal/manifest"
-	"github.com/kx-engine/kx/internal/kinds"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
+	"github.com/kx-engine/kx/internal/object/kinds"
 )
 
 // Input is what the order derives from.
@@ -32,7 +34,7 @@ type Node struct {
 	// Index is the node's place in Graph.Nodes.
 	Index int
 	// ID has its namespace settled, as far as the kind's scope is known. It is zero for a gate.
-	ID      manifest.ID
+	ID      object.ID
 	Object  *manifest.Object
 	Gate    string
 	Options annotation.Options
@@ -66,7 +68,7 @@ type Graph struct {
 	Nodes []*Node
 
 	in              Input
-	byID            map[manifest.ID]*Node
+	byID            map[object.ID]*Node
 	byKind          map[groupKind][]*Node
 	definitions     map[groupKind]*Node
 	namespacedKinds map[groupKind]bool
@@ -75,7 +77,7 @@ type Graph struct {
 
 type groupKind struct{ group, kind string }
 
-func kindOf(id manifest.ID) groupKind { return groupKind{id.Group, id.Kind} }
+func kindOf(id object.ID) groupKind { return groupKind{id.Group, id.Kind} }
 
 // The kinds that order turns on.
 var (
@@ -100,7 +102,7 @@ func Build(in Input) (*Graph, manifest.Findings) {
 	in.Namespace = cmp.Or(in.Namespace, "default")
 	g := &Graph{
 		in:              in,
-		byID:            make(map[manifest.ID]*Node, len(in.Objects)),
+		byID:            make(map[object.ID]*Node, len(in.Objects)),
 		byKind:          map[groupKind][]*Node{},
 		definitions:     map[groupKind]*Node{},
 		namespacedKinds: map[groupKind]bool{},
@@ -126,7 +128,7 @@ func (g *Graph) Order() []*manifest.Object {
 }
 
 // Find returns the node of an object, or nil. A missing namespace is the given one.
-func (g *Graph) Find(id manifest.ID, namespace string) *Node {
+func (g *Graph) Find(id object.ID, namespace string) *Node {
 	if node := g.byID[g.Settle(id, namespace)]; node != nil {
 		return node
 	}
@@ -144,7 +146,7 @@ func (g *Graph) Find(id manifest.ID, namespace string) *Node {
 }
 
 // Settle gives a namespaced object the namespace that it lacks, and takes a cluster-scoped one's away.
-func (g *Graph) Settle(id manifest.ID, namespace string) manifest.ID {
+func (g *Graph) Settle(id object.ID, namespace string) object.ID {
 	switch namespaced, known := g.scope(kindOf(id)); {
 	case namespaced:
 		id.Namespace = cmp.Or(id.Namespace, namespace, g.in.Namespace)
@@ -169,10 +171,10 @@ func (g *Graph) scope(kind groupKind) (namespaced, known bool) {
 func (g *Graph) addObjects() {
 	// CRDs come first, since they settle the scope of their resources.
 	nodes := make([]Node, len(g.in.Objects))
-	for i, object := range g.in.Objects {
-		nodes[i].Object = object
-		if kindOf(object.ID()) == crdKind {
-			spec := gjson.GetManyBytes(object.JSON(), "spec.group", "spec.names.kind", "spec.scope")
+	for i, obj := range g.in.Objects {
+		nodes[i].Object = obj
+		if kindOf(obj.ID()) == crdKind {
+			spec := gjson.GetManyBytes(obj.JSON(), "spec.group", "spec.names.kind", "spec.scope")
 			kind := groupKind{spec[0].Str, spec[1].Str}
 			g.definitions[kind], g.namespacedKinds[kind] = &nodes[i], spec[2].Str != "Cluster"
 		}
@@ -213,7 +215,7 @@ func (g *Graph) badAnnotation(node *Node, key string, err error) {
 	g.findings = append(g.findings, node.Object.Errorf("bad-annotation", annotationPath(key), "%s: %v", key, err))
 }
 
-func annotationPath(key string) manifest.Path { return manifest.Path{"metadata", "annotations", key} }
+func annotationPath(key string) fieldpath.Path { return fieldpath.Path{"metadata", "annotations", key} }
 
 // repeated reports two objects that differed only in how they spelt the namespace, or in more.
 func repeated(node, first *Node) manifest.Finding {

@@ -19,7 +19,7 @@ func objects(t *testing.T, source string, documents ...string) []*manifest.Objec
 	return parsed
 }
 
-func object(apiVersion, kind, name, annotations, rest string) string {
+func obj(apiVersion, kind, name, annotations, rest string) string {
 	return fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata: {name: %s, annotations: {%s}}\n%s", apiVersion, kind, name, annotations, rest)
 }
 
@@ -28,7 +28,7 @@ func dependsOn(targets ...string) string {
 }
 
 func deployment(name, annotations, podSpec string) string {
-	return object("apps/v1", "Deployment", name, annotations, "spec: {template: {metadata: {labels: {app: "+name+"}}, spec: {"+podSpec+"}}}")
+	return obj("apps/v1", "Deployment", name, annotations, "spec: {template: {metadata: {labels: {app: "+name+"}}, spec: {"+podSpec+"}}}")
 }
 
 const widgetCRD = `{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, metadata: {name: widgets.x.io},
@@ -50,17 +50,17 @@ func edges(g *Graph) []string {
 
 func TestInferredEdges(t *testing.T) {
 	g, findings := Build(Input{Objects: objects(t, "a",
-		object("x.io/v1", "Widget", "w", "", ""),
-		object("y.io/v1", "Gadget", "g", "", ""),
-		object("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "hook", "",
+		obj("x.io/v1", "Widget", "w", "", ""),
+		obj("y.io/v1", "Gadget", "g", "", ""),
+		obj("admissionregistration.k8s.io/v1", "ValidatingWebhookConfiguration", "hook", "",
 			"webhooks: [{clientConfig: {service: {namespace: default, name: op}}, rules: [{apiGroups: [x.io], resources: [widgets]}]}]"),
 		deployment("op", "", "serviceAccountName: op, containers: [{env: [{valueFrom: {secretKeyRef: {name: key}}}]}]"),
-		object("v1", "Service", "op", "", "spec: {selector: {app: op}}"),
-		object("v1", "Secret", "key", "", ""),
-		object("v1", "Secret", "unused", "", ""),
-		object("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "op", "",
+		obj("v1", "Service", "op", "", "spec: {selector: {app: op}}"),
+		obj("v1", "Secret", "key", "", ""),
+		obj("v1", "Secret", "unused", "", ""),
+		obj("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "op", "",
 			"roleRef: {kind: ClusterRole, name: op}\nsubjects: [{kind: ServiceAccount, namespace: default, name: op}]"),
-		object("rbac.authorization.k8s.io/v1", "ClusterRole", "op", "", "rules: [{apiGroups: ['*'], resources: [customresourcedefinitions], verbs: [create]}]"),
+		obj("rbac.authorization.k8s.io/v1", "ClusterRole", "op", "", "rules: [{apiGroups: ['*'], resources: [customresourcedefinitions], verbs: [create]}]"),
 		widgetCRD,
 	)})
 	require.Empty(t, findings)
@@ -78,7 +78,7 @@ func TestInferredEdges(t *testing.T) {
 
 func TestInferredEdgeGivesWayToADeclaredOne(t *testing.T) {
 	g, findings := Build(Input{Objects: objects(t, "a",
-		object("v1", "ConfigMap", "late", dependsOn("apps/namespaces/default/Deployment/web"), ""),
+		obj("v1", "ConfigMap", "late", dependsOn("apps/namespaces/default/Deployment/web"), ""),
 		deployment("web", "", "volumes: [{configMap: {name: late, optional: true}}]"),
 	)})
 	require.Empty(t, findings)
@@ -88,8 +88,8 @@ func TestInferredEdgeGivesWayToADeclaredOne(t *testing.T) {
 func TestDeclaredCycleIsPrinted(t *testing.T) {
 	_, findings := Build(Input{
 		Objects: slices.Concat(
-			objects(t, "first", object("v1", "ConfigMap", "a", dependsOn("/namespaces/default/ConfigMap/b"), "")),
-			objects(t, "second", object("v1", "ConfigMap", "b", "", ""))),
+			objects(t, "first", obj("v1", "ConfigMap", "a", dependsOn("/namespaces/default/ConfigMap/b"), "")),
+			objects(t, "second", obj("v1", "ConfigMap", "b", "", ""))),
 		DependsOn: map[string][]string{"second": {"first"}},
 	})
 	require.Len(t, findings, 1)
@@ -104,7 +104,7 @@ func TestEdgesBetweenSourcesGrowWithTheirSum(t *testing.T) {
 	many := func(source string) []*manifest.Object {
 		documents := make([]string, 200)
 		for i := range documents {
-			documents[i] = object("v1", "ConfigMap", fmt.Sprint(source, i), "", "")
+			documents[i] = obj("v1", "ConfigMap", fmt.Sprint(source, i), "", "")
 		}
 		return objects(t, source, documents...)
 	}
@@ -143,7 +143,7 @@ func TestBadAnnotations(t *testing.T) {
 		fmt.Sprintf(mutation, "$.x", "$.data.a", "@@"):      "token",
 		fmt.Sprintf(mutation, "$.x", "$.metadata.name", ""): "identity",
 	} {
-		_, findings := Build(Input{Objects: objects(t, "a", object("v1", "ConfigMap", "a", annotation, "data: {a: b}"))})
+		_, findings := Build(Input{Objects: objects(t, "a", obj("v1", "ConfigMap", "a", annotation, "data: {a: b}"))})
 		assert.ErrorContains(t, findings.Err(), want, annotation)
 	}
 }
@@ -151,7 +151,7 @@ func TestBadAnnotations(t *testing.T) {
 func TestCustomResourcesGoFirstUnlessAWorkloadNeedsThem(t *testing.T) {
 	g, _ := Build(Input{Objects: objects(t, "a",
 		deployment("op", dependsOn("x.io/namespaces/default/Widget/needed"), ""),
-		object("x.io/v1", "Widget", "needed", "", ""), object("x.io/v1", "Widget", "served", "", ""), widgetCRD,
+		obj("x.io/v1", "Widget", "needed", "", ""), obj("x.io/v1", "Widget", "served", "", ""), widgetCRD,
 	)})
 	waves := map[string]int{}
 	for i, wave := range g.Waves() {
@@ -176,7 +176,7 @@ func TestRandomGraphsAreOrdered(t *testing.T) {
 				declared++
 			}
 			if random.IntN(2) == 0 {
-				documents, targets = append(documents, object("v1", "ConfigMap", name, annotation, "")), append(targets, "/namespaces/default/ConfigMap/"+name)
+				documents, targets = append(documents, obj("v1", "ConfigMap", name, annotation, "")), append(targets, "/namespaces/default/ConfigMap/"+name)
 				continue
 			}
 			volumes := fmt.Sprintf("volumes: [{configMap: {name: o%d}}, {configMap: {name: o%d}}]", random.IntN(size), random.IntN(size))

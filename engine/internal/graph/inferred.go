@@ -7,8 +7,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/kx-engine/kx/engine/internal/manifest"
-	"github.com/kx-engine/kx/internal/kinds"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/kinds"
 )
 
 // reference says where in an object, or in a pod spec, the names of objects of one kind stand.
@@ -61,7 +61,7 @@ var objectReferences = map[groupKind][]reference{
 func (g *Graph) addInferredEdges(objects []*Node) {
 	for _, node := range objects {
 		if node.ID.Namespace != "" {
-			node.infer(g.object(namespaceKind, "", node.ID.Namespace), "its namespace")
+			node.infer(g.obj(namespaceKind, "", node.ID.Namespace), "its namespace")
 		}
 		node.infer(node.Definition, "defines its kind")
 	}
@@ -82,8 +82,8 @@ func (n *Node) infer(to *Node, why string) {
 }
 
 // object returns an object of the input, or nil.
-func (g *Graph) object(kind groupKind, namespace, name string) *Node {
-	node := g.byID[g.Settle(manifest.ID{Group: kind.group, Kind: kind.kind, Name: name}, namespace)]
+func (g *Graph) obj(kind groupKind, namespace, name string) *Node {
+	node := g.byID[g.Settle(object.ID{Group: kind.group, Kind: kind.kind, Name: name}, namespace)]
 	if node == nil || node.Object == nil {
 		return nil
 	}
@@ -96,7 +96,7 @@ func (g *Graph) addReferences(node *Node, references []reference, document func(
 			continue
 		}
 		for _, name := range texts(gjson.GetBytes(document(), ref.path)) {
-			node.infer(g.object(ref.kind, node.ID.Namespace, name), ref.why)
+			node.infer(g.obj(ref.kind, node.ID.Namespace, name), ref.why)
 		}
 	}
 }
@@ -156,7 +156,7 @@ func (g *Graph) addBindingEdges() map[account][]*Node {
 
 func (g *Graph) roleOf(binding *Node) *Node {
 	ref := gjson.GetBytes(binding.Object.JSON(), "roleRef")
-	return g.object(groupKind{rbacGroup, ref.Get("kind").Str}, binding.ID.Namespace, ref.Get("name").Str)
+	return g.obj(groupKind{rbacGroup, ref.Get("kind").Str}, binding.ID.Namespace, ref.Get("name").Str)
 }
 
 // podField returns a field of a workload's pod, "spec" or "metadata", and whether the node is a workload.
@@ -190,7 +190,7 @@ func (g *Graph) addPodEdges(node *Node, bindings map[account][]*Node) {
 		return
 	}
 	account := accountOf(node, spec())
-	node.infer(g.object(serviceAccountKind, account.namespace, account.name), "its pods run as it")
+	node.infer(g.obj(serviceAccountKind, account.namespace, account.name), "its pods run as it")
 	for _, binding := range bindings[account] {
 		node.infer(binding, "gives its pods their rights")
 	}
@@ -217,7 +217,7 @@ func (g *Graph) addWebhookEdges() {
 }
 
 func (g *Graph) followBackend(node *Node, ref gjson.Result) {
-	service := g.object(serviceKind, ref.Get("namespace").Str, ref.Get("name").Str)
+	service := g.obj(serviceKind, ref.Get("namespace").Str, ref.Get("name").Str)
 	if service == nil {
 		return
 	}

@@ -5,9 +5,10 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/kx-engine/kx/engine/internal/annotation"
+	"github.com/kx-engine/kx/engine/internal/graph/annotation"
 	"github.com/kx-engine/kx/engine/internal/manifest"
-	"github.com/kx-engine/kx/internal/kinds"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/kinds"
 )
 
 // breakCycles takes the edges of each knot out and puts them back one by one, declared ones first. An edge that would
@@ -148,7 +149,7 @@ const (
 )
 
 // ClassOf returns the class of an object's kind.
-func ClassOf(id manifest.ID) Class {
+func ClassOf(id object.ID) Class {
 	switch kind := kindOf(id); {
 	case kind == namespaceKind:
 		return ClassNamespace

@@ -5,7 +5,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/kx-engine/kx/internal/kinds"
+	"github.com/kx-engine/kx/internal/object/kinds"
 )
 
 // Provider is an object whose controller may install a kind.

@@ -63,8 +63,8 @@ func subject(n *node) {
 	}
 }
 
-func apiService(object *node) {
-	spec, name := object.at("spec"), object.at("metadata", "name")
+func apiService(obj *node) {
+	spec, name := obj.at("spec"), obj.at("metadata", "name")
 	spec.require()
 	if want := spec.at("version").str() + "." + spec.at("group").str(); spec.set() && name.str() != want {
 		name.errorf(ruleName, "an APIService is named after its version and group; use %s", quote(want))

@@ -9,13 +9,14 @@ import (
 	"k8s.io/apimachinery/pkg/version"
 
 	"github.com/kx-engine/kx/engine/internal/manifest"
-	"github.com/kx-engine/kx/internal/kinds"
 	"github.com/kx-engine/kx/internal/nearest"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/kinds"
 )
 
 // checkLifecycle reports whether the target version serves the object's API.
 func (n *node) checkLifecycle(life kinds.Life) bool {
-	ref, field := n.object.Ref(), n.at("apiVersion")
+	ref, field := n.obj.Ref(), n.at("apiVersion")
 	api := ref.APIVersion + " " + ref.Kind
 	switch {
 	case n.minor < life.Introduced:
@@ -44,7 +45,7 @@ func (n *node) alternative(life kinds.Life) string {
 	case "Endpoints":
 		return "use discovery.k8s.io/v1 EndpointSlice"
 	}
-	if served := n.servedAs(n.id.Kind); served != "" && served != n.object.Ref().APIVersion {
+	if served := n.servedAs(n.id.Kind); served != "" && served != n.obj.Ref().APIVersion {
 		return "use " + served
 	}
 	switch {
@@ -78,7 +79,7 @@ func versionOf(apiVersion string) string { return apiVersion[strings.LastIndex(a
 // checkUnknownKind reports whether it could give a verdict: no CRD can supply a kind in one of Kubernetes' own groups,
 // or in a group without a dot.
 func (n *node) checkUnknownKind() bool {
-	ref := n.object.Ref()
+	ref := n.obj.Ref()
 	if !kinds.BuiltinGroup(n.id.Group) && strings.Contains(n.id.Group, ".") {
 		advice := "add its CRD to the input, or name it with --crds"
 		if guess := n.guessCustomKind(); guess != "" {
@@ -98,7 +99,7 @@ func (n *node) checkUnknownKind() bool {
 	return true
 }
 
-func noSchema(ref manifest.Ref, advice string) string {
+func noSchema(ref object.Ref, advice string) string {
 	return fmt.Sprintf("not checked: there is no schema for %s %s; %s", ref.APIVersion, ref.Kind, advice)
 }
 

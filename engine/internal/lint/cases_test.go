@@ -16,7 +16,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/kx-engine/kx/engine/internal/manifest"
-	"github.com/kx-engine/kx/internal/kinds"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/kinds"
 )
 
 // mutant is a valid object after one change.
@@ -69,7 +70,7 @@ func mistakes(t testing.TB, valid []*manifest.Object) []mutant {
 
 var letters = regexp.MustCompile(`<\d+>`)
 
-func expand(id manifest.ID, text string) string {
+func expand(id object.ID, text string) string {
 	pod := strings.Join(kinds.PodSpecPath(id.Group, id.Kind), ".")
 	text = strings.NewReplacer("$pod", pod, "$c", pod+".containers.0").Replace(text)
 	return letters.ReplaceAllStringFunc(text, func(count string) string {

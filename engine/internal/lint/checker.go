@@ -8,10 +8,11 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/kx-engine/kx/engine/internal/annotation"
+	"github.com/kx-engine/kx/engine/internal/graph/annotation"
+	"github.com/kx-engine/kx/engine/internal/lint/schema"
 	"github.com/kx-engine/kx/engine/internal/manifest"
-	"github.com/kx-engine/kx/engine/internal/schema"
-	"github.com/kx-engine/kx/internal/kinds"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/kinds"
 )
 
 // Doubt is the severity, under CheckerOptions.Live, of what would be an error unless the cluster knows more than this
@@ -60,7 +61,7 @@ func NewChecker(objects []*manifest.Object, options CheckerOptions) *Checker {
 }
 
 // IsCRD reports whether an object is a CRD in the version that servers take.
-func IsCRD(ref manifest.Ref) bool {
+func IsCRD(ref object.Ref) bool {
 	return ref.APIVersion == "apiextensions.k8s.io/v1" && ref.Kind == "CustomResourceDefinition"
 }
 
@@ -78,7 +79,7 @@ func (c *Checker) define(kind groupKind, body func() map[string]any) {
 	}
 }
 
-func (c *Checker) definition(id manifest.ID) *definition {
+func (c *Checker) definition(id object.ID) *definition {
 	c.mu.RLock()
 	defer c.mu.RUnlock()
 	return c.definitions[groupKind{id.Group, id.Kind}]
@@ -91,11 +92,11 @@ func (c *Checker) Check(o *manifest.Object, body map[string]any) (checked bool, 
 }
 
 func (c *Checker) rootOf(o *manifest.Object, body map[string]any) *node {
-	return &node{report: &report{Checker: c, object: o, id: o.ID()}, value: body, index: -1}
+	return &node{report: &report{Checker: c, obj: o, id: o.ID()}, value: body, index: -1}
 }
 
 func (n *node) check() (checked bool) {
-	if life, builtin := kinds.Lifecycle(n.object.Ref().APIVersion, n.id.Kind); builtin {
+	if life, builtin := kinds.Lifecycle(n.obj.Ref().APIVersion, n.id.Kind); builtin {
 		return n.checkBuiltin(life)
 	}
 	if crd := n.definition(n.id); crd != nil {
@@ -109,7 +110,7 @@ const maxFindings = 500
 
 // findings places the remarks whose rules are on. If there are too many, errors come first.
 func (r *report) findings() manifest.Findings {
-	remarks := slices.DeleteFunc(r.remarks, func(m remark) bool { return r.ignores(r.object, m.rule) })
+	remarks := slices.DeleteFunc(r.remarks, func(m remark) bool { return r.ignores(r.obj, m.rule) })
 	if len(remarks) > maxFindings {
 		slices.SortFunc(remarks, func(a, b remark) int {
 			return cmp.Or(cmp.Compare(a.severity, b.severity), cmp.Compare(a.path.String(), b.path.String()))
@@ -120,14 +121,14 @@ func (r *report) findings() manifest.Findings {
 	}
 	var findings manifest.Findings
 	for _, m := range remarks {
-		findings = append(findings, r.object.Finding(m.severity, m.rule, m.path, m.message))
+		findings = append(findings, r.obj.Finding(m.severity, m.rule, m.path, m.message))
 	}
 	slices.SortFunc(findings, compareFindings)
 	return findings
 }
 
 func (n *node) checkBuiltin(life kinds.Life) bool {
-	ref := n.object.Ref()
+	ref := n.obj.Ref()
 	if !n.options.Live && !n.checkLifecycle(life) {
 		return true
 	}
@@ -149,11 +150,11 @@ func (n *node) checkBuiltin(life kinds.Life) bool {
 // enforces. A dry run does not notice them.
 func (n *node) checkStoredSize() {
 	const storeLimit, requestLimit = 1536 << 10, 3 << 20
-	if size := len(n.object.JSON()); size <= storeLimit || size > requestLimit || n.id.Kind == "Secret" || n.id.Kind == "ConfigMap" {
+	if size := len(n.obj.JSON()); size <= storeLimit || size > requestLimit || n.id.Kind == "Secret" || n.id.Kind == "ConfigMap" {
 		return
 	}
 	size := textSize(n.value) // what protobuf needs at the least
-	if IsCRD(n.object.Ref()) {
+	if IsCRD(n.obj.Ref()) {
 		data, _ := json.Marshal(n.value) // it came from JSON
 		size = len(data)
 	}

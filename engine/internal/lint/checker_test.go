@@ -11,10 +11,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/kx-engine/kx/engine/internal/lint/schema"
 	"github.com/kx-engine/kx/engine/internal/manifest"
-	"github.com/kx-engine/kx/engine/internal/normalize"
-	"github.com/kx-engine/kx/engine/internal/schema"
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/engine/internal/ssa"
+	"github.com/kx-engine/kx/internal/object"
 )
 
 func brief(findings manifest.Findings) []string {
@@ -37,9 +37,9 @@ func TestMessages(t *testing.T) {
 	checker := NewChecker(valid, CheckerOptions{KubeMinor: 34})
 	var got strings.Builder
 	for _, m := range mistakes(t, valid) {
-		o, err := m.object(t)
+		o, err := m.obj(t)
 		require.NoError(t, err, m.name)
-		normalize.Object(m.body, checker.SchemaOf(o.Ref()))
+		ssa.Normalize(m.body, checker.SchemaOf(o.Ref()))
 		_, findings := checker.Check(o, m.body)
 		fmt.Fprintln(&got, m.name)
 		for _, f := range findings {
@@ -230,15 +230,15 @@ func TestAnyShapeAnywhereGivesFindingsAndNoPanic(t *testing.T) {
 	shapes := func(any) []any { return []any{nil, true, "x", []any{nil}, map[string]any{"": []any{}}} }
 	found := 0
 	for _, m := range sample(sweep(objects, shapes)) {
-		if o, err := m.object(t); err == nil {
+		if o, err := m.obj(t); err == nil {
 			require.NotPanics(t, func() { found += len(checker.examine(o, nb).findings) }, m.name)
 		}
 	}
 	assert.Positive(t, found)
 }
 
-func (m mutant) object(t *testing.T) (*manifest.Object, error) {
-	body, err := rawjson.Parse(m.json(t))
+func (m mutant) obj(t *testing.T) (*manifest.Object, error) {
+	body, err := object.Parse(m.json(t))
 	require.NoError(t, err)
 	return manifest.Create("", body, manifest.Position{}, "")
 }

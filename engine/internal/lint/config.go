@@ -21,35 +21,35 @@ func (n *node) decoded() []byte {
 	return data
 }
 
-func configMap(object *node) {
+func configMap(obj *node) {
 	size := 0
-	for _, entry := range object.at("data").entries() {
+	for _, entry := range obj.at("data").entries() {
 		dataKey(entry.asKey())
 		size += len(entry.str())
 	}
-	for _, entry := range object.at("binaryData").entries() {
+	for _, entry := range obj.at("binaryData").entries() {
 		dataKey(entry.asKey())
 		size += len(entry.decoded())
-		if object.at("data", entry.key).set() {
+		if obj.at("data", entry.key).set() {
 			entry.errorf(ruleDuplicate, "%s is a key of data too; keep one", quote(entry.key))
 		}
 	}
-	dataFits(object, size)
+	dataFits(obj, size)
 }
 
 // secretData reads data alone, since normalising has moved stringData there.
-func secretData(object *node) {
+func secretData(obj *node) {
 	size := 0
-	for _, entry := range object.at("data").entries() {
+	for _, entry := range obj.at("data").entries() {
 		dataKey(entry.asKey())
 		size += len(entry.decoded())
 	}
-	dataFits(object, size)
+	dataFits(obj, size)
 }
 
-func dataFits(object *node, size int) {
+func dataFits(obj *node, size int) {
 	if size > maxDataBytes {
-		object.at("data").errorf(ruleSize, "the values hold %d bytes, and a %s holds at most 1 MiB; split it", size, object.id.Kind)
+		obj.at("data").errorf(ruleSize, "the values hold %d bytes, and a %s holds at most 1 MiB; split it", size, obj.id.Kind)
 	}
 }
 

@@ -23,6 +23,8 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/internal/nearest"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
 
 // definition is a CRD. Nothing of it is decoded or compiled until a custom resource needs it.
@@ -87,7 +89,7 @@ func newValidator(openAPIV3Schema any) (*validator, error) {
 }
 
 // SchemaOf returns the openAPIV3Schema of a custom resource, for normalising it, or nil.
-func (c *Checker) SchemaOf(ref manifest.Ref) map[string]any {
+func (c *Checker) SchemaOf(ref object.Ref) map[string]any {
 	if crd := c.definition(ref.ID()); crd != nil {
 		if version := crd.spec().versions[versionOf(ref.APIVersion)]; version != nil {
 			return version.at("schema", "openAPIV3Schema").fields()
@@ -126,7 +128,7 @@ func (n *node) checkCustom(crd *definition) bool {
 }
 
 func (n *node) servedVersion(spec *definitionSpec) *definitionVersion {
-	name, apiVersion := versionOf(n.object.Ref().APIVersion), n.at("apiVersion")
+	name, apiVersion := versionOf(n.obj.Ref().APIVersion), n.at("apiVersion")
 	version := spec.versions[name]
 	if version != nil && version.at("served").isTrue() {
 		if version.at("deprecated").isTrue() {
@@ -143,10 +145,10 @@ func (n *node) servedVersion(spec *definitionSpec) *definitionVersion {
 }
 
 // prune reports and removes the fields that the schema does not have, which server-side apply refuses.
-func (n *node) prune(object map[string]any, s *structuralschema.Structural) {
-	unknown := pruning.PruneWithOptions(object, s, true, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
-	defaulting.PruneNonNullableNullsWithoutDefaults(object, s)
-	err, embedded := objectmeta.CoerceWithOptions(nil, object, s, false, objectmeta.CoerceOptions{ReturnUnknownFieldPaths: true})
+func (n *node) prune(obj map[string]any, s *structuralschema.Structural) {
+	unknown := pruning.PruneWithOptions(obj, s, true, structuralschema.UnknownFieldPathOptions{TrackUnknownFieldPaths: true})
+	defaulting.PruneNonNullableNullsWithoutDefaults(obj, s)
+	err, embedded := objectmeta.CoerceWithOptions(nil, obj, s, false, objectmeta.CoerceOptions{ReturnUnknownFieldPaths: true})
 	if err != nil {
 		n.resolve(err.Field).malformed(manifest.Error, ruleType, "%s", err.Detail)
 	}
@@ -162,7 +164,7 @@ func (n *node) prune(object map[string]any, s *structuralschema.Structural) {
 	}
 }
 
-func propertiesAt(s *structuralschema.Structural, path manifest.Path) []string {
+func propertiesAt(s *structuralschema.Structural, path fieldpath.Path) []string {
 	for _, step := range path {
 		key, isKey := step.(string)
 		if property, ok := s.Properties[key]; ok && isKey {

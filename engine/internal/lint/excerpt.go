@@ -7,19 +7,19 @@ import (
 	"strings"
 
 	"github.com/kx-engine/kx/engine/internal/manifest"
-	"github.com/kx-engine/kx/engine/internal/redact"
+	"github.com/kx-engine/kx/engine/internal/secret"
 	"github.com/kx-engine/kx/internal/nearest"
 )
 
 // Excerpts finds the line of source that a finding is about.
 type Excerpts struct {
 	byFile     map[string][]*manifest.Object // in the order of their lines
-	secrets    *redact.Set
+	secrets    *secret.Set
 	secretKind *regexp.Regexp
 }
 
 // NewExcerpts indexes the objects' sources.
-func NewExcerpts(objects []*manifest.Object, secrets *redact.Set) *Excerpts {
+func NewExcerpts(objects []*manifest.Object, secrets *secret.Set) *Excerpts {
 	e := &Excerpts{map[string][]*manifest.Object{}, secrets, regexp.MustCompile(`(?i)kind["']?\s*:\s*["']?secret(list)?\b`)}
 	for _, o := range objects {
 		e.byFile[o.Position().File] = append(e.byFile[o.Position().File], o)

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kx-engine/kx/engine/internal/lint/schema"
 	"github.com/kx-engine/kx/engine/internal/manifest"
-	"github.com/kx-engine/kx/engine/internal/schema"
-	"github.com/kx-engine/kx/internal/kinds"
 	"github.com/kx-engine/kx/internal/nearest"
+	"github.com/kx-engine/kx/internal/object/kinds"
 )
 
 // walk checks a value against its type, and then against the rules for that type. It reports whether the value had the

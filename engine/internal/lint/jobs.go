@@ -40,8 +40,8 @@ func jobRules() ruleTable {
 }
 
 func nameFits(limit int, reason string) check {
-	return func(object *node) {
-		if name := object.at("metadata", "name"); len(name.str()) > limit {
+	return func(obj *node) {
+		if name := obj.at("metadata", "name"); len(name.str()) > limit {
 			name.errorf(ruleName, "the name has %d characters; use at most %d, since %s", len(name.str()), limit, reason)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	"k8s.io/apimachinery/pkg/util/validation"
 
-	"github.com/kx-engine/kx/internal/kinds"
+	"github.com/kx-engine/kx/internal/object/kinds"
 )
 
 // checkMetadata checks an object's own metadata. The server is more lenient with that of a template.

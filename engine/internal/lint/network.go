@@ -37,12 +37,12 @@ func networkRules() ruleTable {
 	}
 }
 
-func ingress(object *node) {
-	spec := object.at("spec")
+func ingress(obj *node) {
+	spec := obj.at("spec")
 	if !spec.at("defaultBackend").set() {
 		spec.at("rules").requireWhen("unless there is a defaultBackend")
 	}
-	class, annotation := spec.at("ingressClassName"), object.at("metadata", "annotations", "kubernetes.io/ingress.class")
+	class, annotation := spec.at("ingressClassName"), obj.at("metadata", "annotations", "kubernetes.io/ingress.class")
 	if class.set() && annotation.set() && class.str() != annotation.str() {
 		annotation.errorf(ruleConflict, "%s differs from spec.ingressClassName (%s); remove the annotation", annotation, class)
 	}

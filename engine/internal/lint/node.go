@@ -9,15 +9,17 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
+	"github.com/kx-engine/kx/engine/internal/lint/schema"
 	"github.com/kx-engine/kx/engine/internal/manifest"
-	"github.com/kx-engine/kx/engine/internal/schema"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
 
 // report gathers the findings on one object.
 type report struct {
 	*Checker
-	object  *manifest.Object
-	id      manifest.ID
+	obj     *manifest.Object
+	id      object.ID
 	remarks []remark
 	// reported holds the paths that have a finding. It is true for those whose value could not be understood.
 	reported map[string]bool
@@ -27,7 +29,7 @@ type report struct {
 type remark struct {
 	severity      manifest.Severity
 	rule, message string
-	path          manifest.Path
+	path          fieldpath.Path
 }
 
 // node is a place in an object. It need not exist, and reading a value as the wrong type gives the zero value, so
@@ -172,7 +174,7 @@ func quote(text string) string {
 	return strconv.Quote(text)
 }
 
-func (n *node) path() manifest.Path {
+func (n *node) path() fieldpath.Path {
 	switch {
 	case n.parent == nil:
 		return nil
@@ -210,11 +212,11 @@ func (n *node) add(severity manifest.Severity, rule, format string, args ...any)
 }
 
 // writtenPath is where the field stands in the source, before normalising moved a Secret's stringData to data.
-func (n *node) writtenPath() manifest.Path {
+func (n *node) writtenPath() fieldpath.Path {
 	path := n.path()
-	if n.object.IsSecret() && len(path) > 0 && path[0] == "data" {
-		plain := slices.Concat(manifest.Path{"stringData"}, path[1:])
-		if body := n.object.Body(); !body.Get(plain...).Unset() && (len(path) > 1 || body.Get("data").Unset()) {
+	if n.obj.IsSecret() && len(path) > 0 && path[0] == "data" {
+		plain := slices.Concat(fieldpath.Path{"stringData"}, path[1:])
+		if body := n.obj.Body(); !body.Get(plain...).Unset() && (len(path) > 1 || body.Get("data").Unset()) {
 			return plain
 		}
 	}
@@ -223,7 +225,7 @@ func (n *node) writtenPath() manifest.Path {
 
 func (n *node) mark(malformed bool) { n.markPath(n.path(), malformed) }
 
-func (r *report) markPath(path manifest.Path, malformed bool) {
+func (r *report) markPath(path fieldpath.Path, malformed bool) {
 	if r.reported == nil {
 		r.reported = map[string]bool{}
 	}

@@ -3,15 +3,15 @@ package lint
 import (
 	"slices"
 
-	"github.com/kx-engine/kx/engine/internal/annotation"
+	"github.com/kx-engine/kx/engine/internal/graph/annotation"
 	"github.com/kx-engine/kx/engine/internal/manifest"
-	"github.com/kx-engine/kx/internal/fieldpath"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
 
 // placeholders returns the fields that apply fills from other objects. What they hold until then says nothing. The
 // body must not be normalised yet, since the annotation names fields as they are written.
 func (n *node) placeholders() (paths []string) {
-	text, ok := n.object.Annotation(annotation.MutationKey)
+	text, ok := n.obj.Annotation(annotation.MutationKey)
 	if !ok {
 		return nil
 	}

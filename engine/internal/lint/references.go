@@ -6,19 +6,20 @@ import (
 	"strings"
 
 	"github.com/kx-engine/kx/engine/internal/manifest"
-	"github.com/kx-engine/kx/internal/kinds"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/kinds"
 )
 
 // neighbours is what the rest of the input offers to an object. What is missing from it may well be in the cluster,
 // so its findings are warnings.
 type neighbours struct {
 	namespace   string
-	offered     map[manifest.ID]bool
+	offered     map[object.ID]bool
 	hasServices bool
 }
 
 func newNeighbours(objects []*manifest.Object, namespace string) *neighbours {
-	nb := &neighbours{namespace: cmp.Or(namespace, "default"), offered: map[manifest.ID]bool{}}
+	nb := &neighbours{namespace: cmp.Or(namespace, "default"), offered: map[object.ID]bool{}}
 	for _, o := range objects {
 		id := o.ID()
 		id.Namespace = nb.namespaceOf(o)
@@ -32,7 +33,7 @@ func newNeighbours(objects []*manifest.Object, namespace string) *neighbours {
 			if name == "" && strings.HasSuffix(id.Kind, "Secret") {
 				name = id.Name
 			}
-			nb.offered[manifest.ID{Kind: "Secret", Namespace: id.Namespace, Name: name}] = true
+			nb.offered[object.ID{Kind: "Secret", Namespace: id.Namespace, Name: name}] = true
 		}
 	}
 	return nb
@@ -44,9 +45,9 @@ func (nb *neighbours) namespaceOf(o *manifest.Object) string {
 
 // checkReferences warns once about each ConfigMap, Secret and ServiceAccount that an object needs and the input lacks.
 func (nb *neighbours) checkReferences(root *node) {
-	var warned []manifest.ID
+	var warned []object.ID
 	needs := func(kind string, name *node) {
-		id := manifest.ID{Kind: kind, Name: name.str(), Namespace: nb.namespaceOf(root.object)}
+		id := object.ID{Kind: kind, Name: name.str(), Namespace: nb.namespaceOf(root.obj)}
 		if name.parent.parent.key == "subjects" {
 			id.Namespace = cmp.Or(name.parent.at("namespace").str(), id.Namespace)
 		}
@@ -77,7 +78,7 @@ func (nb *neighbours) checkReferences(root *node) {
 	}
 }
 
-func inEveryCluster(id manifest.ID) bool {
+func inEveryCluster(id object.ID) bool {
 	return id.Kind == "ServiceAccount" && id.Name == "default" || id.Kind == "ConfigMap" && id.Name == "kube-root-ca.crt"
 }
 

@@ -5,13 +5,15 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/kx-engine/kx/engine/internal/annotation"
 	"github.com/kx-engine/kx/engine/internal/graph"
+	"github.com/kx-engine/kx/engine/internal/graph/annotation"
 	"github.com/kx-engine/kx/engine/internal/manifest"
-	"github.com/kx-engine/kx/engine/internal/normalize"
-	"github.com/kx-engine/kx/engine/internal/redact"
+	"github.com/kx-engine/kx/engine/internal/secret"
+	"github.com/kx-engine/kx/engine/internal/ssa"
 	"github.com/kx-engine/kx/internal/lintrule"
 	"github.com/kx-engine/kx/internal/nearest"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
 	"github.com/kx-engine/kx/internal/parallel"
 )
 
@@ -25,7 +27,7 @@ type Input struct {
 	KubeMinor int
 	Off       []string
 	// Secrets are masked in lint's own messages. It may be nil.
-	Secrets *redact.Set
+	Secrets *secret.Set
 }
 
 // Result holds the findings in the order of their files and lines, and counts the objects that had no schema.
@@ -80,7 +82,7 @@ func (c *Checker) gather(objects []*manifest.Object, outcomes []outcome, g *grap
 			outcome.checked, outcome.findings = false, slices.Delete(outcome.findings, at, at+1)
 			if !c.ignores(o, ruleNotChecked) {
 				outcome.findings = append(outcome.findings,
-					o.Warnf(ruleNotChecked, manifest.Path{"kind"}, "%s", noSchema(o.Ref(), "name its CRD with --crds, if it has one")))
+					o.Warnf(ruleNotChecked, fieldpath.Path{"kind"}, "%s", noSchema(o.Ref(), "name its CRD with --crds, if it has one")))
 			}
 		}
 		if !outcome.checked {
@@ -94,8 +96,8 @@ func (c *Checker) gather(objects []*manifest.Object, outcomes []outcome, g *grap
 // merge sorts the findings of earlier stages in with lint's own, less those that both have made.
 func merge(earlier, own manifest.Findings) manifest.Findings {
 	type subject struct {
-		rule   string
-		object manifest.Ref
+		rule string
+		obj  object.Ref
 	}
 	said := map[subject]bool{}
 	for _, f := range earlier {
@@ -123,7 +125,7 @@ func (c *Checker) examine(o *manifest.Object, nb *neighbours) outcome {
 	body := o.Map()
 	root := c.rootOf(o, body)
 	placeholders := root.placeholders()
-	normalize.Object(body, c.SchemaOf(o.Ref()))
+	ssa.Normalize(body, c.SchemaOf(o.Ref()))
 	result := outcome{checked: root.check(), selector: serviceSelector(root)}
 	nb.checkReferences(root)
 	if nb.hasServices {
@@ -167,7 +169,7 @@ func (c *Checker) idleServices(objects []*manifest.Object, outcomes []outcome, n
 	}
 	for i, outcome := range outcomes {
 		if o := objects[i]; !index.selects(nb.namespaceOf(o), outcome.selector) && !c.ignores(o, ruleSelectsNothing) {
-			findings = append(findings, o.Warnf(ruleSelectsNothing, manifest.Path{"spec", "selector"},
+			findings = append(findings, o.Warnf(ruleSelectsNothing, fieldpath.Path{"spec", "selector"},
 				"no pod template of the input has these labels in the namespace %s; correct them, or make sure that the cluster has such pods",
 				nb.namespaceOf(o)))
 		}

@@ -27,22 +27,22 @@ func rulesOf(result Result) (rules []string) {
 	return rules
 }
 
-func object(apiVersion, kind, metadata, rest string) string {
+func obj(apiVersion, kind, metadata, rest string) string {
 	return fmt.Sprintf("apiVersion: %s\nkind: %s\nmetadata: {%s}\n%s", apiVersion, kind, metadata, rest)
 }
 
 func service(metadata, selector string) string {
-	return object("v1", "Service", metadata, "spec: {ports: [{port: 80}], selector: {"+selector+"}}")
+	return obj("v1", "Service", metadata, "spec: {ports: [{port: 80}], selector: {"+selector+"}}")
 }
 
 func pod(metadata, spec string) string {
-	return object("v1", "Pod", metadata, "spec: {containers: [{name: a, image: a}], "+spec+"}")
+	return obj("v1", "Pod", metadata, "spec: {containers: [{name: a, image: a}], "+spec+"}")
 }
 
 func TestServiceThatSelectsNothing(t *testing.T) {
 	result := run(t, Input{Input: graph.Input{Namespace: "shop"}, Off: []string{ruleNotChecked}},
 		pod("name: web, labels: {app: web, tier: front}", ""),
-		object("example.com/v1", "Rollout", "name: canary", "spec: {template: {metadata: {labels: {app: canary}}}}"),
+		obj("example.com/v1", "Rollout", "name: canary", "spec: {template: {metadata: {labels: {app: canary}}}}"),
 		service("name: matches, namespace: shop", "app: web"),
 		service("name: of-one-replica", "app: web, statefulset.kubernetes.io/pod-name: web-0"),
 		service("name: of-an-operator", "app: canary"),
@@ -57,8 +57,8 @@ func TestServiceThatSelectsNothing(t *testing.T) {
 
 func TestReferencesOutsideTheInput(t *testing.T) {
 	result := run(t, Input{Off: []string{ruleNotChecked}},
-		object("v1", "ConfigMap", "name: here", ""),
-		object("example.com/v1", "Certificate", "name: a", "spec: {secretName: issued}"),
+		obj("v1", "ConfigMap", "name: here", ""),
+		obj("example.com/v1", "Certificate", "name: a", "spec: {secretName: issued}"),
 		pod("name: fine", `serviceAccountName: default, volumes: [{name: a, configMap: {name: here}},
   {name: b, secret: {secretName: issued}}, {name: c, secret: {secretName: gone, optional: true}}]`),
 		pod("name: twice", "volumes: [{name: a, secret: {secretName: here}}, {name: b, secret: {secretName: here}}]"),
@@ -71,7 +71,7 @@ func TestReferencesOutsideTheInput(t *testing.T) {
 
 func TestGraphFindings(t *testing.T) {
 	after := func(name, other, ignored string) string {
-		return object("v1", "Namespace", fmt.Sprintf("name: %s, annotations: {config.kubernetes.io/depends-on: /Namespace/%s, kx/lint-ignore: %q}", name, other, ignored), "")
+		return obj("v1", "Namespace", fmt.Sprintf("name: %s, annotations: {config.kubernetes.io/depends-on: /Namespace/%s, kx/lint-ignore: %q}", name, other, ignored), "")
 	}
 	result := run(t, Input{}, after("a", "b", "dependency-cycle"), after("b", "a", "dependency-cycle"),
 		after("c", "gone", "dangling-depend-on"), after("d", "gone", "my-check, dangling-depends-on"))
@@ -81,7 +81,7 @@ func TestGraphFindings(t *testing.T) {
 }
 
 func TestProvidedKindInABuiltinGroup(t *testing.T) {
-	custom := object("networking.k8s.io/v1", "Tunnel", "name: a", "")
+	custom := obj("networking.k8s.io/v1", "Tunnel", "name: a", "")
 	assert.Equal(t, []string{"unknown-kind a"}, rulesOf(run(t, Input{}, custom)))
 	result := run(t, Input{}, custom, pod("name: operator, annotations: {kx/provides: Tunnel.networking.k8s.io}", ""))
 	assert.Equal(t, []string{"not-checked a"}, rulesOf(result))
@@ -94,18 +94,18 @@ func TestPlaceholdersAreNotJudged(t *testing.T) {
   "[{sourceRef: {kind: ConfigMap, name: facts}, sourcePath: $.data.a, targetPath: '%s'}]"}`, name, target)
 	}
 	result := run(t, Input{},
-		object("v1", "ConfigMap", "name: facts", ""),
-		object("v1", "Service", filled("text", "$.spec.externalName"), "spec: {type: ExternalName, externalName: TO BE FILLED}"),
-		object("v1", "Service", filled("number", "$.spec.ports[0].port"), "spec: {ports: [{port: later}]}"),
-		object("v1", "Secret", filled("secret", "$.stringData[\\\".dockercfg\\\"]"), "type: kubernetes.io/dockercfg\nstringData: {.dockercfg: later}"),
-		object("v1", "Service", filled("beside", "$.spec.clusterIP"), "spec: {clusterIP: later, ports: [{port: 0}]}"),
-		object("v1", "ConfigMap", filled("absent", "$.data.a"), ""),
+		obj("v1", "ConfigMap", "name: facts", ""),
+		obj("v1", "Service", filled("text", "$.spec.externalName"), "spec: {type: ExternalName, externalName: TO BE FILLED}"),
+		obj("v1", "Service", filled("number", "$.spec.ports[0].port"), "spec: {ports: [{port: later}]}"),
+		obj("v1", "Secret", filled("secret", "$.stringData[\\\".dockercfg\\\"]"), "type: kubernetes.io/dockercfg\nstringData: {.dockercfg: later}"),
+		obj("v1", "Service", filled("beside", "$.spec.clusterIP"), "spec: {clusterIP: later, ports: [{port: 0}]}"),
+		obj("v1", "ConfigMap", filled("absent", "$.data.a"), ""),
 	)
 	assert.Equal(t, []string{"out-of-range beside", "bad-annotation absent"}, rulesOf(result))
 }
 
 func TestFindingOnStringDataLandsThere(t *testing.T) {
-	result := run(t, Input{}, object("v1", "Secret", "name: a", "data: {ok: YQ==}\nstringData:\n  a/b: c"))
+	result := run(t, Input{}, obj("v1", "Secret", "name: a", "data: {ok: YQ==}\nstringData:\n  a/b: c"))
 	assert.Equal(t, []string{"6:3 error invalid-key"}, brief(result.Findings))
 }
 

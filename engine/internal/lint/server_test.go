@@ -30,9 +30,10 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/graph"
 	"github.com/kx-engine/kx/engine/internal/manifest"
-	"github.com/kx-engine/kx/engine/internal/normalize"
-	"github.com/kx-engine/kx/internal/controlplane"
-	"github.com/kx-engine/kx/internal/kubeconform"
+	"github.com/kx-engine/kx/engine/internal/ssa"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/testing/controlplane"
+	"github.com/kx-engine/kx/internal/testing/kubeconform"
 )
 
 var (
@@ -192,29 +193,29 @@ func (s *server) judge(t *testing.T, mutants []mutant) []error {
 }
 
 func (s *server) apply(ctx context.Context, body map[string]any, dryRun []string) error {
-	object := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(body)}
-	normalize.Object(object.Object, s.schemas.SchemaOf(manifest.Ref{APIVersion: object.GetAPIVersion(), Kind: object.GetKind()}))
-	kind := object.GroupVersionKind()
+	obj := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(body)}
+	ssa.Normalize(obj.Object, s.schemas.SchemaOf(object.Ref{APIVersion: obj.GetAPIVersion(), Kind: obj.GetKind()}))
+	kind := obj.GroupVersionKind()
 	mapping, err := s.mapper.RESTMapping(kind.GroupKind(), kind.Version)
 	if err != nil {
 		return err
 	}
 	if mapping.Scope == meta.RESTScopeRoot {
-		object.SetNamespace("")
-	} else if namespace := detached(object.Object).at("metadata", "namespace"); namespace.empty() {
-		object.SetNamespace("default")
+		obj.SetNamespace("")
+	} else if namespace := detached(obj.Object).at("metadata", "namespace"); namespace.empty() {
+		obj.SetNamespace("default")
 	}
-	resource := s.client.Resource(mapping.Resource).Namespace(object.GetNamespace())
+	resource := s.client.Resource(mapping.Resource).Namespace(obj.GetNamespace())
 	if kind.Kind == "Service" && dryRun != nil {
 		// A dry run allocates no node port, and so takes any. Services are created and deleted, one at a time.
 		s.services.Lock()
 		defer s.services.Unlock()
-		if _, err := resource.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: "kx"}); err != nil {
+		if _, err := resource.Apply(ctx, obj.GetName(), obj, metav1.ApplyOptions{FieldManager: "kx"}); err != nil {
 			return err
 		}
-		return resource.Delete(ctx, object.GetName(), metav1.DeleteOptions{})
+		return resource.Delete(ctx, obj.GetName(), metav1.DeleteOptions{})
 	}
-	_, err = resource.Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: "kx", DryRun: dryRun})
+	_, err = resource.Apply(ctx, obj.GetName(), obj, metav1.ApplyOptions{FieldManager: "kx", DryRun: dryRun})
 	return err
 }
 

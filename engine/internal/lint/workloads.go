@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/kx-engine/kx/internal/fieldpath"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
 
 func workloadRules() ruleTable {

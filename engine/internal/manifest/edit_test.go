@@ -7,12 +7,13 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
 
 func patched(t *testing.T, o *Object, step, patch string) *Object {
 	t.Helper()
-	operations, err := rawjson.Parse([]byte(patch))
+	operations, err := object.Parse([]byte(patch))
 	require.NoError(t, err)
 	body, err := o.Body().Patch(operations)
 	require.NoError(t, err)
@@ -76,7 +77,7 @@ func TestLocate(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			o := patched(t, only(t, text), "first", `[{"op":"add","path":"/spec/list/0","value":{"name":"new"}},{"op":"remove","path":"/spec/gone"}]`)
 			o = patched(t, o, "second", `[{"op":"replace","path":"/spec/list/1/image","value":"changed"}]`)
-			for want, path := range map[string]Path{
+			for want, path := range map[string]fieldpath.Path{
 				"3:1 ":       nil,
 				"5:1 ":       {"spec", "missing"},
 				"10:5 ":      {"spec", "list", 2, "image"},
@@ -94,14 +95,14 @@ func TestLocate(t *testing.T) {
 
 func TestGeneratedTextHasNoLines(t *testing.T) {
 	objects, _ := File{Name: "chart/templates/a.yaml", Generated: true}.Parse([]byte(named("a")))
-	require.Equal(t, "chart/templates/a.yaml: T a: metadata.name: bad", objects[0].Errorf("rule", Path{"metadata", "name"}, "bad").String())
+	require.Equal(t, "chart/templates/a.yaml: T a: metadata.name: bad", objects[0].Errorf("rule", fieldpath.Path{"metadata", "name"}, "bad").String())
 }
 
 func TestSourceLinesOfMinifiedJSON(t *testing.T) {
-	const object = `{"apiVersion":"v1","kind":"T"}`
-	objects, _ := Parse("f", []byte(strings.Repeat(object, 20)))
+	const obj = `{"apiVersion":"v1","kind":"T"}`
+	objects, _ := Parse("f", []byte(strings.Repeat(obj, 20)))
 	line, _ := objects[1].SourceLine(1)
-	require.Equal(t, strings.Repeat(" ", len(object))+object, line)
+	require.Equal(t, strings.Repeat(" ", len(obj))+obj, line)
 	_, ok := objects[19].SourceLine(1)
 	require.False(t, ok)
 }

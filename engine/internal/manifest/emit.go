@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/internal/object"
 )
 
 // YAML returns the object as one document. That is its source text, byte for byte, if no step changed it, and
@@ -17,7 +17,7 @@ func (o *Object) YAML() []byte {
 		return Emit(o.body)
 	}
 	if src.node == nil {
-		if rawjson.Equal(original, o.body) {
+		if object.Equal(original, o.body) {
 			return src.text
 		}
 		if text := splice(src.text, original, o.body); readsAs(text, o.body) {
@@ -36,25 +36,25 @@ func (o *Object) YAML() []byte {
 func (o *Object) Preamble() []byte { return o.origin.preamble }
 
 // readsAs is the check that stands between every edit of text and the output.
-func readsAs(text []byte, want rawjson.Value) bool {
+func readsAs(text []byte, want object.JSON) bool {
 	if text == nil {
 		return false
 	}
 	s := newScanner(text, false)
 	defer s.release()
 	if s.document() {
-		return rawjson.Equal(s.out, want)
+		return object.Equal(s.out, want)
 	}
 	document, err := parseTree(text)
 	if err != nil || document == nil {
 		return false
 	}
 	c := newConverter(len(text))
-	return c.value(root(document)) == nil && rawjson.Equal(c.out, want)
+	return c.value(root(document)) == nil && object.Equal(c.out, want)
 }
 
 // Emit writes a value as a YAML document in the style of kubectl, but in the value's key order and with no folding.
-func Emit(value rawjson.Value) []byte {
+func Emit(value object.JSON) []byte {
 	if !value.Filled() {
 		return append(appendInline(nil, value, stylePlain, false), '\n')
 	}
@@ -70,7 +70,7 @@ func appendNewline(out []byte, column int) []byte {
 }
 
 // appendBlock writes a filled container, starting at the given column, with no line break after it.
-func appendBlock(out []byte, value rawjson.Value, column int) []byte {
+func appendBlock(out []byte, value object.JSON, column int) []byte {
 	start := len(out)
 	for key, member := range value.Members() {
 		if len(out) > start {
@@ -88,7 +88,7 @@ func appendBlock(out []byte, value rawjson.Value, column int) []byte {
 }
 
 // appendEntry writes "key: value", or "- value" if key is nil.
-func appendEntry(out []byte, key, value rawjson.Value, column int) []byte {
+func appendEntry(out []byte, key, value object.JSON, column int) []byte {
 	switch {
 	case key == nil:
 		out = append(out, '-')
@@ -101,11 +101,11 @@ func appendEntry(out []byte, key, value rawjson.Value, column int) []byte {
 }
 
 // appendValue writes what follows the colon or dash of an entry at the given column.
-func appendValue(out []byte, value rawjson.Value, column int, afterKey bool, prefer style) []byte {
+func appendValue(out []byte, value object.JSON, column int, afterKey bool, prefer style) []byte {
 	switch {
 	case value.Filled() && !afterKey:
 		return appendBlock(append(out, ' '), value, column+2)
-	case value.Filled() && value.Kind() == rawjson.Array:
+	case value.Filled() && value.Type() == object.Array:
 		return appendBlock(appendNewline(out, column), value, column)
 	case value.Filled():
 		return appendBlock(appendNewline(out, column+2), value, column+2)
@@ -120,7 +120,7 @@ func appendValue(out []byte, value rawjson.Value, column int, afterKey bool, pre
 func fitsLiteral(text string) bool {
 	first := strings.TrimLeft(text, "\n")
 	return first != "" && first[0] != ' ' && first[0] != '\t' && !strings.HasSuffix(text, "\n\n") &&
-		!strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && r != '\t' && !rawjson.Printable(r) })
+		!strings.ContainsFunc(text, func(r rune) bool { return r != '\n' && r != '\t' && !object.Printable(r) })
 }
 
 func appendLiteral(out []byte, text string, column int) []byte {
@@ -140,9 +140,9 @@ func appendLiteral(out []byte, text string, column int) []byte {
 }
 
 // appendInline writes any value on one line, a string in the preferred style if that can hold it.
-func appendInline(out []byte, value rawjson.Value, prefer style, inFlow bool) []byte {
-	switch value.Kind() {
-	case rawjson.Object, rawjson.Array:
+func appendInline(out []byte, value object.JSON, prefer style, inFlow bool) []byte {
+	switch value.Type() {
+	case object.Mapping, object.Array:
 		out = append(out, value[0])
 		for i, member := range children(value) {
 			if i > 0 {
@@ -151,9 +151,9 @@ func appendInline(out []byte, value rawjson.Value, prefer style, inFlow bool) []
 			out = appendFlowEntry(out, member.Key, member.Value)
 		}
 		return append(out, value[len(value)-1])
-	case rawjson.String:
+	case object.String:
 		return appendText(out, value, prefer, inFlow)
-	case rawjson.Number:
+	case object.Number:
 		// YAML 1.1 parsers take an exponent only after a decimal point.
 		if mantissa, exponent, ok := bytes.Cut(value, []byte("e")); ok && !bytes.Contains(mantissa, []byte(".")) {
 			return append(append(append(out, mantissa...), ".0e"...), exponent...)
@@ -163,25 +163,25 @@ func appendInline(out []byte, value rawjson.Value, prefer style, inFlow bool) []
 }
 
 // children returns a container's entries, with no keys for an array.
-func children(value rawjson.Value) []rawjson.Member {
+func children(value object.JSON) []object.Member {
 	members := value.Entries()
 	for _, element := range value.Elements() {
-		members = append(members, rawjson.Member{Value: element})
+		members = append(members, object.Member{Value: element})
 	}
 	return members
 }
 
-func appendFlowEntry(out []byte, key, value rawjson.Value) []byte {
+func appendFlowEntry(out []byte, key, value object.JSON) []byte {
 	if key != nil {
 		out = append(appendInline(out, key, stylePlain, true), ": "...)
 	}
 	return appendInline(out, value, stylePlain, true)
 }
 
-func appendText(out []byte, value rawjson.Value, prefer style, inFlow bool) []byte {
+func appendText(out []byte, value object.JSON, prefer style, inFlow bool) []byte {
 	text := []byte(value[1 : len(value)-1])
 	if bytes.IndexByte(text, '\\') >= 0 {
-		if text = []byte(value.Text()); bytes.ContainsFunc(text, func(r rune) bool { return !rawjson.Printable(r) }) {
+		if text = []byte(value.Text()); bytes.ContainsFunc(text, func(r rune) bool { return !object.Printable(r) }) {
 			return append(out, value...)
 		}
 	}

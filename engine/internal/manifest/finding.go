@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
 
 // Position is a place in a source. Line is 0 where only the file is known, as for a chart's template.
@@ -42,7 +45,7 @@ type Finding struct {
 	Message  string
 	Position Position
 	Path     string
-	Object   *Ref
+	Object   *object.Ref
 	Step     string // the step that put the field there
 }
 
@@ -92,22 +95,22 @@ func (fs Findings) Error() string {
 }
 
 // Errorf returns an error about the field at path, or about the whole object if path is empty.
-func (o *Object) Errorf(rule string, path Path, format string, args ...any) Finding {
+func (o *Object) Errorf(rule string, path fieldpath.Path, format string, args ...any) Finding {
 	return o.Finding(Error, rule, path, fmt.Sprintf(format, args...))
 }
 
 // Warnf is Errorf for a warning.
-func (o *Object) Warnf(rule string, path Path, format string, args ...any) Finding {
+func (o *Object) Warnf(rule string, path fieldpath.Path, format string, args ...any) Finding {
 	return o.Finding(Warning, rule, path, fmt.Sprintf(format, args...))
 }
 
 // Infof is Errorf for a remark.
-func (o *Object) Infof(rule string, path Path, format string, args ...any) Finding {
+func (o *Object) Infof(rule string, path fieldpath.Path, format string, args ...any) Finding {
 	return o.Finding(Info, rule, path, fmt.Sprintf(format, args...))
 }
 
 // Finding places a message on the field at path.
-func (o *Object) Finding(severity Severity, rule string, path Path, message string) Finding {
+func (o *Object) Finding(severity Severity, rule string, path fieldpath.Path, message string) Finding {
 	position, step := o.Locate(path)
 	ref := o.ref
 	return Finding{Rule: rule, Severity: severity, Message: message, Position: position, Path: path.String(), Object: &ref, Step: step}

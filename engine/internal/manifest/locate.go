@@ -8,7 +8,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
 
 // origin is the text that an object was read from. No tree is kept: few objects are ever asked for a position.
@@ -43,7 +44,7 @@ func (src *origin) generated() bool { return src.position.Line == 0 }
 
 // Locate returns where the field at path stands in the source, or else its nearest parent. If a step added, changed
 // or removed the field, it also names the last one that did.
-func (o *Object) Locate(path Path) (position Position, step string) {
+func (o *Object) Locate(path fieldpath.Path) (position Position, step string) {
 	for ; o.previous != nil; o = o.previous {
 		var touched bool
 		if path, touched = trace(path, o.previous.body, o.body); touched && step == "" {
@@ -58,7 +59,7 @@ func (o *Object) Locate(path Path) (position Position, step string) {
 
 // trace translates a path in after to one in before, where indexes may differ, and reports whether the field itself
 // changed. The path of a new element ends at its list.
-func trace(path Path, before, after rawjson.Value) (_ Path, touched bool) {
+func trace(path fieldpath.Path, before, after object.JSON) (_ fieldpath.Path, touched bool) {
 	path = slices.Clone(path)
 	for i, step := range path {
 		if bytes.Equal(before, after) {
@@ -73,12 +74,12 @@ func trace(path Path, before, after rawjson.Value) (_ Path, touched bool) {
 		}
 		before, after = before.Get(path[i]), after.Get(step)
 	}
-	return path, before.Kind() != after.Kind() || after.Kind() < rawjson.Array && !bytes.Equal(before, after)
+	return path, before.Type() != after.Type() || after.Type() < object.Array && !bytes.Equal(before, after)
 }
 
-func formerIndex(before, after rawjson.Value, index int) int {
+func formerIndex(before, after object.JSON, index int) int {
 	oldIndex, newIndex := -1, -1
-	for _, pair := range rawjson.PairElements(before, after) {
+	for _, pair := range object.PairElements(before, after) {
 		if pair.Before != nil {
 			oldIndex++
 		}
@@ -94,7 +95,7 @@ func formerIndex(before, after rawjson.Value, index int) int {
 	return -1
 }
 
-func (src *origin) locate(body rawjson.Value, path Path) Position {
+func (src *origin) locate(body object.JSON, path fieldpath.Path) Position {
 	if len(path) == 0 || src.text == nil || src.generated() {
 		return src.position
 	}
@@ -158,10 +159,10 @@ func (src *origin) within(line, column int) Position {
 	return Position{File: src.position.File, Line: src.line + line - 1, Column: column}
 }
 
-func locateInJSON(text rawjson.Value, path Path) (offset int) {
+func locateInJSON(text object.JSON, path fieldpath.Path) (offset int) {
 	value := text
 	for _, step := range path {
-		var start, child rawjson.Value
+		var start, child object.JSON
 		if name, ok := step.(string); ok {
 			for key, member := range value.Members() {
 				if key.Is(name) {
@@ -181,7 +182,7 @@ func locateInJSON(text rawjson.Value, path Path) (offset int) {
 }
 
 // locateInTree returns the key or element at path, or the nearest one above it.
-func locateInTree(node *yaml.Node, path Path) (found *yaml.Node) {
+func locateInTree(node *yaml.Node, path fieldpath.Path) (found *yaml.Node) {
 	for _, step := range path {
 		if node == nil {
 			break
@@ -201,7 +202,7 @@ func locateInTree(node *yaml.Node, path Path) (found *yaml.Node) {
 }
 
 // locateInSpans walks the spans beside the JSON that was scanned with them.
-func locateInSpans(spans []span, value rawjson.Value, path Path) (offset int) {
+func locateInSpans(spans []span, value object.JSON, path fieldpath.Path) (offset int) {
 	at := 0
 	offset = spans[0].start
 	for _, step := range path {

@@ -7,62 +7,22 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/kx-engine/kx/internal/fieldpath"
-	"github.com/kx-engine/kx/internal/kinds"
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
-
-type (
-	// Path leads to one field: string keys and int indexes.
-	Path = fieldpath.Path
-	// Pattern is a user's path, which may lead to several fields.
-	Pattern = fieldpath.Pattern
-)
-
-// ParsePattern reads a.b[0], a["x.y"], a[*].b and a[name=web].c.
-func ParsePattern(text string) (Pattern, error) { return fieldpath.ParsePattern(text) }
-
-// ID is an object's identity, which does not depend on its API version.
-type ID struct{ Group, Kind, Namespace, Name string }
-
-// String gives "Deployment shop/web" or "Namespace shop".
-func (id ID) String() string {
-	switch {
-	case id.Name == "":
-		return id.Kind
-	case id.Namespace == "":
-		return id.Kind + " " + id.Name
-	}
-	return id.Kind + " " + id.Namespace + "/" + id.Name
-}
-
-// Ref names an object in one API version.
-type Ref struct {
-	APIVersion string `json:"apiVersion"`
-	Kind       string `json:"kind"`
-	Namespace  string `json:"namespace,omitempty"`
-	Name       string `json:"name"`
-}
-
-// ID drops the version.
-func (r Ref) ID() ID {
-	return ID{Group: kinds.Group(r.APIVersion), Kind: r.Kind, Namespace: r.Namespace, Name: r.Name}
-}
-
-func (r Ref) String() string { return r.ID().String() }
 
 // Object is one Kubernetes object with its origin and history. It is immutable, and safe for concurrent use.
 type Object struct {
-	body     rawjson.Value
-	metadata rawjson.Value // part of body
-	ref      Ref
+	body     object.JSON
+	metadata object.JSON // part of body
+	ref      object.Ref
 	origin   *origin
 	previous *Object // what step was given; nil for an object as read, or as a step created it
 	step     string
 }
 
 // Create makes an object that a step added, from canonical JSON.
-func Create(step string, body rawjson.Value, position Position, source string) (*Object, error) {
+func Create(step string, body object.JSON, position Position, source string) (*Object, error) {
 	o := &Object{body: body, origin: &origin{position: position, source: source}, step: step}
 	if flaw := o.identify(); flaw != nil {
 		return nil, flaw
@@ -71,8 +31,8 @@ func Create(step string, body rawjson.Value, position Position, source string) (
 }
 
 // Edit returns the object as a step left it, given as canonical JSON. That is o itself if nothing changed.
-func (o *Object) Edit(step string, body rawjson.Value) (*Object, error) {
-	if rawjson.Equal(o.body, body) {
+func (o *Object) Edit(step string, body object.JSON) (*Object, error) {
+	if object.Equal(o.body, body) {
 		return o, nil
 	}
 	edited := &Object{body: body, origin: o.origin, previous: o, step: step}
@@ -85,7 +45,7 @@ func (o *Object) Edit(step string, body rawjson.Value) (*Object, error) {
 // flaw is a reason why a value is no Kubernetes object.
 type flaw struct {
 	rule    string
-	path    Path
+	path    fieldpath.Path
 	message string
 }
 
@@ -93,10 +53,10 @@ func (f *flaw) Error() string { return f.message }
 
 // identify fills in the reference, and checks the fields that it is made of.
 func (o *Object) identify() *flaw {
-	if o.body.Kind() != rawjson.Object {
-		return &flaw{RuleNotAnObject, nil, fmt.Sprintf("this is %s, not a Kubernetes object", o.body.Kind())}
+	if o.body.Type() != object.Mapping {
+		return &flaw{RuleNotAnObject, nil, fmt.Sprintf("this is %s, not a Kubernetes object", o.body.Type())}
 	}
-	var apiVersion, kind rawjson.Value
+	var apiVersion, kind object.JSON
 	for key, value := range o.body.Members() {
 		switch string(key) {
 		case `"apiVersion"`:
@@ -111,20 +71,20 @@ func (o *Object) identify() *flaw {
 		}
 	}
 	name, namespace := o.metadata.Field("name"), o.metadata.Field("namespace")
-	o.ref = Ref{APIVersion: apiVersion.Text(), Kind: kind.Text(), Namespace: namespace.Text(), Name: name.Text()}
+	o.ref = object.Ref{APIVersion: apiVersion.Text(), Kind: kind.Text(), Namespace: namespace.Text(), Name: name.Text()}
 	for _, field := range [...]struct {
 		path  string
-		value rawjson.Value
-		kind  rawjson.Kind
+		value object.JSON
+		kind  object.Type
 	}{
-		{"apiVersion", apiVersion, rawjson.String},
-		{"kind", kind, rawjson.String},
-		{"metadata", o.metadata, rawjson.Object},
-		{"metadata.name", name, rawjson.String},
-		{"metadata.namespace", namespace, rawjson.String},
+		{"apiVersion", apiVersion, object.String},
+		{"kind", kind, object.String},
+		{"metadata", o.metadata, object.Mapping},
+		{"metadata.name", name, object.String},
+		{"metadata.namespace", namespace, object.String},
 	} {
-		if !field.value.Unset() && field.value.Kind() != field.kind {
-			return wrongType(field.path, field.value.Kind(), field.kind)
+		if !field.value.Unset() && field.value.Type() != field.kind {
+			return wrongType(field.path, field.value.Type(), field.kind)
 		}
 	}
 	if o.ref.APIVersion == "" || o.ref.Kind == "" {
@@ -133,13 +93,13 @@ func (o *Object) identify() *flaw {
 	return nil
 }
 
-func wrongType(field string, have, want rawjson.Kind) *flaw {
-	var path Path
+func wrongType(field string, have, want object.Type) *flaw {
+	var path fieldpath.Path
 	for key := range strings.SplitSeq(field, ".") {
 		path = append(path, key)
 	}
 	message := fmt.Sprintf("%s must be %s, not %s", field, want, have)
-	if want == rawjson.String && have < rawjson.String {
+	if want == object.String && have < object.String {
 		message += "; put it in quotes"
 	}
 	return &flaw{RuleNotAnObject, path, message}
@@ -157,7 +117,7 @@ func (o *Object) untyped() *flaw {
 	for key := range o.body.Members() {
 		for _, field := range missing {
 			if text := key.Text(); text != field && strings.EqualFold(strings.TrimSpace(text), field) {
-				return &flaw{RuleMissingKind, Path{text}, fmt.Sprintf("%s; write %q as %q", message, text, field)}
+				return &flaw{RuleMissingKind, fieldpath.Path{text}, fmt.Sprintf("%s; write %q as %q", message, text, field)}
 			}
 		}
 	}
@@ -165,10 +125,10 @@ func (o *Object) untyped() *flaw {
 }
 
 // Ref names the object as it is written: the namespace is empty if it has none.
-func (o *Object) Ref() Ref { return o.ref }
+func (o *Object) Ref() object.Ref { return o.ref }
 
 // ID returns the object's identity.
-func (o *Object) ID() ID { return o.ref.ID() }
+func (o *Object) ID() object.ID { return o.ref.ID() }
 
 // Position is where the object starts.
 func (o *Object) Position() Position { return o.origin.position }
@@ -180,10 +140,10 @@ func (o *Object) Source() string { return o.origin.source }
 func (o *Object) JSON() []byte { return o.body }
 
 // Body is JSON, for reading single fields.
-func (o *Object) Body() rawjson.Value { return o.body }
+func (o *Object) Body() object.JSON { return o.body }
 
 // Metadata returns that part of Body.
-func (o *Object) Metadata() rawjson.Value { return o.metadata }
+func (o *Object) Metadata() object.JSON { return o.metadata }
 
 // Map returns a fresh tree, with numbers as int64 and float64.
 func (o *Object) Map() map[string]any {
@@ -194,7 +154,7 @@ func (o *Object) Map() map[string]any {
 // Annotation returns an annotation's value. One that is not a string comes as JSON.
 func (o *Object) Annotation(key string) (string, bool) {
 	value := o.metadata.Field("annotations").Field(key)
-	if value.Kind() == rawjson.String {
+	if value.Type() == object.String {
 		return value.Text(), true
 	}
 	if value.Unset() {

@@ -14,11 +14,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	kyaml "k8s.io/apimachinery/pkg/util/yaml"
 
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/internal/object"
 )
 
 // kubectlReads returns the documents of text as the decoder that kubectl uses sees them.
-func kubectlReads(text []byte) (documents []rawjson.Value, _ error) {
+func kubectlReads(text []byte) (documents []object.JSON, _ error) {
 	for decoder := kyaml.NewYAMLOrJSONDecoder(bytes.NewReader(text), 4096); ; {
 		var raw runtime.RawExtension
 		if err := decoder.Decode(&raw); errors.Is(err, io.EOF) {
@@ -27,7 +27,7 @@ func kubectlReads(text []byte) (documents []rawjson.Value, _ error) {
 			return nil, err
 		}
 		if len(raw.Raw) > 0 {
-			value, err := rawjson.Parse(raw.Raw)
+			value, err := object.Parse(raw.Raw)
 			if err != nil {
 				return nil, err
 			}
@@ -36,7 +36,7 @@ func kubectlReads(text []byte) (documents []rawjson.Value, _ error) {
 	}
 }
 
-func requireKubectlReads(t *testing.T, want rawjson.Value, text []byte) {
+func requireKubectlReads(t *testing.T, want object.JSON, text []byte) {
 	t.Helper()
 	documents, err := kubectlReads(text)
 	require.NoError(t, err, "%s", text)
@@ -84,7 +84,7 @@ func (a *author) scalar() string {
 	case 0:
 		return "'" + strings.ReplaceAll(pick(a, plainWords...), "'", "''") + "'"
 	case 1:
-		return pick(a, string(rawjson.Quote(pick(a, trickyTexts...))), `"\x41\u00e9\U0001F600\ "`)
+		return pick(a, string(object.Quote(pick(a, trickyTexts...))), `"\x41\u00e9\U0001F600\ "`)
 	}
 	return pick(a, plainWords...)
 }
@@ -202,7 +202,7 @@ func (a *author) sequence(lead, indent string, depth int) (text string) {
 	return text
 }
 
-func (a *author) object() []byte {
+func (a *author) obj() []byte {
 	return []byte("# head\napiVersion: v1\nkind: T\nspec:\n" + a.mapping("  ", "  ", 3))
 }
 
@@ -231,28 +231,28 @@ func (a *author) tree(depth int) any {
 func (a *author) text() string { return pick(a, pick(a, plainWords...), pick(a, trickyTexts...)) }
 
 // edit adds, replaces or removes something inside a container.
-func (a *author) edit(value rawjson.Value) rawjson.Value {
+func (a *author) edit(value object.JSON) object.JSON {
 	entries := children(value)
 	data, _ := json.Marshal(a.tree(2))
-	fresh, _ := rawjson.Parse(data)
-	if value.Kind() < rawjson.Array || a.IntN(12) == 0 {
+	fresh, _ := object.Parse(data)
+	if value.Type() < object.Array || a.IntN(12) == 0 {
 		return fresh
 	}
 	at := a.IntN(len(entries) + 1)
-	switch key := rawjson.Quote(a.text()); {
+	switch key := object.Quote(a.text()); {
 	case at < len(entries) && a.IntN(5) == 0:
 		entries = append(entries[:at], entries[at+1:]...)
 	case at < len(entries) && a.IntN(5) > 0:
 		entries[at].Value = a.edit(entries[at].Value)
 	case value.Field(key.Text()) == nil:
-		entries = append(entries[:at:at], append([]rawjson.Member{{Key: key, Value: fresh}}, entries[at:]...)...)
+		entries = append(entries[:at:at], append([]object.Member{{Key: key, Value: fresh}}, entries[at:]...)...)
 	}
-	if value.Kind() == rawjson.Object {
-		return rawjson.NewObject(entries)
+	if value.Type() == object.Mapping {
+		return object.NewObject(entries)
 	}
-	var elements []rawjson.Value
+	var elements []object.JSON
 	for _, e := range entries {
 		elements = append(elements, e.Value)
 	}
-	return rawjson.NewArray(elements)
+	return object.NewArray(elements)
 }

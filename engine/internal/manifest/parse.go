@@ -7,8 +7,9 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
 	"github.com/kx-engine/kx/internal/parallel"
-	"github.com/kx-engine/kx/internal/rawjson"
 )
 
 // The rules under which the reader reports.
@@ -60,7 +61,7 @@ func (f File) Parse(data []byte) ([]*Object, Findings) {
 
 // Document is a YAML or JSON document that need not be a Kubernetes object.
 type Document struct {
-	Value rawjson.Value
+	Value object.JSON
 	// Warnings are about its YAML.
 	Warnings Findings
 
@@ -72,7 +73,7 @@ type Document struct {
 // warning is a finding that has yet to learn its object.
 type warning struct {
 	Finding
-	path Path
+	path fieldpath.Path
 }
 
 // Documents reads the documents of a file that are not empty.
@@ -89,13 +90,13 @@ func (f File) Documents(data []byte) ([]*Document, Findings) {
 }
 
 // Locate returns where the field at path stands, or else its nearest parent.
-func (d *Document) Locate(path Path) Position { return d.origin.locate(d.Value, path) }
+func (d *Document) Locate(path fieldpath.Path) Position { return d.origin.locate(d.Value, path) }
 
 // Literal returns the scalar at path as it is written, so that 1.10 need not become 1.1 where text is expected.
-func (d *Document) Literal(path Path) (text string, unquoted bool) {
+func (d *Document) Literal(path fieldpath.Path) (text string, unquoted bool) {
 	if d.origin.isJSON {
-		value := rawjson.Value(d.origin.text).Get(path...)
-		if value.Kind() == rawjson.String {
+		value := object.JSON(d.origin.text).Get(path...)
+		if value.Type() == object.String {
 			return value.Text(), false
 		}
 		return string(value), true
@@ -108,7 +109,7 @@ func (d *Document) Literal(path Path) (text string, unquoted bool) {
 }
 
 // nodeAt follows a path that is known to exist.
-func nodeAt(node *yaml.Node, path Path) *yaml.Node {
+func nodeAt(node *yaml.Node, path fieldpath.Path) *yaml.Node {
 	for _, step := range path {
 		node = dealias(node)
 		if index, ok := step.(int); ok {
@@ -199,7 +200,7 @@ func (d *Document) objects() ([]*Object, Findings) {
 	return slices.DeleteFunc(items, func(o *Object) bool { return o == nil }), findings
 }
 
-func (w warning) about(o *Object, path Path) Finding {
+func (w warning) about(o *Object, path fieldpath.Path) Finding {
 	ref := o.ref
 	w.Object, w.Path = &ref, path.String()
 	if o.IsSecret() && w.Rule == RuleAmbiguousBoolean {
@@ -211,7 +212,7 @@ func (w warning) about(o *Object, path Path) Finding {
 // IsSecret reports whether the object is a core Secret.
 func (o *Object) IsSecret() bool { return o.ref.Kind == "Secret" && o.ID().Group == "" }
 
-func newObject(body rawjson.Value, src *origin) (*Object, Findings) {
+func newObject(body object.JSON, src *origin) (*Object, Findings) {
 	o := &Object{body: body, origin: src}
 	if flaw := o.identify(); flaw != nil {
 		return nil, Findings{src.locate(body, flaw.path).Errorf(flaw.rule, "%s", flaw.message)}
@@ -228,44 +229,44 @@ func isList(o *Object) bool {
 		return false
 	}
 	items := o.body.Field("items")
-	return items.Kind() == rawjson.Array || items != nil && strings.HasSuffix(o.ref.Kind, "List")
+	return items.Type() == object.Array || items != nil && strings.HasSuffix(o.ref.Kind, "List")
 }
 
 // items returns an object for each item of a List, or nil for one with an error.
-func (d *Document) items(list Ref) (objects []*Object, findings Findings) {
+func (d *Document) items(list object.Ref) (objects []*Object, findings Findings) {
 	items := d.Value.Field("items")
-	if items.Kind() != rawjson.Array {
-		if items.Kind() != rawjson.Null {
-			findings = Findings{d.Locate(Path{"items"}).Errorf(RuleNotAnObject, "a List needs a list under items, and has %s", items.Kind())}
+	if items.Type() != object.Array {
+		if items.Type() != object.Null {
+			findings = Findings{d.Locate(fieldpath.Path{"items"}).Errorf(RuleNotAnObject, "a List needs a list under items, and has %s", items.Type())}
 		}
 		return nil, findings
 	}
 	origins := d.origin.itemOrigins()
 	for i, item := range items.Elements() {
-		if item.Kind() == rawjson.Object && item.Field("kind") == nil && item.Field("apiVersion") == nil && list.Kind != "List" {
-			item = rawjson.NewObject(append([]rawjson.Member{
-				{Key: rawjson.Quote("apiVersion"), Value: rawjson.Quote(list.APIVersion)},
-				{Key: rawjson.Quote("kind"), Value: rawjson.Quote(strings.TrimSuffix(list.Kind, "List"))},
+		if item.Type() == object.Mapping && item.Field("kind") == nil && item.Field("apiVersion") == nil && list.Kind != "List" {
+			item = object.NewObject(append([]object.Member{
+				{Key: object.Quote("apiVersion"), Value: object.Quote(list.APIVersion)},
+				{Key: object.Quote("kind"), Value: object.Quote(strings.TrimSuffix(list.Kind, "List"))},
 			}, item.Entries()...))
 		}
-		object, errs := newObject(item, origins[i])
-		if object != nil && isList(object) {
-			object, errs = nil, Findings{object.Position().Errorf(RuleNotAnObject, "a List cannot hold another List; move its items up")}
+		obj, errs := newObject(item, origins[i])
+		if obj != nil && isList(obj) {
+			obj, errs = nil, Findings{obj.Position().Errorf(RuleNotAnObject, "a List cannot hold another List; move its items up")}
 		}
-		objects, findings = append(objects, object), append(findings, errs...)
+		objects, findings = append(objects, obj), append(findings, errs...)
 	}
 	return objects, findings
 }
 
 func (src *origin) itemOrigins() (origins []*origin) {
 	if !src.isJSON {
-		for _, node := range nodeAt(src.tree(), Path{"items"}).Content {
+		for _, node := range nodeAt(src.tree(), fieldpath.Path{"items"}).Content {
 			origins = append(origins, &origin{position: src.atNode(node), source: src.source, text: src.text, line: src.line, node: node})
 		}
 		return origins
 	}
-	text := rawjson.Value(src.text)
-	var items rawjson.Value
+	text := object.JSON(src.text)
+	var items object.JSON
 	for key, value := range text.Members() {
 		if key.Is("items") {
 			items = value

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/kx-engine/kx/internal/rawjson"
-	"github.com/kx-engine/kx/internal/testenv"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/testing/testenv"
 )
 
 const head = "apiVersion: v1\nkind: T\n"
@@ -173,7 +173,7 @@ func TestSharedAnchors(t *testing.T) {
 	objects, findings := File{Name: "f", SharedAnchors: true}.Parse(text)
 	require.Empty(t, findings)
 	require.Equal(t, "f:8", objects[1].Position().String())
-	requireKubectlReads(t, rawjson.Value(`{"apiVersion":"v1","kind":"T","metadata":{"name":"b"},"spec":{"k":"v"}}`), objects[1].YAML())
+	requireKubectlReads(t, object.JSON(`{"apiVersion":"v1","kind":"T","metadata":{"name":"b"},"spec":{"k":"v"}}`), objects[1].YAML())
 }
 
 // The cases beside the corpus have what kubectl itself printed for each.
@@ -190,7 +190,7 @@ func TestRecordedKubectlAnswers(t *testing.T) {
 		require.NoError(t, findings.Err())
 		recorded, err := os.ReadFile(strings.TrimSuffix(file, ".yaml") + ".json")
 		require.NoError(t, err)
-		want, err := rawjson.Parse(recorded)
+		want, err := object.Parse(recorded)
 		require.NoError(t, err)
 		require.Len(t, objects, len(want.List()), file)
 		for i, o := range objects {

@@ -11,15 +11,16 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/kx-engine/kx/internal/rawjson"
-	"github.com/kx-engine/kx/internal/testenv"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
+	"github.com/kx-engine/kx/internal/testing/testenv"
 )
 
 var seeds = flag.Uint64("seeds", 1000, "random documents for each property")
 
 func TestValuesAreKubectls(t *testing.T) {
 	for seed := range *seeds {
-		text := newAuthor(seed, seed%2 == 0).object()
+		text := newAuthor(seed, seed%2 == 0).obj()
 		objects, findings := Parse("f.yaml", text)
 		require.NoError(t, findings.Err(), "seed %d\n%s", seed, text)
 		requireKubectlReads(t, objects[0].Body(), text)
@@ -31,7 +32,7 @@ func TestDamagedTextIsReadAsKubectlReadsIt(t *testing.T) {
 	refused := 0
 	for seed := range *seeds * 3 {
 		a := newAuthor(seed, seed%4 == 0)
-		text := a.damage(a.object())
+		text := a.damage(a.obj())
 		requireScannerAgrees(t, text)
 		want, err := kubectlReads(text)
 		documents, findings := File{Name: "f.yaml"}.Documents(text)
@@ -61,8 +62,8 @@ func requireScannerAgrees(t *testing.T, text []byte) (scanned bool) {
 	require.Equal(t, string(c.out), string(s.out), "%s", text)
 	require.Equal(t, len(c.warnings) > 0, s.ambiguous, "%s", text)
 	src := File{}.origin(text, cursor{line: 1}, false)
-	var walk func(Path, rawjson.Value)
-	walk = func(path Path, value rawjson.Value) {
+	var walk func(fieldpath.Path, object.JSON)
+	walk = func(path fieldpath.Path, value object.JSON) {
 		if len(path) > 0 && !value.Unset() && len(text) < largeDocument {
 			require.Equal(t, src.atNode(locateInTree(root(document), path)), src.at(locateInSpans(s.spans, s.out, path)), "%s in\n%s", path, text)
 		}
@@ -79,14 +80,14 @@ func requireScannerAgrees(t *testing.T, text []byte) (scanned bool) {
 
 func TestScannerTakesEverydayYAML(t *testing.T) {
 	for seed := range *seeds {
-		text := newAuthor(seed, false).object()
+		text := newAuthor(seed, false).obj()
 		require.True(t, requireScannerAgrees(t, text), "seed %d\n%s", seed, text)
 	}
 }
 
 func FuzzParse(f *testing.F) {
 	for seed := range uint64(20) {
-		f.Add(newAuthor(seed, seed%4 == 0).object())
+		f.Add(newAuthor(seed, seed%4 == 0).obj())
 	}
 	f.Add([]byte(`{"apiVersion": "v1", "kind": "List", "items": [{"apiVersion": "v1", "kind": "T", "a": [1]}]}`))
 	f.Add([]byte("apiVersion: v1\nkind: TList\nitems:\n- a: &a [on]\n- b: *a\n---\n{}\n"))
@@ -94,8 +95,8 @@ func FuzzParse(f *testing.F) {
 		requireScannerAgrees(t, text)
 		objects, _ := Parse("f.yaml", text)
 		for _, o := range objects {
-			o.Locate(Path{"spec", "a", 0})
-			body, err := o.Body().Set(rawjson.Quote("x"), "metadata", "generateName")
+			o.Locate(fieldpath.Path{"spec", "a", 0})
+			body, err := o.Body().Set(object.Quote("x"), "metadata", "generateName")
 			require.NoError(t, err)
 			edited, err := o.Edit("step", body)
 			require.NoError(t, err)
@@ -108,7 +109,7 @@ func TestEditedYAMLReadsBackAsTheObject(t *testing.T) {
 	var spliced, rewritten int
 	for seed := range *seeds {
 		a := newAuthor(seed, seed%3 == 0)
-		text := a.object()
+		text := a.obj()
 		objects, _ := Parse("f.yaml", text)
 		o := objects[0]
 		for range 1 + a.IntN(3) {
@@ -132,9 +133,9 @@ func TestEditedYAMLReadsBackAsTheObject(t *testing.T) {
 
 func TestAddingAFieldLeavesEveryLine(t *testing.T) {
 	for seed := range *seeds / 4 {
-		text := newAuthor(seed, false).object()
+		text := newAuthor(seed, false).obj()
 		objects, _ := Parse("f.yaml", text)
-		body, _ := objects[0].Body().Set(rawjson.Quote("v"), "spec", "added")
+		body, _ := objects[0].Body().Set(object.Quote("v"), "spec", "added")
 		edited, _ := objects[0].Edit("step", body)
 		require.Equal(t, string(text), strings.Replace(string(edited.YAML()), "  added: v\n", "", 1), "seed %d", seed)
 	}
@@ -154,7 +155,7 @@ func TestCorpus(t *testing.T) {
 		require.Empty(t, findings)
 		require.Len(t, documents, len(want), path)
 		for i, d := range documents {
-			require.True(t, rawjson.Equal(want[i], d.Value), "%s, document %d", path, i)
+			require.True(t, object.Equal(want[i], d.Value), "%s, document %d", path, i)
 			if total++; d.scan() {
 				scanned++
 			}

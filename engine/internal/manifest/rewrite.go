@@ -7,12 +7,12 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/internal/object"
 )
 
 // rewrite edits the object's tree and has the library write it, which keeps comments, order and quoting but not the
 // spacing. With expand it spells out every alias and merge. It returns nil if it fails; the caller checks the result.
-func (src *origin) rewrite(before, after rawjson.Value, expand bool) []byte {
+func (src *origin) rewrite(before, after object.JSON, expand bool) []byte {
 	document := &yaml.Node{Kind: yaml.DocumentNode, Content: []*yaml.Node{src.node}}
 	if src.node == nil {
 		document, _ = parseTree(src.text) // it has parsed before
@@ -36,8 +36,8 @@ type rewriter struct {
 }
 
 // node returns a copy of node, which holds before, that holds after. A repeat is one reached through an alias.
-func (r *rewriter) node(node *yaml.Node, before, after rawjson.Value, repeat bool) *yaml.Node {
-	same := rawjson.Equal(before, after)
+func (r *rewriter) node(node *yaml.Node, before, after object.JSON, repeat bool) *yaml.Node {
+	same := object.Equal(before, after)
 	result := *node
 	if node.Kind == yaml.AliasNode {
 		if same && r.intact[node.Alias] {
@@ -46,18 +46,18 @@ func (r *rewriter) node(node *yaml.Node, before, after rawjson.Value, repeat boo
 		return withComments(r.node(node.Alias, before, after, true), node)
 	}
 	switch {
-	case before.Kind() == rawjson.Object && after.Kind() == rawjson.Object:
+	case before.Type() == object.Mapping && after.Type() == object.Mapping:
 		result.Content = r.members(node, before, after, repeat)
-	case before.Kind() == rawjson.Array && after.Kind() == rawjson.Array:
+	case before.Type() == object.Array && after.Type() == object.Array:
 		result.Content = r.elements(node, before, after, repeat)
 	case !same || r.expand && node.Style&yaml.FoldedStyle != 0: // the library can misplace the breaks of folded text
 		result = *withComments(newNode(after, node.Style), node)
-	case after.Kind() == rawjson.Null && node.Value == "" && r.expand:
+	case after.Type() == object.Null && node.Value == "" && r.expand:
 		result.Value = "null"
 	}
 	if !before.Filled() && after.Filled() {
 		result.Style &^= yaml.FlowStyle
-	} else if after.Kind() >= rawjson.Array && !after.Filled() {
+	} else if after.Type() >= object.Array && !after.Filled() {
 		result.Style |= yaml.FlowStyle
 	}
 	if result.Anchor = ""; same && !repeat && !r.expand && node.Anchor != "" {
@@ -69,12 +69,12 @@ func (r *rewriter) node(node *yaml.Node, before, after rawjson.Value, repeat boo
 	return &result
 }
 
-func (r *rewriter) members(node *yaml.Node, before, after rawjson.Value, repeat bool) (content []*yaml.Node) {
+func (r *rewriter) members(node *yaml.Node, before, after object.JSON, repeat bool) (content []*yaml.Node) {
 	entries := map[string]entry{}
 	for _, e := range entriesOf(node) {
 		entries[e.name] = e
 	}
-	pairs := rawjson.PairMembers(before, after)
+	pairs := object.PairMembers(before, after)
 	merge, mergeStays := r.merge(node, entries, pairs)
 	var orphans string // the comments above removed entries
 	for _, pair := range pairs {
@@ -86,7 +86,7 @@ func (r *rewriter) members(node *yaml.Node, before, after rawjson.Value, repeat 
 			}
 		case !exists:
 			content = append(content, newNode(pair.Key, 0), newNode(pair.After, 0))
-		case e.merge == nil || !mergeStays || !rawjson.Equal(pair.Before, pair.After):
+		case e.merge == nil || !mergeStays || !object.Equal(pair.Before, pair.After):
 			repeats := repeat || e.merge != nil
 			key := r.node(e.key, pair.Key, pair.Key, repeats)
 			key.HeadComment, orphans = orphans+key.HeadComment, ""
@@ -109,11 +109,11 @@ func placeComment(key, value *yaml.Node) {
 }
 
 // merge returns the mapping's "<<: *alias" if that can stay: its anchor has, and nothing that it brings is removed.
-func (r *rewriter) merge(node *yaml.Node, entries map[string]entry, pairs []rawjson.Pair) ([]*yaml.Node, bool) {
+func (r *rewriter) merge(node *yaml.Node, entries map[string]entry, pairs []object.Pair) ([]*yaml.Node, bool) {
 	if len(node.Content) < 2 || !isMergeKey(node.Content[0]) || !r.intact[node.Content[1].Alias] {
 		return nil, false
 	}
-	if slices.ContainsFunc(pairs, func(pair rawjson.Pair) bool {
+	if slices.ContainsFunc(pairs, func(pair object.Pair) bool {
 		merge := entries[pair.Key.Text()].merge
 		return pair.After == nil || merge != nil && merge != node.Content[0]
 	}) {
@@ -124,9 +124,9 @@ func (r *rewriter) merge(node *yaml.Node, entries map[string]entry, pairs []rawj
 	return []*yaml.Node{&key, node.Content[1]}, true
 }
 
-func (r *rewriter) elements(node *yaml.Node, before, after rawjson.Value, repeat bool) (content []*yaml.Node) {
+func (r *rewriter) elements(node *yaml.Node, before, after object.JSON, repeat bool) (content []*yaml.Node) {
 	old := node.Content
-	for _, pair := range rawjson.PairElements(before, after) {
+	for _, pair := range object.PairElements(before, after) {
 		if pair.Before == nil {
 			content = append(content, newNode(pair.After, 0))
 			continue
@@ -145,11 +145,11 @@ func withComments(node, from *yaml.Node) *yaml.Node {
 }
 
 // newNode builds a tree for a value. A string is quoted as the given style has it, or as it needs.
-func newNode(value rawjson.Value, style yaml.Style) *yaml.Node {
+func newNode(value object.JSON, style yaml.Style) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.ScalarNode}
-	switch value.Kind() {
-	case rawjson.Object, rawjson.Array:
-		if node.Kind = yaml.MappingNode; value.Kind() == rawjson.Array {
+	switch value.Type() {
+	case object.Mapping, object.Array:
+		if node.Kind = yaml.MappingNode; value.Type() == object.Array {
 			node.Kind = yaml.SequenceNode
 		}
 		for _, child := range children(value) {
@@ -158,7 +158,7 @@ func newNode(value rawjson.Value, style yaml.Style) *yaml.Node {
 			}
 			node.Content = append(node.Content, newNode(child.Value, 0))
 		}
-	case rawjson.String:
+	case object.String:
 		node.Value, node.Style = value.Text(), style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle)
 		if node.Style == 0 {
 			node.Style = map[byte]yaml.Style{

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/internal/object"
 )
 
 // resolve gives an unquoted scalar the type that kubectl's YAML 1.1 library does: nil, bool, int64, uint64 or
@@ -83,18 +83,18 @@ var errNotFinite = errors.New("JSON has no infinity or NaN; put the value in quo
 func appendScalar(out []byte, value any) ([]byte, error) {
 	switch value := value.(type) {
 	case string:
-		return rawjson.AppendString(out, value), nil
+		return object.AppendString(out, value), nil
 	case bool:
 		return strconv.AppendBool(out, value), nil
 	case int64:
 		return strconv.AppendInt(out, value, 10), nil
 	case uint64:
-		return rawjson.AppendFloat(out, float64(value)), nil
+		return object.AppendFloat(out, float64(value)), nil
 	case float64:
 		if math.IsInf(value, 0) || math.IsNaN(value) {
 			return out, errNotFinite
 		}
-		return rawjson.AppendFloat(out, value), nil
+		return object.AppendFloat(out, value), nil
 	}
 	return append(out, "null"...), nil
 }

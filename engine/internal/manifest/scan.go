@@ -6,7 +6,7 @@ import (
 	"sync"
 	"unicode/utf8"
 
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/internal/object"
 )
 
 // scanner turns everyday YAML straight into JSON, many times faster than the library builds a tree, and knows where
@@ -27,7 +27,7 @@ type scanner struct {
 	record    bool
 	spans     []span
 
-	keys   rawjson.Keys
+	keys   object.Keys
 	buffer []byte
 }
 
@@ -91,7 +91,7 @@ func ordinaryText(text []byte) bool {
 			continue
 		}
 		r, size := utf8.DecodeRune(text[i:])
-		if size == 1 || !rawjson.Printable(r) {
+		if size == 1 || !object.Printable(r) {
 			return false
 		}
 		i += size - 1
@@ -169,7 +169,7 @@ func (s *scanner) atDash() bool { return s.text[s.pos] == '-' && blank(s.text[s.
 
 // block scans a value that starts at the given column, inside a container at the column parent.
 func (s *scanner) block(at, column, parent int) bool {
-	if s.depth++; s.depth > rawjson.MaxDepth/2 {
+	if s.depth++; s.depth > object.MaxDepth/2 {
 		return false
 	}
 	defer func() { s.depth-- }()
@@ -288,7 +288,7 @@ func (s *scanner) flowValue(at int) (ok bool) {
 }
 
 func (s *scanner) flow(closer byte) bool {
-	if s.depth++; s.depth > rawjson.MaxDepth/2 {
+	if s.depth++; s.depth > object.MaxDepth/2 {
 		return false
 	}
 	scope := s.keys.Open()

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/internal/object"
 )
 
 // maxKey stays under the 1024 characters that YAML allows a key written without "?".
@@ -36,11 +36,11 @@ func (s *scanner) plainKey(inFlow bool) bool {
 	text := s.text[start:s.pos]
 	value, typed := resolve(text)
 	if !typed {
-		s.out = rawjson.AppendString(s.out, text)
+		s.out = object.AppendString(s.out, text)
 		return string(text) != "<<"
 	}
 	name, err := keyName(value)
-	s.out = rawjson.AppendString(s.out, name)
+	s.out = object.AppendString(s.out, name)
 	s.ambiguous = s.ambiguous || name != string(text)
 	return err == nil
 }
@@ -97,7 +97,7 @@ var ordinary = func() (table [256]bool) {
 func (s *scanner) scalar(text []byte) bool {
 	value, typed := resolve(text)
 	if !typed {
-		s.out = rawjson.AppendString(s.out, text)
+		s.out = object.AppendString(s.out, text)
 		return true
 	}
 	var err error
@@ -164,7 +164,7 @@ func (s *scanner) quoted() bool {
 		case c == '\'' && quote == c && s.text[i+1] == c:
 			text, i = append(text, c), i+2
 		case c == quote:
-			s.pos, s.buffer, s.out = i+1, text, rawjson.AppendString(s.out, text)
+			s.pos, s.buffer, s.out = i+1, text, object.AppendString(s.out, text)
 			return true
 		case c == '\t':
 			return false
@@ -265,6 +265,6 @@ func (s *scanner) blockText(parent int) bool {
 	if chomp != '-' {
 		text = appendBreaks(text, breaks)
 	}
-	s.buffer, s.out = text, rawjson.AppendString(s.out, text)
+	s.buffer, s.out = text, object.AppendString(s.out, text)
 	return true
 }

@@ -4,12 +4,12 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/internal/object"
 )
 
 // splice changes only the parts of text in which after differs from before, the value that text holds. It returns
 // nil for text that the scanner does not take. The caller checks the result.
-func splice(text []byte, before, after rawjson.Value) []byte {
+func splice(text []byte, before, after object.JSON) []byte {
 	s := newScanner(text, true)
 	defer s.release()
 	if !s.document() {
@@ -46,12 +46,12 @@ func (p *splicer) lineStart(offset int) int { return bytes.LastIndexByte(p.text[
 func (p *splicer) column(offset int) int    { return offset - p.lineStart(offset) }
 
 // container edits a mapping or list entry by entry. It reports false, having written nothing, if no entry stays.
-func (p *splicer) container(at int, before, after rawjson.Value) bool {
-	if before.Kind() != after.Kind() || !before.Filled() {
+func (p *splicer) container(at int, before, after object.JSON) bool {
+	if before.Type() != after.Type() || !before.Filled() {
 		return false
 	}
 	pairs := pairUp(before, after)
-	if !slices.ContainsFunc(pairs, func(pair rawjson.Pair) bool { return pair.Before != nil && pair.After != nil }) {
+	if !slices.ContainsFunc(pairs, func(pair object.Pair) bool { return pair.Before != nil && pair.After != nil }) {
 		return false
 	}
 	if p.spans[at].style == styleFlow {
@@ -62,14 +62,14 @@ func (p *splicer) container(at int, before, after rawjson.Value) bool {
 	return true
 }
 
-func pairUp(before, after rawjson.Value) []rawjson.Pair {
-	if before.Kind() == rawjson.Array {
-		return rawjson.PairElements(before, after)
+func pairUp(before, after object.JSON) []object.Pair {
+	if before.Type() == object.Array {
+		return object.PairElements(before, after)
 	}
-	return rawjson.PairMembers(before, after)
+	return object.PairMembers(before, after)
 }
 
-func (p *splicer) block(at int, pairs []rawjson.Pair) {
+func (p *splicer) block(at int, pairs []object.Pair) {
 	column := p.column(p.spans[at].start)
 	child, written := at+1, false
 	for _, pair := range pairs {
@@ -106,7 +106,7 @@ func (p *splicer) removeLines(sp span, afterOthers bool) {
 	p.cut(sp.entry, end)
 }
 
-func (p *splicer) blockValue(at int, pair rawjson.Pair, column int) {
+func (p *splicer) blockValue(at int, pair object.Pair, column int) {
 	if bytes.Equal(pair.Before, pair.After) || p.container(at, pair.Before, pair.After) {
 		return
 	}
@@ -147,7 +147,7 @@ func (p *splicer) comment(sp span) []byte {
 	return rest
 }
 
-func (p *splicer) flow(at int, pairs []rawjson.Pair) {
+func (p *splicer) flow(at int, pairs []object.Pair) {
 	child, written := at+1, false
 	for _, pair := range pairs {
 		switch {

@@ -6,7 +6,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/internal/object"
 )
 
 // cursor keeps the line and column of an offset that only moves forward.
@@ -50,7 +50,7 @@ func (f File) documents(data []byte) ([]*Document, Findings) {
 
 // splitJSON reads a stream of JSON values. As in kubectl, the stream may turn out to be YAML until two have been read.
 func (f File) splitJSON(at cursor) (documents []*Document, _ Findings) {
-	for parser := (rawjson.Parser{Data: at.text}); parser.More(); {
+	for parser := (object.Parser{Data: at.text}); parser.More(); {
 		start, rest := parser.Offset, at
 		value, err := parser.Next()
 		if err != nil {
@@ -70,7 +70,7 @@ func (f File) splitJSON(at cursor) (documents []*Document, _ Findings) {
 	return documents, nil
 }
 
-func (f File) afterBadJSON(documents []*Document, rest cursor, err *rawjson.SyntaxError) ([]*Document, Findings) {
+func (f File) afterBadJSON(documents []*Document, rest cursor, err *object.SyntaxError) ([]*Document, Findings) {
 	if len(documents) <= 1 && !err.TooDeep {
 		more, findings := f.splitYAML(rest)
 		compact := bytes.Join(bytes.Fields(rest.text[rest.offset:min(rest.offset+256, len(rest.text))]), nil)

@@ -10,7 +10,7 @@ import (
 	yaml2 "go.yaml.in/yaml/v2"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/internal/object"
 )
 
 // explain turns the YAML library's error into a finding on the right line. It never quotes the text: a document that
@@ -31,11 +31,11 @@ func (src *origin) explain(document *yaml.Node, err error) Finding {
 		problem = "this alias has no anchor before it in the same document; put the value in quotes if it is text"
 	case problem == "control characters are not allowed":
 		line = firstLine(lines, func(line []byte) bool {
-			return bytes.ContainsFunc(line, func(r rune) bool { return r != '\t' && !rawjson.Printable(r) })
+			return bytes.ContainsFunc(line, func(r rune) bool { return r != '\t' && !object.Printable(r) })
 		})
 		problem += `; write them as escapes in double quotes, such as "\e"`
 	case strings.HasPrefix(problem, "exceeded max depth"):
-		rule, problem = RuleLimit, "values nest deeper than "+strconv.Itoa(rawjson.MaxDepth)+" levels"
+		rule, problem = RuleLimit, "values nest deeper than "+strconv.Itoa(object.MaxDepth)+" levels"
 	default:
 		line = min(problemLine(src.text, line, problem), len(lines))
 		problem = "invalid YAML: " + problem + hint(lines[:line], problem)

@@ -11,7 +11,8 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
 
 var errSecondDocument = errors.New("text follows the end of the document")
@@ -70,14 +71,14 @@ func dealias(node *yaml.Node) *yaml.Node {
 type remark struct {
 	rule    string
 	node    *yaml.Node
-	path    Path
+	path    fieldpath.Path
 	message string
 }
 
 // converter turns a tree into the JSON that kubectl would make of it.
 type converter struct {
 	out      []byte
-	path     Path
+	path     fieldpath.Path
 	warnings []remark
 	// budget bounds the bytes written plus the entries merged, which aliases can multiply without end.
 	budget  int
@@ -101,15 +102,15 @@ func (c *converter) fail(rule string, node *yaml.Node, message string) *remark {
 }
 
 // warn reports a node once, where it is written, however many aliases repeat it.
-func (c *converter) warn(rule string, node *yaml.Node, path Path, format string, args ...any) {
+func (c *converter) warn(rule string, node *yaml.Node, path fieldpath.Path, format string, args ...any) {
 	if len(c.aliases) == 0 {
 		c.warnings = append(c.warnings, remark{rule, node, slices.Clone(path), fmt.Sprintf(format, args...)})
 	}
 }
 
 func (c *converter) value(node *yaml.Node) *remark {
-	if len(c.path) > rawjson.MaxDepth {
-		return c.fail(RuleLimit, node, fmt.Sprintf("values nest deeper than %d levels", rawjson.MaxDepth))
+	if len(c.path) > object.MaxDepth {
+		return c.fail(RuleLimit, node, fmt.Sprintf("values nest deeper than %d levels", object.MaxDepth))
 	}
 	switch node.Kind {
 	case yaml.AliasNode:
@@ -129,7 +130,7 @@ func (c *converter) expand(alias *yaml.Node, visit func(*yaml.Node) *remark) *re
 	}
 	c.aliases = append(c.aliases, alias)
 	defer func() { c.aliases = c.aliases[:len(c.aliases)-1] }()
-	if c.budget--; len(c.out) > c.budget || len(c.aliases) > rawjson.MaxDepth {
+	if c.budget--; len(c.out) > c.budget || len(c.aliases) > object.MaxDepth {
 		return c.fail(RuleLimit, c.aliases[0], fmt.Sprintf("aliases expand the document past the limit of %d times its size", aliasFactor))
 	}
 	return visit(alias.Alias)
@@ -173,7 +174,7 @@ func (c *converter) mapping(node *yaml.Node) *remark {
 		if i > 0 {
 			c.out = append(c.out, ',')
 		}
-		c.out = append(rawjson.AppendString(c.out, e.name), ':')
+		c.out = append(object.AppendString(c.out, e.name), ':')
 		value := e.value
 		if e.via != nil {
 			// A merged value repeats text as an alias does, and is held to the same limits.

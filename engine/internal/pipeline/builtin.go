@@ -11,8 +11,9 @@ import (
 	"github.com/kx-engine/kx/engine/internal/project"
 	"github.com/kx-engine/kx/engine/internal/source"
 	"github.com/kx-engine/kx/internal/builtin"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
 	"github.com/kx-engine/kx/internal/parallel"
-	"github.com/kx-engine/kx/internal/rawjson"
 	"github.com/kx-engine/kx/transforms"
 )
 
@@ -40,7 +41,7 @@ func bindBuiltin(s *step) (func(context.Context, *batch) error, error) {
 	return func(_ context.Context, b *batch) error { return runBuiltin(transform, b) }, err
 }
 
-func parseYAML(name string, text []byte) (values []rawjson.Value, _ error) {
+func parseYAML(name string, text []byte) (values []object.JSON, _ error) {
 	documents, findings := manifest.File{Name: name}.Documents(text)
 	for _, document := range documents {
 		values = append(values, document.Value)
@@ -70,7 +71,7 @@ type outcome struct {
 	err      error
 }
 
-func (o *outcome) keep(step string, body rawjson.Value) error {
+func (o *outcome) keep(step string, body object.JSON) error {
 	edited, err := o.input.Edit(step, body)
 	if err != nil {
 		return fmt.Errorf("in its result, %w", err)
@@ -79,11 +80,11 @@ func (o *outcome) keep(step string, body rawjson.Value) error {
 	return nil
 }
 
-func (o *outcome) Info(rule string, path manifest.Path, message string) {
+func (o *outcome) Info(rule string, path fieldpath.Path, message string) {
 	o.findings = append(o.findings, o.input.Finding(manifest.Info, rule, path, message))
 }
 
-func (o *outcome) Error(rule string, path manifest.Path, message string) {
+func (o *outcome) Error(rule string, path fieldpath.Path, message string) {
 	o.findings = append(o.findings, o.input.Finding(manifest.Error, rule, path, message))
 }
 

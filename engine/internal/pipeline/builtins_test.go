@@ -12,7 +12,8 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/engine/internal/project"
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
 
 // runProject runs the lines of a kx.yaml over the given manifests.
@@ -39,7 +40,7 @@ func TestBuiltins(t *testing.T) {
 			for _, change := range bundle.Changes() {
 				fmt.Fprintln(&changes, change.Step, change.Action, change.Object.Ref())
 				for _, field := range change.Fields {
-					fmt.Fprintln(&changes, " ", strings.TrimSpace(fmt.Sprintf("%s: %s", manifest.Path(field.Path), field.After)))
+					fmt.Fprintln(&changes, " ", strings.TrimSpace(fmt.Sprintf("%s: %s", fieldpath.Path(field.Path), field.After)))
 				}
 			}
 			if os.Getenv("KX_UPDATE") != "" {
@@ -100,29 +101,29 @@ func TestConfigHashFollowsContent(t *testing.T) {
 }
 
 func TestSizeLimits(t *testing.T) {
-	object := func(apiVersion, annotation string, annotationSize, dataSize int) string {
+	obj := func(apiVersion, annotation string, annotationSize, dataSize int) string {
 		return fmt.Sprintf("apiVersion: %s\nkind: ConfigMap\nmetadata:\n  name: big\n  annotations:\n    small: a\n    %s: %s\ndata: {k: %s}\n",
 			apiVersion, annotation, strings.Repeat("x", annotationSize), strings.Repeat("x", dataSize))
 	}
-	exported := object("v1", "kubectl.kubernetes.io/last-applied-configuration", 900_000, 900_000)
+	exported := obj("v1", "kubectl.kubernetes.io/last-applied-configuration", 900_000, 900_000)
 	bundle, err := runProject(t, "", exported, Options{})
 	require.NoError(t, err)
-	require.Equal(t, rawjson.Value(`{"small":"a"}`), bundle.Objects[0].Metadata().Field("annotations"))
+	require.Equal(t, object.JSON(`{"small":"a"}`), bundle.Objects[0].Metadata().Field("annotations"))
 	require.Equal(t, "info annotation-trimmed <stdin>:7", fmt.Sprint(bundle.Findings[0].Severity, " ", bundle.Findings[0].Rule, " ", bundle.Findings[0].Position))
 	bundle, err = runProject(t, "", exported, Options{NoDefaults: true})
 	require.NoError(t, err)
 	require.Equal(t, exported, string(bundle.Objects[0].YAML()))
 
 	const room = 256<<10 - len("small"+"a"+"mine")
-	_, err = runProject(t, "", object("v1", "mine", room, 1), Options{})
+	_, err = runProject(t, "", obj("v1", "mine", room, 1), Options{})
 	require.NoError(t, err)
-	_, err = runProject(t, "", object("v1", "mine", room+1, 1), Options{})
+	_, err = runProject(t, "", obj("v1", "mine", room+1, 1), Options{})
 	require.ErrorContains(t, err, "<stdin>:7: ConfigMap big: metadata.annotations.mine: the annotations take 262145 bytes")
 
-	_, err = runProject(t, "", object("v1", "a", 1, maxRequest), Options{})
+	_, err = runProject(t, "", obj("v1", "a", 1, maxRequest), Options{})
 	require.ErrorContains(t, err, "<stdin>:1: ConfigMap big: the object is too large")
-	_, err = runProject(t, "", object("example.com/v1", "a", 1, maxStored), Options{})
+	_, err = runProject(t, "", obj("example.com/v1", "a", 1, maxStored), Options{})
 	require.ErrorContains(t, err, "etcd's limit")
-	_, err = runProject(t, "lint: {disable: [object-too-large]}", object("example.com/v1", "a", 1, maxStored), Options{})
+	_, err = runProject(t, "lint: {disable: [object-too-large]}", obj("example.com/v1", "a", 1, maxStored), Options{})
 	require.NoError(t, err)
 }

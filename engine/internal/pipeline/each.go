@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/kx-engine/kx/engine/internal/manifest"
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/wasm"
 )
 
@@ -16,7 +16,7 @@ func (g *guest) runEach(ctx context.Context, module *wasm.Module, b *batch) erro
 	for i, o := range b.inputs {
 		objects[i] = o.JSON()
 	}
-	header := rawjson.NewObject([]rawjson.Member{{Key: rawjson.Quote("config"), Value: g.config}})
+	header := object.NewObject([]object.Member{{Key: object.Quote("config"), Value: g.config}})
 	replies, err := module.RunEach(ctx, header, objects, g.limits)
 	b.stderr = replies.Stderr
 	if failure, ok := errors.AsType[*wasm.Error](err); ok {
@@ -57,7 +57,7 @@ func (b *batch) takeReply(line []byte, o *outcome) error {
 }
 
 type reply struct {
-	patch, objects rawjson.Value
+	patch, objects object.JSON
 	results        []result
 }
 
@@ -65,20 +65,20 @@ func parseReply(line []byte) (r reply, err error) {
 	if string(line) == "{}" {
 		return r, nil
 	}
-	value, err := rawjson.Parse(line)
+	value, err := object.Parse(line)
 	if err != nil {
 		return r, fmt.Errorf("%w; a reply is one line of JSON, and other text belongs on stderr", err)
 	}
-	if value.Kind() != rawjson.Object {
-		return r, fmt.Errorf("expected {}, a patch or objects, not %s", value.Kind())
+	if value.Type() != object.Mapping {
+		return r, fmt.Errorf("expected {}, a patch or objects, not %s", value.Type())
 	}
 	for key, member := range value.Members() {
 		switch name := key.Text(); {
 		case !slices.Contains([]string{"patch", "objects", "results"}, name):
 			return r, fmt.Errorf(`unknown key %q; a reply has "patch" or "objects", and "results"`, name)
 		case member.Unset():
-		case member.Kind() != rawjson.Array:
-			return r, fmt.Errorf("%q must be a list, not %s", name, member.Kind())
+		case member.Type() != object.Array:
+			return r, fmt.Errorf("%q must be a list, not %s", name, member.Type())
 		case name == "patch":
 			r.patch = member
 		case name == "objects":
@@ -96,7 +96,7 @@ func parseReply(line []byte) (r reply, err error) {
 }
 
 // replace makes the given objects the outcome. The one most like the input inherits its comments.
-func (s *step) replace(o *outcome, bodies []rawjson.Value) error {
+func (s *step) replace(o *outcome, bodies []object.JSON) error {
 	items := make([]item, len(bodies))
 	for i, body := range bodies {
 		items[i] = item{body: body, claims: -1}

@@ -4,8 +4,8 @@ import (
 	"slices"
 
 	"github.com/kx-engine/kx/engine/internal/manifest"
-	"github.com/kx-engine/kx/engine/internal/redact"
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/engine/internal/secret"
+	"github.com/kx-engine/kx/internal/object"
 )
 
 // edit is what a step did to one object: before is nil if it created it, and after if it dropped it.
@@ -14,7 +14,7 @@ type edit struct {
 	before, after *manifest.Object
 }
 
-func (e edit) object() *manifest.Object {
+func (e edit) obj() *manifest.Object {
 	if e.after != nil {
 		return e.after
 	}
@@ -26,21 +26,21 @@ type Change struct {
 	Step   string
 	Action string // create, update or delete
 	Object *manifest.Object
-	Fields []rawjson.Change
+	Fields []object.Change
 }
 
 // Changes lists what each step did, in order.
 func (b *Bundle) Changes() []Change {
 	changes := make([]Change, len(b.edits))
 	for i, e := range b.edits {
-		changes[i] = Change{Step: e.step, Action: "update", Object: e.object()}
+		changes[i] = Change{Step: e.step, Action: "update", Object: e.obj()}
 		switch {
 		case e.before == nil:
 			changes[i].Action = "create"
 		case e.after == nil:
 			changes[i].Action = "delete"
 		default:
-			for _, field := range rawjson.Diff(e.before.Body(), e.after.Body()) {
+			for _, field := range object.Diff(e.before.Body(), e.after.Body()) {
 				secret := (e.before.IsSecret() || e.after.IsSecret()) && !slices.Contains([]any{"apiVersion", "kind", "type", "metadata"}, field.Path[0])
 				// An annotation may hold a copy of the Secret in a form that no search finds, such as gzip.
 				copied := e.before.IsSecret() && field.Path[0] == "metadata" && (len(field.Path) == 1 || field.Path[1] == "annotations")
@@ -53,24 +53,24 @@ func (b *Bundle) Changes() []Change {
 }
 
 // mask hides secret values in strings, or with all every scalar.
-func (b *Bundle) mask(value rawjson.Value, all bool) rawjson.Value {
-	switch kind := value.Kind(); {
-	case kind == rawjson.Object:
+func (b *Bundle) mask(value object.JSON, all bool) object.JSON {
+	switch kind := value.Type(); {
+	case kind == object.Mapping:
 		members := value.Entries()
 		for i := range members {
 			members[i].Value = b.mask(members[i].Value, all)
 		}
-		return rawjson.NewObject(members)
-	case kind == rawjson.Array:
+		return object.NewObject(members)
+	case kind == object.Array:
 		elements := value.List()
 		for i := range elements {
 			elements[i] = b.mask(elements[i], all)
 		}
-		return rawjson.NewArray(elements)
+		return object.NewArray(elements)
 	case all && !value.Unset():
-		return rawjson.Quote(redact.Mask)
-	case kind == rawjson.String:
-		return rawjson.Quote(b.Secrets.Text(value.Text()))
+		return object.Quote(secret.Mask)
+	case kind == object.String:
+		return object.Quote(b.Secrets.Text(value.Text()))
 	}
 	return value
 }

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/parallel"
-	"github.com/kx-engine/kx/internal/rawjson"
 	"github.com/kx-engine/kx/wasm"
 )
 
@@ -42,7 +42,7 @@ func (g *guest) runKRM(ctx context.Context, module *wasm.Module, b *batch) error
 }
 
 func (g *guest) resourceList(b *batch) []byte {
-	items := make([]rawjson.Value, len(b.inputs))
+	items := make([]object.JSON, len(b.inputs))
 	indexes, counts := make([]int, len(items)), map[string]int{}
 	for i, o := range b.inputs {
 		indexes[i] = counts[o.Position().File]
@@ -59,35 +59,35 @@ func (g *guest) resourceList(b *batch) []byte {
 		config = fmt.Appendf(nil, `{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"function-config"},"data":%s}`, config)
 	}
 	return slices.Concat([]byte(`{"apiVersion":"config.kubernetes.io/v1","kind":"ResourceList","functionConfig":`), config,
-		[]byte(`,"items":`), rawjson.NewArray(items), []byte("}\n"))
+		[]byte(`,"items":`), object.NewArray(items), []byte("}\n"))
 }
 
-func tagged(o *manifest.Object, id, index int) rawjson.Value {
+func tagged(o *manifest.Object, id, index int) object.JSON {
 	annotations := o.Metadata().Field("annotations")
-	if !annotations.Unset() && annotations.Kind() != rawjson.Object {
+	if !annotations.Unset() && annotations.Type() != object.Mapping {
 		return o.Body()
 	}
 	// kyaml refuses an object on which a present and a former name disagree, so another host's tags step aside.
-	members := slices.DeleteFunc(annotations.Entries(), func(m rawjson.Member) bool { return IsHostAnnotation(m.Key.Text()) })
+	members := slices.DeleteFunc(annotations.Entries(), func(m object.Member) bool { return IsHostAnnotation(m.Key.Text()) })
 	for _, tag := range [][2]string{
 		{hostPrefix + "path", filepath.ToSlash(o.Position().File)}, {hostPrefix + "index", strconv.Itoa(index)}, {idKey, strconv.Itoa(id + 1)},
 	} {
-		members = append(members, rawjson.Member{Key: rawjson.Quote(tag[0]), Value: rawjson.Quote(tag[1])})
+		members = append(members, object.Member{Key: object.Quote(tag[0]), Value: object.Quote(tag[1])})
 	}
-	body, _ := o.Body().Set(rawjson.NewObject(members), "metadata", "annotations") // metadata is a mapping or unset
+	body, _ := o.Body().Set(object.NewObject(members), "metadata", "annotations") // metadata is a mapping or unset
 	return body
 }
 
 // Untagged returns body with the host annotations that original has, and no others. The original may be nil.
-func Untagged(body, original rawjson.Value) rawjson.Value {
+func Untagged(body, original object.JSON) object.JSON {
 	annotations, before := body.Get("metadata", "annotations"), original.Get("metadata", "annotations")
-	if !annotations.Unset() && annotations.Kind() != rawjson.Object {
+	if !annotations.Unset() && annotations.Type() != object.Mapping {
 		return body
 	}
 	members := annotations.Entries()
-	own := slices.DeleteFunc(slices.Clone(members), func(m rawjson.Member) bool { return IsHostAnnotation(m.Key.Text()) })
-	restored := slices.DeleteFunc(before.Entries(), func(m rawjson.Member) bool { return !IsHostAnnotation(m.Key.Text()) })
-	value := rawjson.NewObject(append(own, restored...))
+	own := slices.DeleteFunc(slices.Clone(members), func(m object.Member) bool { return IsHostAnnotation(m.Key.Text()) })
+	restored := slices.DeleteFunc(before.Entries(), func(m object.Member) bool { return !IsHostAnnotation(m.Key.Text()) })
+	value := object.NewObject(append(own, restored...))
 	switch {
 	case len(own) == len(members) && len(restored) == 0:
 		return body
@@ -114,7 +114,7 @@ func (b *batch) takeResourceList(stdout []byte) error {
 	items := list.Field("items")
 	switch {
 	case b.step.check && !items.Filled(): // a check need not repeat its input
-	case items.Kind() == rawjson.Array || items.Kind() == rawjson.Null:
+	case items.Type() == object.Array || items.Type() == object.Null:
 		err = b.takeList(b.untag(items.List()))
 	default:
 		err = errors.New(`its output has no list of "items"`)
@@ -125,9 +125,9 @@ func (b *batch) takeResourceList(stdout []byte) error {
 			if b.inTime.Err() != nil {
 				return context.Cause(b.inTime)
 			}
-			o := inputs.find(r.object)
+			o := inputs.find(r.obj)
 			if o == nil {
-				o = outputs.find(r.object)
+				o = outputs.find(r.obj)
 			}
 			b.findings = append(b.findings, b.step.finding(r, o))
 		}
@@ -135,13 +135,13 @@ func (b *batch) takeResourceList(stdout []byte) error {
 	return err
 }
 
-func (b *batch) untag(bodies []rawjson.Value) []item {
+func (b *batch) untag(bodies []object.JSON) []item {
 	items := make([]item, len(bodies))
 	inputs := newDirectory(b.inputs)
 	parallel.For(len(items), func(i int) {
 		body, metadata := bodies[i], bodies[i].Field("metadata")
 		items[i].claims = -1
-		original := inputs.find(manifest.Ref{
+		original := inputs.find(object.Ref{
 			APIVersion: body.Field("apiVersion").Text(), Kind: body.Field("kind").Text(),
 			Namespace: metadata.Field("namespace").Text(), Name: metadata.Field("name").Text(),
 		})
@@ -157,11 +157,11 @@ func (b *batch) untag(bodies []rawjson.Value) []item {
 	return items
 }
 
-func parseResourceList(stdout []byte) (rawjson.Value, error) {
+func parseResourceList(stdout []byte) (object.JSON, error) {
 	if len(bytes.TrimSpace(stdout)) == 0 {
 		return nil, errors.New("it wrote nothing; a KRM function writes a ResourceList, even if it changes nothing")
 	}
-	list, err := rawjson.Parse(stdout)
+	list, err := object.Parse(stdout)
 	if err != nil {
 		documents, findings := manifest.File{Name: "stdout"}.Documents(stdout)
 		if len(findings) > 0 {
@@ -172,7 +172,7 @@ func parseResourceList(stdout []byte) (rawjson.Value, error) {
 		}
 		list = documents[0].Value
 	}
-	if kind := list.Field("kind"); list.Kind() != rawjson.Object || kind != nil && !kind.Is("ResourceList") && !kind.Is("List") {
+	if kind := list.Field("kind"); list.Type() != object.Mapping || kind != nil && !kind.Is("ResourceList") && !kind.Is("List") {
 		return nil, errors.New("its output is not a ResourceList")
 	}
 	return list, nil

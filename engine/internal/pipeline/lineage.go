@@ -6,13 +6,13 @@ import (
 	"reflect"
 
 	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/parallel"
-	"github.com/kx-engine/kx/internal/rawjson"
 )
 
 // item is an object that a step returned whole.
 type item struct {
-	body   rawjson.Value
+	body   object.JSON
 	claims int // the input that it says it came from, or -1
 }
 
@@ -53,21 +53,21 @@ func (s *step) birthplace(inputs []*manifest.Object, claims int) (_ manifest.Pos
 func matchParents(inputs, objects []*manifest.Object, items []item) []int {
 	type likeness struct {
 		index int
-		id    manifest.ID
+		id    object.ID
 	}
 	parents, taken := make([]int, len(objects)), make([]bool, len(inputs))
 	for i := range parents {
 		parents[i] = -1
 	}
 	left := min(len(inputs), len(objects))
-	for _, by := range []func(index, claims int, id manifest.ID) likeness{
-		func(_, claims int, id manifest.ID) likeness { return likeness{claims, id} },
-		func(_, _ int, id manifest.ID) likeness { return likeness{id: id} },
-		func(_, claims int, _ manifest.ID) likeness { return likeness{index: claims} },
-		func(_, _ int, id manifest.ID) likeness {
-			return likeness{id: manifest.ID{Kind: id.Kind, Name: id.Name}}
+	for _, by := range []func(index, claims int, id object.ID) likeness{
+		func(_, claims int, id object.ID) likeness { return likeness{claims, id} },
+		func(_, _ int, id object.ID) likeness { return likeness{id: id} },
+		func(_, claims int, _ object.ID) likeness { return likeness{index: claims} },
+		func(_, _ int, id object.ID) likeness {
+			return likeness{id: object.ID{Kind: id.Kind, Name: id.Name}}
 		},
-		func(index, _ int, id manifest.ID) likeness { return likeness{index, manifest.ID{Kind: id.Kind}} },
+		func(index, _ int, id object.ID) likeness { return likeness{index, object.ID{Kind: id.Kind}} },
 	} {
 		if left == 0 {
 			break
@@ -121,7 +121,7 @@ func runFunc(ctx context.Context, b *batch) error {
 		if items[i].claims = index; !known {
 			items[i].claims = -1
 		}
-		if items[i].body, err = rawjson.Marshal(tree); err != nil {
+		if items[i].body, err = object.Marshal(tree); err != nil {
 			return fmt.Errorf("item %d of its result is not JSON: %w", i+1, err)
 		}
 	}

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/kx-engine/kx/engine/internal/module"
+	"github.com/kx-engine/kx/engine/internal/fetch"
 	"github.com/kx-engine/kx/engine/internal/project"
 	"github.com/kx-engine/kx/engine/internal/source"
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/transforms/starlark"
 	"github.com/kx-engine/kx/wasm"
 )
@@ -65,22 +65,22 @@ type guest struct {
 	module   func() (*wasm.Module, error)
 	limits   wasm.Limits
 	protocol string // "" leaves it to the module
-	config   rawjson.Value
+	config   object.JSON
 	script   bool
 }
 
 func (r *run) bindGuest(s *step) (_ func(context.Context, *batch) error, err error) {
 	g := &guest{limits: r.Limits, protocol: s.Protocol, config: s.With}
 	if g.config.Unset() {
-		g.config = rawjson.Value("{}")
+		g.config = object.JSON("{}")
 	}
 	if g.protocol != "" && g.protocol != "krm" && g.protocol != "each" {
 		return nil, fmt.Errorf("the protocol is krm or each, not %q", g.protocol)
 	}
 	pin := strings.ToLower(s.SHA256)
-	if module.Remote(s.Use) {
+	if fetch.Remote(s.Use) {
 		g.module, err = r.modules.load(s.Use+" "+pin, s.Name, func() ([]byte, error) {
-			return module.Fetch(r.modules.ctx, s.Use, module.Options{SHA256: pin, OnWarning: r.log})
+			return fetch.Fetch(r.modules.ctx, s.Use, fetch.Options{SHA256: pin, OnWarning: r.log})
 		})
 		return g.run, err
 	}

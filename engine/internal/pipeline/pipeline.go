@@ -12,11 +12,12 @@ import (
 
 	"sigs.k8s.io/kustomize/api/konfig"
 
-	"github.com/kx-engine/kx/engine/internal/annotation"
+	"github.com/kx-engine/kx/engine/internal/graph/annotation"
 	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/engine/internal/project"
-	"github.com/kx-engine/kx/engine/internal/redact"
+	"github.com/kx-engine/kx/engine/internal/secret"
 	"github.com/kx-engine/kx/engine/internal/source"
+	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/wasm"
 )
 
@@ -29,7 +30,7 @@ type Bundle struct {
 	Outputs         []project.Output
 	Findings        manifest.Findings // errors only with Options.KeepGoing
 	LintOff         []string
-	Secrets         *redact.Set
+	Secrets         *secret.Set
 
 	edits []edit
 }
@@ -38,7 +39,7 @@ type Bundle struct {
 func Describe(p *project.Project) *Bundle {
 	b := &Bundle{
 		Name: p.Name, Namespace: p.Namespace, Outputs: p.Outputs, LintOff: p.LintOff,
-		DependsOn: map[string][]string{}, Charts: map[string]bool{}, Secrets: &redact.Set{},
+		DependsOn: map[string][]string{}, Charts: map[string]bool{}, Secrets: &secret.Set{},
 	}
 	for _, s := range p.Sources {
 		if len(s.DependsOn) > 0 {
@@ -247,7 +248,7 @@ func (r *run) wanted(findings manifest.Findings) manifest.Findings {
 	if len(findings) == 0 {
 		return nil
 	}
-	ignored := map[manifest.ID][]string{}
+	ignored := map[object.ID][]string{}
 	for _, o := range r.bundle.Objects {
 		if rules := annotation.IgnoredRules(o); len(rules) > 0 {
 			ignored[o.ID()], ignored[o.Original().ID()] = rules, rules

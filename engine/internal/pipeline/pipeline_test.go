@@ -14,7 +14,8 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/engine/internal/project"
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
 
 func configMaps(names ...string) (text string) {
@@ -166,7 +167,7 @@ func TestAFunctionThatChangesNothingLeavesNoTrace(t *testing.T) {
 	}
 	objects, _ := manifest.Parse("f", []byte(input))
 	b := (&run{}).choose(&step{}, objects)
-	list := rawjson.Value((&guest{config: rawjson.Value(`{"k":1}`)}).resourceList(b))
+	list := object.JSON((&guest{config: object.JSON(`{"k":1}`)}).resourceList(b))
 	require.Equal(t, `{"k":1}`, string(list.Get("functionConfig", "data")))
 	require.Equal(t, "3", list.Get("items", 3, "metadata", "annotations", hostPrefix+"index").Text())
 	require.NoError(t, b.takeResourceList(manifest.Emit(list.Sorted())))
@@ -179,8 +180,8 @@ func requireSound(t *testing.T, b *batch) {
 	for _, o := range b.merge() {
 		documents, findings := manifest.File{}.Documents(o.YAML())
 		require.Empty(t, findings)
-		require.True(t, rawjson.Equal(o.Body(), documents[0].Value), "%s", o.YAML())
-		o.Locate(manifest.Path{"data", 0, "k"})
+		require.True(t, object.Equal(o.Body(), documents[0].Value), "%s", o.YAML())
+		o.Locate(fieldpath.Path{"data", 0, "k"})
 	}
 }
 
@@ -196,7 +197,7 @@ func FuzzReply(f *testing.F) {
 }
 
 func FuzzResourceList(f *testing.F) {
-	f.Add((&guest{config: rawjson.Value("{}")}).resourceList(newBatch("a", "b")))
+	f.Add((&guest{config: object.JSON("{}")}).resourceList(newBatch("a", "b")))
 	f.Add([]byte("items:\n- &a {apiVersion: v1, kind: T, metadata: {annotations: {" + idKey + ": '2'}}}\n- *a\nresults:\n- {message: m, resourceRef: {kind: T}, field: {path: /a/0}}\n"))
 	f.Fuzz(func(t *testing.T, stdout []byte) {
 		if b := newBatch("a", "b"); b.takeResourceList(stdout) == nil {

@@ -9,19 +9,20 @@ import (
 	"strings"
 
 	"github.com/kx-engine/kx/engine/internal/manifest"
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
 
 // result is a guest's finding, in the form of the KRM Functions Specification.
 type result struct {
 	message, rule, field string
 	severity             manifest.Severity
-	object               manifest.Ref
+	obj                  object.Ref
 }
 
-func parseResults(list rawjson.Value) (results []result, _ error) {
-	if !list.Unset() && list.Kind() != rawjson.Array {
-		return nil, fmt.Errorf(`"results" must be a list, not %s`, list.Kind())
+func parseResults(list object.JSON) (results []result, _ error) {
+	if !list.Unset() && list.Type() != object.Array {
+		return nil, fmt.Errorf(`"results" must be a list, not %s`, list.Type())
 	}
 	for _, value := range list.Elements() {
 		ref := value.Field("resourceRef")
@@ -29,12 +30,12 @@ func parseResults(list rawjson.Value) (results []result, _ error) {
 			message: value.Field("message").Text(), rule: value.Get("tags", "rule").Text(),
 			field:    value.Get("field", "path").Text(),
 			severity: manifest.Severity(cmp.Or(value.Field("severity").Text(), string(manifest.Error))),
-			object: manifest.Ref{
+			obj: object.Ref{
 				APIVersion: ref.Field("apiVersion").Text(), Kind: ref.Field("kind").Text(),
 				Namespace: ref.Field("namespace").Text(), Name: ref.Field("name").Text(),
 			},
 		}
-		if value.Field("message").Kind() != rawjson.String {
+		if value.Field("message").Type() != object.String {
 			return nil, errors.New(`a result needs a "message"`)
 		}
 		if r.severity != manifest.Error && r.severity != manifest.Warning && r.severity != manifest.Info {
@@ -56,12 +57,12 @@ func (s *step) finding(r result, o *manifest.Object) manifest.Finding {
 	}
 	if o == nil {
 		finding := manifest.Finding{Rule: rule, Severity: r.severity, Message: message, Position: s.Locate()}
-		if r.object.Kind != "" {
-			finding.Object = &r.object
+		if r.obj.Kind != "" {
+			finding.Object = &r.obj
 		}
 		return finding
 	}
-	var field manifest.Path
+	var field fieldpath.Path
 	if r.field != "" {
 		if field = fieldIn(o, r.field); field == nil {
 			message += " (at " + r.field + ")"
@@ -71,14 +72,14 @@ func (s *step) finding(r result, o *manifest.Object) manifest.Finding {
 }
 
 // fieldIn reads a guest's path, which may also be a JSON pointer.
-func fieldIn(o *manifest.Object, text string) manifest.Path {
+func fieldIn(o *manifest.Object, text string) fieldpath.Path {
 	if pointer, ok := strings.CutPrefix(text, "/"); ok {
 		text = ""
 		for token := range strings.SplitSeq(pointer, "/") {
 			text += fmt.Sprintf("[%q]", strings.NewReplacer("~1", "/", "~0", "~").Replace(token))
 		}
 	}
-	pattern, err := manifest.ParsePattern(text)
+	pattern, err := fieldpath.ParsePattern(text)
 	if err != nil {
 		return nil
 	}
@@ -86,14 +87,14 @@ func fieldIn(o *manifest.Object, text string) manifest.Path {
 }
 
 // directory finds the object that a result names. Guests often leave out the apiVersion or the namespace.
-type directory map[manifest.ID][]*manifest.Object // each object by kind and name, with and without its namespace
+type directory map[object.ID][]*manifest.Object // each object by kind and name, with and without its namespace
 
 func newDirectory(objects []*manifest.Object) directory {
 	d := directory{}
 	for _, o := range objects {
 		ref := o.Ref()
 		for _, namespace := range []string{ref.Namespace, anyNamespace} {
-			key := manifest.ID{Kind: ref.Kind, Namespace: namespace, Name: ref.Name}
+			key := object.ID{Kind: ref.Kind, Namespace: namespace, Name: ref.Name}
 			d[key] = append(d[key], o)
 		}
 	}
@@ -102,9 +103,9 @@ func newDirectory(objects []*manifest.Object) directory {
 
 const anyNamespace = "*"
 
-func (d directory) find(ref manifest.Ref) *manifest.Object {
-	candidates := d[manifest.ID{Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name}]
-	if loose := d[manifest.ID{Kind: ref.Kind, Namespace: anyNamespace, Name: ref.Name}]; ref.Namespace == "" && len(loose) == 1 {
+func (d directory) find(ref object.Ref) *manifest.Object {
+	candidates := d[object.ID{Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name}]
+	if loose := d[object.ID{Kind: ref.Kind, Namespace: anyNamespace, Name: ref.Name}]; ref.Namespace == "" && len(loose) == 1 {
 		candidates = loose
 	}
 	for _, o := range candidates {

@@ -7,8 +7,9 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/internal/builtin"
-	"github.com/kx-engine/kx/internal/kinds"
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
+	"github.com/kx-engine/kx/internal/object/kinds"
 )
 
 // RuleNoObjects marks a source that is empty.
@@ -34,7 +35,7 @@ func (r *run) withoutLocalConfig(objects []*manifest.Object) []*manifest.Object 
 // setMetadata is an edit that kx makes itself.
 func (r *run) setMetadata(step string, o *manifest.Object, field, value string) *manifest.Object {
 	// Neither can fail: metadata is a mapping or unset, and the value is a string.
-	body, _ := o.Body().Set(rawjson.Quote(value), "metadata", field)
+	body, _ := o.Body().Set(object.Quote(value), "metadata", field)
 	edited, _ := o.Edit(step, body)
 	r.bundle.edits = append(r.bundle.edits, edit{step, o, edited})
 	return edited
@@ -54,7 +55,7 @@ func (r *run) inReleaseNamespace(objects []*manifest.Object, namespace string) [
 // settle gives every object a name, and every identity one object.
 func (r *run) settle(objects []*manifest.Object) []*manifest.Object {
 	scopes := builtin.ScopesOf(viewOf(objects))
-	seen := make(map[manifest.ID]*manifest.Object, len(objects))
+	seen := make(map[object.ID]*manifest.Object, len(objects))
 	settled := objects[:0]
 	for _, o := range objects {
 		if o = r.named(o); o == nil {
@@ -77,25 +78,25 @@ func (r *run) named(o *manifest.Object) *manifest.Object {
 	}
 	prefix := o.Metadata().Field("generateName").Text()
 	if prefix == "" {
-		r.record(manifest.Findings{o.Errorf(ruleMissingName, manifest.Path{"metadata", "name"}, "the object has no name; set metadata.name or metadata.generateName")})
+		r.record(manifest.Findings{o.Errorf(ruleMissingName, fieldpath.Path{"metadata", "name"}, "the object has no name; set metadata.name or metadata.generateName")})
 		return nil
 	}
 	// 63 characters suit every kind: a Job's name also serves as a label.
 	const hashLength, maxName = 10, 63
 	sum := sha256.Sum256(o.Body().Sorted())
 	o = r.setMetadata("generate-name", o, "name", prefix[:min(len(prefix), maxName-hashLength)]+hex.EncodeToString(sum[:])[:hashLength])
-	r.record(manifest.Findings{o.Infof("name-generated", manifest.Path{"metadata", "generateName"}, "kx named the object after its content, since apply needs a name")})
+	r.record(manifest.Findings{o.Infof("name-generated", fieldpath.Path{"metadata", "generateName"}, "kx named the object after its content, since apply needs a name")})
 	return o
 }
 
 func repeat(first, second *manifest.Object) manifest.Finding {
 	// Both are in the same namespace, though one may leave it unsaid.
-	changes := rawjson.Diff(first.Body().Delete("metadata", "namespace"), second.Body().Delete("metadata", "namespace"))
+	changes := object.Diff(first.Body().Delete("metadata", "namespace"), second.Body().Delete("metadata", "namespace"))
 	if len(changes) == 0 {
 		return second.Warnf(ruleRepeated, nil, "the same object is at %s, so this duplicate is left out", first.Position())
 	}
 	return second.Errorf(ruleDuplicate, nil, "a duplicate of the object at %s, with a different %s; remove or rename one",
-		first.Position(), manifest.Path(changes[0].Path))
+		first.Position(), fieldpath.Path(changes[0].Path))
 }
 
 // The API server refuses a larger request, and etcd by default a larger value.

@@ -14,6 +14,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/project"
 	"github.com/kx-engine/kx/internal/builtin"
 	"github.com/kx-engine/kx/internal/nearest"
+	"github.com/kx-engine/kx/internal/object"
 )
 
 const (
@@ -129,7 +130,7 @@ func (r *run) apply(ctx context.Context, s *step, objects []*manifest.Object) []
 	if s.check {
 		r.bundle.Findings = append(r.bundle.Findings, b.findings...)
 		if len(edits) > 0 {
-			r.record(manifest.Findings{s.warning("check-read-only", "it tried to change %s; a check's changes are ignored", edits[0].object().Ref())})
+			r.record(manifest.Findings{s.warning("check-read-only", "it tried to change %s; a check's changes are ignored", edits[0].obj().Ref())})
 		}
 		return objects
 	}
@@ -168,7 +169,7 @@ func viewOf(objects []*manifest.Object) []builtin.Object {
 }
 
 // settledID is an object's identity with the namespace that it will be in.
-func (r *run) settledID(o *manifest.Object, scopes builtin.Scopes) manifest.ID {
+func (r *run) settledID(o *manifest.Object, scopes builtin.Scopes) object.ID {
 	id := o.ID()
 	if id.Namespace = cmp.Or(id.Namespace, r.Namespace); !scopes.Namespaced(id.Group, id.Kind) {
 		id.Namespace = ""
@@ -197,7 +198,7 @@ func (s *step) unused(objects []*manifest.Object) manifest.Finding {
 
 // objectError is a step's failure on one object.
 type objectError struct {
-	object *manifest.Object
+	obj *manifest.Object
 	error
 }
 
@@ -207,7 +208,7 @@ func (b *batch) failure(err error, stderr string) manifest.Finding {
 		message += "\n" + stderr
 	}
 	if onObject, ok := errors.AsType[objectError](err); ok {
-		finding := onObject.object.Errorf(ruleStepFailed, nil, "%s", message)
+		finding := onObject.obj.Errorf(ruleStepFailed, nil, "%s", message)
 		finding.Step = ""
 		return finding
 	}

@@ -4,21 +4,21 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/kx-engine/kx/engine/internal/cluster"
-	"github.com/kx-engine/kx/engine/internal/fields"
-	"github.com/kx-engine/kx/engine/internal/inventory"
+	"github.com/kx-engine/kx/engine/internal/release"
+	"github.com/kx-engine/kx/engine/internal/ssa"
+	"github.com/kx-engine/kx/internal/object"
 )
 
 // Owner names the other installation or tool that manages a live object, or is empty.
-func (p *Plan) Owner(live cluster.Object) string {
-	switch set := live.Label(inventory.PartOfLabel); {
+func (p *Plan) Owner(live object.JSON) string {
+	switch set := live.Label(release.PartOfLabel); {
 	case p.Named() && set == p.Installation.ID():
 		return ""
-	case set != "" && fields.AppliedByKx(live):
+	case set != "" && ssa.AppliedByKx(live):
 		return "another kx installation (" + set + ")"
 	case set != "":
 		return "another ApplySet (" + set + ")"
-	case fields.AppliedByKx(live) && !p.Named():
+	case ssa.AppliedByKx(live) && !p.Named():
 		// An earlier run adopted it, and some of the old marks may remain.
 		return ""
 	}
@@ -28,7 +28,7 @@ func (p *Plan) Owner(live cluster.Object) string {
 		{"Helm release", live.Annotation("meta.helm.sh/release-name")},
 		{"Argo CD application", live.Annotation("argocd.argoproj.io/tracking-id")},
 		{"Argo CD application", live.Label("argocd.argoproj.io/instance")},
-		{"Argo CD, as manager", live.Field(`metadata.managedFields.#(manager%"argocd-*controller").manager`).Str},
+		{"Argo CD, as manager", live.Query(`metadata.managedFields.#(manager%"argocd-*controller").manager`).Str},
 		{"kapp app", live.Label("kapp.k14s.io/app")},
 		{"inventory", live.Annotation("config.k8s.io/owning-inventory")},
 	} {
@@ -40,25 +40,7 @@ func (p *Plan) Owner(live cluster.Object) string {
 	return ""
 }
 
-// ownerOf is Owner, with another installation's name in place of its ID where the user may see that.
-func (p *planner) ownerOf(it *item) string {
-	owner := p.Owner(it.Live)
-	if other := p.others[it.Live.Label(inventory.PartOfLabel)]; owner != "" && other.Name != "" {
-		return fmt.Sprintf("the kx installation %q (--name %s -n %s)", other.Name, other.Name, other.Namespace)
-	}
-	return owner
-}
-
-// takeOver notes that the live object is not kx's yet, and reports whether kx may take it.
-func (p *planner) takeOver(it *item) bool {
-	switch owner := p.ownerOf(it); {
-	case owner != "" && !p.Options.Adopt:
-		it.fail("foreign-object", nil, "it belongs to %s; pass --adopt to take it over", owner)
-		return false
-	case owner != "":
-		it.because("adopts it from %s", owner)
-	case !fields.AppliedByKx(it.Live) && !onlyKxWrote(it.Live) || p.Named() && p.previous[it.ID()].Kind == "" && !p.IsMember(it.Live):
-		it.because("takes over the existing object")
-	}
-	return true
+// IsMember reports whether a live object carries the installation's label, put there by kx.
+func (p *Plan) IsMember(live object.JSON) bool {
+	return p.Named() && live.Label(release.PartOfLabel) == p.Installation.ID() && ssa.AppliedByKx(live)
 }

@@ -5,15 +5,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
 	"filippo.io/age"
 
-	"github.com/kx-engine/kx/engine/internal/annotation"
-	"github.com/kx-engine/kx/engine/internal/cluster"
-	"github.com/kx-engine/kx/engine/internal/redact"
+	"github.com/kx-engine/kx/engine/internal/graph/annotation"
+	"github.com/kx-engine/kx/engine/internal/kube"
+	"github.com/kx-engine/kx/engine/internal/secret"
+	"github.com/kx-engine/kx/internal/object"
 )
 
 const (
@@ -34,27 +34,25 @@ type savedPlan struct {
 
 func (p *Plan) holdsSecrets() bool {
 	return slices.ContainsFunc(p.Steps, func(step *Step) bool {
-		body := cluster.Object(step.Body)
-		return step.IsSecret() && (len(body.Field("data").Map()) > 0 || len(body.Field("stringData").Map()) > 0)
+		body := object.JSON(step.Body)
+		return step.IsSecret() && (len(body.Query("data").Map()) > 0 || len(body.Query("stringData").Map()) > 0)
 	})
 }
 
 // Save returns the plan as a file's content, encrypted if there is a key: an age identity or recipient, or else a
 // passphrase.
 func (p *Plan) Save(key string, allowPlaintext bool) ([]byte, error) {
-	if p.Cluster == (Identity{}) {
+	if p.Cluster == (kube.Identity{}) {
 		return nil, errors.New("a plan made offline cannot be saved, since it belongs to no cluster")
 	}
 	if key == "" && !allowPlaintext && p.holdsSecrets() {
 		return nil, ErrHoldsSecrets
 	}
+	p = p.Copy()
 	for _, step := range p.Steps {
-		step.Reason = p.Secrets.Text(step.Reason)
-		if step.Live != nil {
-			step.Seen = step.fingerprint(step.Live)
-		}
+		step.Reason, step.Seen = p.Secrets.Text(step.Reason), step.Found()
 	}
-	content := cluster.Encode(savedPlan{APIVersion: "kx/v1", Kind: savedKind, Format: savedFormat, Plan: p})
+	content := object.Encode(savedPlan{APIVersion: "kx/v1", Kind: savedKind, Format: savedFormat, Plan: p})
 	if key == "" {
 		return append(content, '\n'), nil
 	}
@@ -72,57 +70,6 @@ func (p *Plan) Save(key string, allowPlaintext bool) ([]byte, error) {
 	return encrypted.Bytes(), err
 }
 
-func isIdentity(key string) bool { return strings.Contains(key, "AGE-SECRET-KEY-") }
-
-func recipientsOf(key string) ([]age.Recipient, error) {
-	if !isIdentity(key) {
-		if strings.HasPrefix(key, "age1") {
-			return age.ParseRecipients(strings.NewReader(key))
-		}
-		recipient, err := age.NewScryptRecipient(key)
-		return []age.Recipient{recipient}, err
-	}
-	identities, err := identitiesOf(key)
-	var recipients []age.Recipient
-	for _, identity := range identities {
-		switch identity := identity.(type) {
-		case *age.X25519Identity:
-			recipients = append(recipients, identity.Recipient())
-		case *age.HybridIdentity:
-			recipients = append(recipients, identity.Recipient())
-		}
-	}
-	return recipients, err
-}
-
-func identitiesOf(key string) ([]age.Identity, error) {
-	if isIdentity(key) {
-		identities, err := age.ParseIdentities(strings.NewReader(key))
-		if err != nil {
-			// age's message may quote the key.
-			return nil, errors.New("it is not a valid age identity")
-		}
-		return identities, nil
-	}
-	identity, err := age.NewScryptIdentity(key)
-	return []age.Identity{identity}, err
-}
-
-func decrypt(content []byte, key string) ([]byte, error) {
-	if key == "" {
-		return nil, errors.New("it is encrypted; set KX_PLAN_KEY to the key that it was saved with")
-	}
-	identities, err := identitiesOf(strings.TrimSpace(key))
-	if err != nil {
-		return nil, fmt.Errorf("KX_PLAN_KEY: %w", err)
-	}
-	reader, err := age.Decrypt(bytes.NewReader(content), identities...)
-	if err != nil {
-		return nil, fmt.Errorf("KX_PLAN_KEY does not decrypt it: %w", err)
-	}
-	return io.ReadAll(reader)
-}
-
 // Load reads what Save wrote.
 func Load(content []byte, key string) (*Plan, error) {
 	if bytes.HasPrefix(content, []byte(ageHeader)) {
@@ -131,14 +78,14 @@ func Load(content []byte, key string) (*Plan, error) {
 			return nil, err
 		}
 	}
-	header := cluster.Object(content)
-	if header.Field("kind").Str != savedKind {
+	header := object.JSON(content)
+	if header.Query("kind").Str != savedKind {
 		return nil, errors.New("it is not a saved plan; write one with kx plan --out FILE")
 	}
-	if format := header.Field("format").Int(); format != savedFormat {
+	if format := header.Query("format").Int(); format != savedFormat {
 		return nil, fmt.Errorf("it has format %d and this kx reads format %d; use a newer kx", format, savedFormat)
 	}
-	p := &Plan{Secrets: new(redact.Set)}
+	p := &Plan{Secrets: new(secret.Set)}
 	err := json.Unmarshal(content, &savedPlan{Plan: p})
 	if err == nil {
 		err = p.restore()
@@ -163,14 +110,14 @@ func (p *Plan) restore() error {
 		if step.Options = options; !step.IsHook {
 			step.Options.Hook = nil
 		}
-		hasBody := cluster.Object(step.Body).Field("metadata").IsObject()
+		hasBody := object.JSON(step.Body).Query("metadata").IsObject()
 		if slices.ContainsFunc(earlier, func(j int) bool { return j < 0 || j >= i || p.Steps[j].Role == RoleRemoval }) ||
 			len(problems) > 0 || len(options.Mutations) != len(step.Feeds) || step.IsHook && options.Hook == nil ||
 			hasBody != (step.Role == RoleObject) || step.Resource == nil && step.Action != "" && step.Action != Deferred && !step.Dormant {
 			return fmt.Errorf("step %d is inconsistent", i)
 		}
 		if step.IsSecret() {
-			p.Secrets.AddObject(cluster.Object(step.Body).Map())
+			p.Secrets.AddObject(object.JSON(step.Body).Map())
 		}
 	}
 	for _, output := range p.Outputs {

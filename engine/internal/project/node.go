@@ -7,7 +7,8 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/internal/nearest"
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
 
 // reader collects every mistake in a file, so that one run shows them all.
@@ -23,8 +24,8 @@ type reader struct {
 // node is one value in the file. Reading it as the wrong type records an error and gives a zero value.
 type node struct {
 	*reader
-	path  manifest.Path
-	value rawjson.Value
+	path  fieldpath.Path
+	value object.JSON
 }
 
 func (n node) position(below ...any) manifest.Position {
@@ -43,15 +44,15 @@ func (n node) child(step any) node {
 	return node{n.reader, append(slices.Clip(n.path), step), n.value.Get(step)}
 }
 
-func (n node) expect(kind rawjson.Kind) {
-	if !n.value.Unset() && n.value.Kind() != kind {
-		n.errorf("expected %s, not %s", kind, n.value.Kind())
+func (n node) expect(kind object.Type) {
+	if !n.value.Unset() && n.value.Type() != kind {
+		n.errorf("expected %s, not %s", kind, n.value.Type())
 	}
 }
 
 // keys returns the keys of a mapping.
 func (n node) keys() (keys []string) {
-	n.expect(rawjson.Object)
+	n.expect(object.Mapping)
 	for key := range n.value.Members() {
 		keys = append(keys, key.Text())
 	}
@@ -79,7 +80,7 @@ func Suggest(word string, valid []string) string {
 }
 
 func (n node) list() (elements []node) {
-	n.expect(rawjson.Array)
+	n.expect(object.Array)
 	for i := range n.value.Elements() {
 		elements = append(elements, n.child(i))
 	}
@@ -88,7 +89,7 @@ func (n node) list() (elements []node) {
 
 // oneOrMany returns a list's elements, or a single value as the only one.
 func (n node) oneOrMany() []node {
-	if n.value.Unset() || n.value.Kind() == rawjson.Array {
+	if n.value.Unset() || n.value.Type() == object.Array {
 		return n.list()
 	}
 	return []node{n}
@@ -96,15 +97,15 @@ func (n node) oneOrMany() []node {
 
 // text returns a scalar as it is written, with variables filled in: where text is expected, 1.10 is not 1.1.
 func (n node) text() string {
-	switch n.value.Kind() {
-	case rawjson.String:
+	switch n.value.Type() {
+	case object.String:
 		return n.substitute(n.value.Text())
-	case rawjson.Bool, rawjson.Number:
+	case object.Bool, object.Number:
 		literal, _ := n.document.Literal(n.path)
 		n.readAsText = append(n.readAsText, n.path.String())
 		return literal
 	default:
-		n.expect(rawjson.String)
+		n.expect(object.String)
 		return ""
 	}
 }
@@ -126,28 +127,28 @@ func (n node) required() string {
 }
 
 // json returns any value, with variables filled in.
-func (n node) json() rawjson.Value {
-	switch n.value.Kind() {
-	case rawjson.Object:
-		return n.object(node.json)
-	case rawjson.Array:
-		var elements []rawjson.Value
+func (n node) json() object.JSON {
+	switch n.value.Type() {
+	case object.Mapping:
+		return n.obj(node.json)
+	case object.Array:
+		var elements []object.JSON
 		for _, element := range n.list() {
 			elements = append(elements, element.json())
 		}
-		return rawjson.NewArray(elements)
-	case rawjson.String:
+		return object.NewArray(elements)
+	case object.String:
 		if typed := n.typedVariable(); typed != nil {
 			return typed
 		}
-		return rawjson.Quote(n.text())
+		return object.Quote(n.text())
 	default:
 		return n.value
 	}
 }
 
-func (n node) object(convert func(node) rawjson.Value) rawjson.Value {
-	var members []rawjson.Member
+func (n node) obj(convert func(node) object.JSON) object.JSON {
+	var members []object.Member
 	seen := map[string]bool{}
 	for _, key := range n.keys() {
 		child := n.child(key)
@@ -156,15 +157,15 @@ func (n node) object(convert func(node) rawjson.Value) rawjson.Value {
 			continue
 		}
 		seen[key] = true
-		members = append(members, rawjson.Member{Key: rawjson.Quote(key), Value: convert(child)})
+		members = append(members, object.Member{Key: object.Quote(key), Value: convert(child)})
 	}
-	return rawjson.NewObject(members)
+	return object.NewObject(members)
 }
 
 // jsonText is json, but gives a scalar as a string.
-func (n node) jsonText() rawjson.Value {
-	if n.value.Unset() || n.value.Kind() >= rawjson.Array {
+func (n node) jsonText() object.JSON {
+	if n.value.Unset() || n.value.Type() >= object.Array {
 		return n.json()
 	}
-	return rawjson.Quote(n.text())
+	return object.Quote(n.text())
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/kx-engine/kx/engine/internal/manifest"
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/internal/object"
 )
 
 // Rule is the rule of every mistake in a project.
@@ -40,7 +40,7 @@ type Source struct {
 // Chart is a Helm chart with its values.
 type Chart struct {
 	Chart, Repo, Version, Release, Namespace string
-	Values                                   rawjson.Value
+	Values                                   object.JSON
 	PlainHTTP                                bool
 	ValuesFiles                              []string
 }
@@ -51,7 +51,7 @@ type Step struct {
 	Use  string // as written
 	Dir  string // what Use, and files in With, are relative to
 	// With is an object, or unset. For a built-in, its own scalars are the strings that were written.
-	With             rawjson.Value
+	With             object.JSON
 	Select, Exclude  Selectors
 	Protocol, SHA256 string
 	// Func takes the place of Use.
@@ -84,11 +84,11 @@ func resolve(dir, path string) string {
 // Output is a value to read from a live object.
 type Output struct {
 	Name     string
-	From     manifest.Ref // APIVersion may be ""
+	From     object.Ref // APIVersion may be ""
 	Group    string
 	JSONPath string
 	Position manifest.Position
 }
 
 // Is reports whether an object is a kx.yaml.
-func Is(ref manifest.Ref) bool { return ref.Kind == "Project" && ref.ID().Group == "kx" }
+func Is(ref object.Ref) bool { return ref.Kind == "Project" && ref.ID().Group == "kx" }

@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"github.com/kx-engine/kx/engine/internal/manifest"
-	"github.com/kx-engine/kx/internal/kinds"
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/kinds"
 )
 
 // The keys of each mapping in the file. A test holds the JSON Schema to them.
@@ -72,7 +72,7 @@ func Parse(file manifest.File, data []byte, dir string, vars map[string]string) 
 
 const header = `a project starts with "apiVersion: kx/v1" and "kind: Project"`
 
-func isProject(value rawjson.Value) bool {
+func isProject(value object.JSON) bool {
 	return value.Field("apiVersion").Is("kx/v1") && value.Field("kind").Is("Project")
 }
 
@@ -126,7 +126,7 @@ func (n node) sources() (sources []Source) {
 }
 
 func (n node) source() Source {
-	if n.value.Kind() != rawjson.Object {
+	if n.value.Type() != object.Mapping {
 		n.errorf("a source is a mapping, such as {name: app, path: app/}")
 		return Source{}
 	}
@@ -177,14 +177,14 @@ func (n node) sha256() string {
 }
 
 func (n node) chart() *Chart {
-	if n.allow(chartKeys); n.value.Kind() != rawjson.Object {
+	if n.allow(chartKeys); n.value.Type() != object.Mapping {
 		return &Chart{}
 	}
 	c := &Chart{
 		Chart: n.child("chart").required(), Repo: n.child("repo").text(), Version: n.child("version").text(),
-		Release: n.child("release").text(), Namespace: n.child("namespace").text(), Values: n.child("values").object(node.json),
+		Release: n.child("release").text(), Namespace: n.child("namespace").text(), Values: n.child("values").obj(node.json),
 	}
-	n.child("plainHTTP").expect(rawjson.Bool)
+	n.child("plainHTTP").expect(object.Bool)
 	c.PlainHTTP = string(n.value.Field("plainHTTP")) == "true"
 	if c.Repo == "" {
 		c.Chart = n.localOrRemote(c.Chart, true)
@@ -200,7 +200,7 @@ func (n node) chart() *Chart {
 
 func (n node) steps() (steps []Step) {
 	for _, element := range n.list() {
-		if element.value.Kind() != rawjson.Object {
+		if element.value.Type() != object.Mapping {
 			element.errorf("a step is a mapping, such as {use: fix.star}")
 			continue
 		}
@@ -210,7 +210,7 @@ func (n node) steps() (steps []Step) {
 			setting = node.jsonText
 		}
 		steps = append(steps, Step{
-			Name: element.child("name").text(), Use: use, Dir: n.dir, With: element.child("with").object(setting),
+			Name: element.child("name").text(), Use: use, Dir: n.dir, With: element.child("with").obj(setting),
 			Select: element.child("select").selectors(), Exclude: element.child("exclude").selectors(),
 			Protocol: element.child("protocol").text(), SHA256: element.child("sha256").sha256(), node: &element,
 		})
@@ -229,7 +229,7 @@ func (n node) selectors() (selectors Selectors) {
 			element.errorf(empty)
 		}
 		for _, key := range element.keys() {
-			if part := element.child(key); part.value.Unset() || part.value.Kind() >= rawjson.Array && !part.value.Filled() {
+			if part := element.child(key); part.value.Unset() || part.value.Type() >= object.Array && !part.value.Filled() {
 				part.errorf("this has no value; give it one, or remove it")
 			}
 		}
@@ -255,7 +255,7 @@ func (n node) output(name string) Output {
 	from.allow(fromKeys)
 	o := Output{
 		Name: name, Group: from.child("group").text(), JSONPath: n.child("jsonpath").required(), Position: n.position(),
-		From: manifest.Ref{
+		From: object.Ref{
 			APIVersion: from.child("apiVersion").text(), Kind: from.child("kind").required(),
 			Namespace: from.child("namespace").text(), Name: from.child("name").required(),
 		},

@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kx-engine/kx/engine/internal/manifest"
-	"github.com/kx-engine/kx/internal/rawjson"
-	"github.com/kx-engine/kx/internal/testenv"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/testing/testenv"
 	"github.com/kx-engine/kx/transforms"
 )
 
@@ -22,9 +22,9 @@ func schemaPath(t *testing.T) string { return filepath.Join(testenv.Root(t), "do
 func TestSchemaHasTheKeysThatAreRead(t *testing.T) {
 	data, err := os.ReadFile(schemaPath(t))
 	require.NoError(t, err)
-	schema, err := rawjson.Parse(data)
+	schema, err := object.Parse(data)
 	require.NoError(t, err)
-	properties := func(value rawjson.Value) (names []string) {
+	properties := func(value object.JSON) (names []string) {
 		for key := range value.Field("properties").Members() {
 			names = append(names, key.Text())
 		}
@@ -40,7 +40,7 @@ func TestSchemaHasTheKeysThatAreRead(t *testing.T) {
 
 	step, builtins := schema.Get("definitions", "step"), transforms.Builtins()
 	require.ElementsMatch(t, slices.Collect(maps.Keys(builtins)), step.Get("properties", "use", "anyOf", 0, "enum").Decode())
-	settings := map[string]rawjson.Value{}
+	settings := map[string]object.JSON{}
 	for _, rule := range step.Field("allOf").Elements() {
 		settings[rule.Get("if", "properties", "use", "const").Text()] = rule.Get("then", "properties", "with")
 	}

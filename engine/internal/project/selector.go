@@ -5,7 +5,7 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/internal/glob"
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/internal/object"
 )
 
 // Selector matches an object if each part that is set does. A part is a list of globs, of which one must match.
@@ -18,11 +18,11 @@ type Selector struct {
 type Selectors []Selector
 
 // Match takes the object's identity apart from it, with the namespace that it will be in.
-func (list Selectors) Match(id manifest.ID, o *manifest.Object) bool {
+func (list Selectors) Match(id object.ID, o *manifest.Object) bool {
 	return slices.ContainsFunc(list, func(s Selector) bool { return s.match(id, o) })
 }
 
-func (s Selector) match(id manifest.ID, o *manifest.Object) bool {
+func (s Selector) match(id object.ID, o *manifest.Object) bool {
 	part := func(patterns []string, value string) bool { return patterns == nil || glob.MatchAny(patterns, value) }
 	inGroup := part(s.Group, id.Group) || id.Group == "" && slices.Contains(s.Group, "core")
 	if !inGroup || !part(s.Kind, id.Kind) || !part(s.Name, id.Name) || !part(s.Namespace, id.Namespace) {
@@ -31,7 +31,7 @@ func (s Selector) match(id manifest.ID, o *manifest.Object) bool {
 	for key, pattern := range s.Labels {
 		label := o.Metadata().Get("labels", key)
 		value := label.Text()
-		if label.Kind() != rawjson.String {
+		if label.Type() != object.String {
 			value = string(label)
 		}
 		if label == nil || !glob.Match(pattern, value) {

@@ -6,13 +6,13 @@ import (
 	"strings"
 
 	"github.com/kx-engine/kx/internal/nearest"
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/internal/object"
 )
 
 type variable struct {
 	text  string
-	unset bool         // it has no default and was given no value
-	kind  rawjson.Kind // of its default
+	unset bool        // it has no default and was given no value
+	kind  object.Type // of its default
 }
 
 // readVars settles the variables. A default may use those above it.
@@ -21,7 +21,7 @@ func (n node) readVars(given map[string]string) {
 	names := n.keys()
 	for _, name := range names {
 		child := n.child(name)
-		v := variable{kind: child.value.Kind()}
+		v := variable{kind: child.value.Type()}
 		var overridden bool
 		if v.text, overridden = given[name]; !overridden {
 			v.text, v.unset = child.text(), child.value.Unset()
@@ -74,15 +74,15 @@ func (n node) variable(name string) string {
 }
 
 // typedVariable gives the number or boolean for an unquoted "${name}" whose default is one, and otherwise nil.
-func (n node) typedVariable() rawjson.Value {
+func (n node) typedVariable() object.JSON {
 	name, opened := strings.CutPrefix(n.value.Text(), "${")
 	name, closed := strings.CutSuffix(name, "}")
 	v := n.vars[name]
-	if !opened || !closed || v.kind != rawjson.Number && v.kind != rawjson.Bool {
+	if !opened || !closed || v.kind != object.Number && v.kind != object.Bool {
 		return nil
 	}
-	typed, err := rawjson.Parse([]byte(v.text))
-	if _, unquoted := n.document.Literal(n.path); !unquoted || err != nil || typed.Kind() != v.kind || string(typed) != v.text {
+	typed, err := object.Parse([]byte(v.text))
+	if _, unquoted := n.document.Literal(n.path); !unquoted || err != nil || typed.Type() != v.kind || string(typed) != v.text {
 		return nil
 	}
 	return typed

@@ -12,34 +12,35 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/kx-engine/kx/engine/internal/cluster"
+	"github.com/kx-engine/kx/engine/internal/kube"
+	"github.com/kx-engine/kx/internal/object"
 )
 
 const maxClues = 5
 
 // Diagnoser finds out why objects are not ready. It reads each namespace's pods and warnings once.
 type Diagnoser struct {
-	Client     *cluster.Client
+	Client     *kube.Client
 	namespaces sync.Map
 }
 
-type evidence struct{ pods, warnings []cluster.Object }
+type evidence struct{ pods, warnings []object.JSON }
 
 func (d *Diagnoser) evidence(ctx context.Context, namespace string) evidence {
 	gather, _ := d.namespaces.LoadOrStore(namespace, sync.OnceValue(func() (e evidence) {
 		// A diagnosis is a courtesy: what cannot be read is left out.
-		e.pods, _ = d.Client.List(ctx, cluster.Target{Resource: cluster.Pods, Namespace: namespace}, cluster.ListOptions{})
-		e.warnings, _ = d.Client.List(ctx, cluster.Target{Resource: cluster.Events, Namespace: namespace},
-			cluster.ListOptions{Fields: "type=Warning"})
+		e.pods, _ = d.Client.List(ctx, kube.Target{Resource: kube.Pods, Namespace: namespace}, kube.ListOptions{})
+		e.warnings, _ = d.Client.List(ctx, kube.Target{Resource: kube.Events, Namespace: namespace},
+			kube.ListOptions{Fields: "type=Warning"})
 		return e
 	}))
 	return gather.(func() evidence)()
 }
 
 // Clues returns the reasons that an object's pods give, and the warning events about it, its pods and its ReplicaSets.
-func (d *Diagnoser) Clues(ctx context.Context, live cluster.Object) []string {
+func (d *Diagnoser) Clues(ctx context.Context, live object.JSON) []string {
 	e := d.evidence(ctx, cmp.Or(live.Namespace(), "default"))
-	kind := live.Field("kind").Str
+	kind := live.Query("kind").Str
 	involved := map[string]bool{kind + "/" + live.Name(): true}
 	var reasons, events []string
 	for _, pod := range e.pods {
@@ -51,18 +52,18 @@ func (d *Diagnoser) Clues(ctx context.Context, live cluster.Object) []string {
 		}
 	}
 	for _, event := range slices.Backward(e.warnings) {
-		about := event.Field("involvedObject.kind").Str + "/" + event.Field("involvedObject.name").Str
+		about := event.Query("involvedObject.kind").Str + "/" + event.Query("involvedObject.name").Str
 		hash, isChild := strings.CutPrefix(about, "ReplicaSet/"+live.Name()+"-")
 		if involved[about] || kind == "Deployment" && isChild && !strings.Contains(hash, "-") {
-			events = append(events, fmt.Sprintf("event on %s: %s: %s", about, event.Field("reason").Str, event.Field("message").Str))
+			events = append(events, fmt.Sprintf("event on %s: %s: %s", about, event.Query("reason").Str, event.Query("message").Str))
 		}
 	}
 	return slices.Concat(reasons[:min(len(reasons), maxClues)], events[:min(len(events), maxClues)])
 }
 
-func selects(workload, pod cluster.Object) bool {
+func selects(workload, pod object.JSON) bool {
 	var selector metav1.LabelSelector
-	if json.Unmarshal([]byte(workload.Field("spec.selector").Raw), &selector) != nil {
+	if json.Unmarshal([]byte(workload.Query("spec.selector").Raw), &selector) != nil {
 		return false
 	}
 	matcher, err := metav1.LabelSelectorAsSelector(&selector)
@@ -70,15 +71,15 @@ func selects(workload, pod cluster.Object) bool {
 		return false
 	}
 	set := labels.Set{}
-	for key, value := range pod.Field("metadata.labels").Map() {
+	for key, value := range pod.Query("metadata.labels").Map() {
 		set[key] = value.Str
 	}
 	return matcher.Matches(set)
 }
 
 // podTrouble says what keeps a pod from running, or "".
-func podTrouble(pod cluster.Object) string {
-	containers := append(pod.Field("status.initContainerStatuses").Array(), pod.Field("status.containerStatuses").Array()...)
+func podTrouble(pod object.JSON) string {
+	containers := append(pod.Query("status.initContainerStatuses").Array(), pod.Query("status.containerStatuses").Array()...)
 	for _, container := range containers {
 		for _, state := range []string{"state.waiting", "state.terminated"} {
 			if reason := container.Get(state + ".reason").Str; reason != "" && reason != "Completed" {
@@ -92,5 +93,5 @@ func podTrouble(pod cluster.Object) string {
 			return detail
 		}
 	}
-	return pod.Field("status.reason").Str
+	return pod.Query("status.reason").Str
 }

@@ -10,9 +10,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
-	"github.com/kx-engine/kx/engine/internal/annotation"
-	"github.com/kx-engine/kx/engine/internal/cluster"
-	"github.com/kx-engine/kx/internal/kinds"
+	"github.com/kx-engine/kx/engine/internal/graph/annotation"
+	"github.com/kx-engine/kx/engine/internal/kube"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/kinds"
 )
 
 // State is how far an object is.
@@ -40,7 +41,7 @@ type Verdict struct {
 func (v Verdict) Done() bool { return v.State == Inert || v.State == Ready }
 
 // Judge returns the verdict on a live object, by its kx/wait-for or else by its kind.
-func Judge(ctx context.Context, client *cluster.Client, live cluster.Object, options annotation.Options) Verdict {
+func Judge(ctx context.Context, client kube.Reader, live object.JSON, options annotation.Options) Verdict {
 	if options.NoWait {
 		return Verdict{State: Inert}
 	}
@@ -52,12 +53,12 @@ func Judge(ctx context.Context, client *cluster.Client, live cluster.Object, opt
 	if len(options.WaitFor) == 0 {
 		return verdict
 	}
-	object := live.Map()
-	if status, _ := object["status"].(map[string]any); annotation.Outdated(object, status) {
+	obj := live.Map()
+	if status, _ := obj["status"].(map[string]any); annotation.Outdated(obj, status) {
 		return Verdict{Pending, "its controller has not seen this generation yet"}
 	}
 	for _, condition := range options.WaitFor {
-		if met, seen := condition.Test(object); !met {
+		if met, seen := condition.Test(obj); !met {
 			if verdict.State == Failed {
 				return verdict
 			}
@@ -67,9 +68,9 @@ func Judge(ctx context.Context, client *cluster.Client, live cluster.Object, opt
 	return Verdict{Ready, "its kx/wait-for is met"}
 }
 
-func byKind(ctx context.Context, client *cluster.Client, live cluster.Object) Verdict {
-	group := kinds.Group(live.Field("apiVersion").Str)
-	switch live.Field("kind").Str + "." + group {
+func byKind(ctx context.Context, client kube.Reader, live object.JSON) Verdict {
+	group := kinds.Group(live.Query("apiVersion").Str)
+	switch live.Query("kind").Str + "." + group {
 	case "Job.batch":
 		return job(live)
 	case "APIService.apiregistration.k8s.io":
@@ -92,12 +93,12 @@ func byKind(ctx context.Context, client *cluster.Client, live cluster.Object) Ve
 }
 
 // find returns the status of a condition and what it says.
-func find(live cluster.Object, conditionType string) (status, detail string) {
-	found := live.Field(`status.conditions.#(type=="` + conditionType + `")`)
+func find(live object.JSON, conditionType string) (status, detail string) {
+	found := live.Query(`status.conditions.#(type=="` + conditionType + `")`)
 	return found.Get("status").Str, strings.Trim(found.Get("reason").Str+": "+found.Get("message").Str, ": ")
 }
 
-func condition(live cluster.Object, conditionType string) Verdict {
+func condition(live object.JSON, conditionType string) Verdict {
 	word := strings.ToLower(conditionType)
 	status, detail := find(live, conditionType)
 	if status == "True" {
@@ -106,7 +107,7 @@ func condition(live cluster.Object, conditionType string) Verdict {
 	return Verdict{Pending, strings.TrimSuffix("not "+word+" yet: "+detail, ": ")}
 }
 
-func definition(live cluster.Object) Verdict {
+func definition(live object.JSON) Verdict {
 	if status, detail := find(live, "NamesAccepted"); status == "False" {
 		return Verdict{Failed, detail}
 	}
@@ -116,7 +117,7 @@ func definition(live cluster.Object) Verdict {
 	return Verdict{Ready, "established"}
 }
 
-func job(live cluster.Object) Verdict {
+func job(live object.JSON) Verdict {
 	for _, failure := range []string{"Failed", "FailureTarget"} {
 		if status, detail := find(live, failure); status == "True" {
 			return Verdict{Failed, "the Job failed: " + detail}
@@ -125,24 +126,24 @@ func job(live cluster.Object) Verdict {
 	if Completed(live) {
 		return Verdict{Ready, "complete"}
 	}
-	if live.Field("spec.suspend").Bool() {
+	if live.Query("spec.suspend").Bool() {
 		return Verdict{Ready, "suspended"}
 	}
 	return Verdict{Pending, fmt.Sprintf("not complete: %d active, %d succeeded, %d failed",
-		live.Field("status.active").Int(), live.Field("status.succeeded").Int(), live.Field("status.failed").Int())}
+		live.Query("status.active").Int(), live.Query("status.succeeded").Int(), live.Query("status.failed").Int())}
 }
 
 // Completed reports whether a Job has run to its end.
-func Completed(job cluster.Object) bool {
+func Completed(job object.JSON) bool {
 	status, _ := find(job, "Complete")
 	return status == "True"
 }
 
-func service(live cluster.Object) Verdict {
-	if live.Field("spec.type").Str != "LoadBalancer" {
+func service(live object.JSON) Verdict {
+	if live.Query("spec.type").Str != "LoadBalancer" {
 		return Verdict{State: Inert}
 	}
-	ingress := live.Field("status.loadBalancer.ingress.0")
+	ingress := live.Query("status.loadBalancer.ingress.0")
 	if address := cmp.Or(ingress.Get("ip").Str, ingress.Get("hostname").Str); address != "" {
 		return Verdict{Ready, "at " + address}
 	}
@@ -150,27 +151,27 @@ func service(live cluster.Object) Verdict {
 }
 
 // claim does not wait for a volume that is only made once a pod asks for it: that pod may be waiting for this claim.
-func claim(ctx context.Context, client *cluster.Client, live cluster.Object) Verdict {
-	switch phase := live.Field("status.phase").Str; phase {
+func claim(ctx context.Context, client kube.Reader, live object.JSON) Verdict {
+	switch phase := live.Query("status.phase").Str; phase {
 	case "Bound":
 		return Verdict{Ready, "bound"}
 	case "Lost":
 		return Verdict{Failed, "its volume is lost"}
 	}
-	if name := live.Field("spec.storageClassName").Str; name != "" && live.Annotation("volume.kubernetes.io/selected-node") == "" {
-		class, err := client.Get(ctx, cluster.Target{Resource: cluster.StorageClasses, Name: name})
+	if name := live.Query("spec.storageClassName").Str; name != "" && live.Annotation("volume.kubernetes.io/selected-node") == "" {
+		class, err := client.Get(ctx, kube.Target{Resource: kube.StorageClasses, Name: name})
 		if err != nil {
 			return Verdict{Unknown, "not bound, and its class cannot be read to see whether it waits for a pod"}
 		}
-		if class.Field("volumeBindingMode").Str == "WaitForFirstConsumer" {
+		if class.Query("volumeBindingMode").Str == "WaitForFirstConsumer" {
 			return Verdict{Ready, "binds when a pod uses it"}
 		}
 	}
 	return Verdict{Pending, "not bound yet"}
 }
 
-func pod(live cluster.Object) Verdict {
-	switch live.Field("status.phase").Str {
+func pod(live object.JSON) Verdict {
+	switch live.Query("status.phase").Str {
 	case "Succeeded":
 		return Verdict{Ready, "succeeded"}
 	case "Failed":
@@ -183,29 +184,29 @@ func pod(live cluster.Object) Verdict {
 	return condition(live, "Ready")
 }
 
-func workload(live cluster.Object) Verdict {
-	if live.Field("status.observedGeneration").Int() < live.Field("metadata.generation").Int() {
+func workload(live object.JSON) Verdict {
+	if live.Query("status.observedGeneration").Int() < live.Query("metadata.generation").Int() {
 		return Verdict{Pending, "its controller has not seen this generation yet"}
 	}
-	if live.Field("spec.paused").Bool() {
+	if live.Query("spec.paused").Bool() {
 		return Verdict{Ready, "paused"}
 	}
 	return generic(live.Map())
 }
 
-func custom(live cluster.Object) Verdict {
-	object := live.Map()
-	if status, _ := object["status"].(map[string]any); len(status) == 0 {
+func custom(live object.JSON) Verdict {
+	obj := live.Map()
+	if status, _ := obj["status"].(map[string]any); len(status) == 0 {
 		return Verdict{Unknown, "it has no status"}
 	}
-	if annotation.Outdated(object, annotation.StatusCondition(object, "Ready")) {
+	if annotation.Outdated(obj, annotation.StatusCondition(obj, "Ready")) {
 		return Verdict{Pending, "its Ready condition describes an earlier generation"}
 	}
-	return generic(object)
+	return generic(obj)
 }
 
-func generic(object map[string]any) Verdict {
-	result, err := kstatus.Compute(&unstructured.Unstructured{Object: object})
+func generic(obj map[string]any) Verdict {
+	result, err := kstatus.Compute(&unstructured.Unstructured{Object: obj})
 	switch {
 	case err != nil:
 		return Verdict{Unknown, "its status is of an unusual shape"}

@@ -15,7 +15,7 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/engine/internal/project"
-	"github.com/kx-engine/kx/internal/rawjson"
+	"github.com/kx-engine/kx/internal/object"
 )
 
 // kustomizing keeps builds apart: the library holds the OpenAPI schema in a global variable.
@@ -89,7 +89,7 @@ func (t *originTracker) ReadFile(path string) ([]byte, error) {
 	amended := slices.Concat(bytes.TrimSuffix(data, []byte("\n")), []byte("\nbuildMetadata: [originAnnotations]\n"))
 	before, after := onlyDocument(data), onlyDocument(amended)
 	// The added line must change nothing else, as it could after a block of text or in JSON.
-	t.tracking = before != nil && rawjson.Equal(before, after.Delete("buildMetadata")) &&
+	t.tracking = before != nil && object.Equal(before, after.Delete("buildMetadata")) &&
 		(bytes.HasSuffix(data, []byte("\n")) || !bytes.ContainsAny(data, "|>"))
 	if t.tracking {
 		return amended, nil
@@ -97,7 +97,7 @@ func (t *originTracker) ReadFile(path string) ([]byte, error) {
 	return data, nil
 }
 
-func onlyDocument(data []byte) rawjson.Value {
+func onlyDocument(data []byte) object.JSON {
 	documents, findings := manifest.File{}.Documents(data)
 	if len(documents) != 1 || len(findings) > 0 {
 		return nil

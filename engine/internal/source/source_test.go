@@ -19,7 +19,7 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/engine/internal/project"
-	"github.com/kx-engine/kx/internal/testenv"
+	"github.com/kx-engine/kx/internal/testing/testenv"
 )
 
 const namespace = "apiVersion: v1\nkind: Namespace\nmetadata: {name: shop}\n"

@@ -1,0 +1,247 @@
+package view
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kx-engine/kx/engine"
+)
+
+const (
+	unknownValue = "(known after apply)"
+	// Without --detail, a plan of more than manyChanges lists only the first perKind creates and updates of each kind,
+	// and an object only its first fieldsShown fields. Deletions and replacements are always listed.
+	manyChanges = 100
+	perKind     = 10
+	fieldsShown = 20
+	// longValue is the length from which a value is cut, or compared word by word.
+	longValue = 70
+)
+
+var actionSigns = map[engine.Action]string{
+	engine.ActionCreate: "+", engine.ActionUpdate: "~", engine.ActionReplace: "!", engine.ActionDelete: "-",
+	engine.ActionDeferred: "?", engine.ActionUnchanged: "=",
+}
+
+// planView writes a plan for people.
+type planView struct {
+	out    io.Writer
+	color  Palette
+	detail bool
+	width  int
+	text   strings.Builder
+	// abridged is true once something was left out.
+	abridged bool
+}
+
+func newPlanView(out io.Writer, color Palette, detail bool) *planView {
+	return &planView{out: out, color: color, detail: detail, width: WidthOf(out)}
+}
+
+// PlanBody returns a plan's changes and outputs as plain text.
+func PlanBody(plan *engine.Plan, detail bool) string {
+	v := planView{detail: detail}
+	v.body(plan)
+	return strings.TrimLeft(v.text.String(), "\n")
+}
+
+// WritePlan writes a plan for people. place says where it would apply.
+func WritePlan(out io.Writer, color Palette, plan *engine.Plan, place string, detail bool) error {
+	v := newPlanView(out, color, detail)
+	v.line("%s", v.color.Bold(wrap(PlanTitle(plan, place)+": "+PlanCounts(plan)+".", "", v.width)))
+	for _, caution := range Cautions(plan) {
+		v.line("%s", v.color.Red(wrap("Caution: "+caution, "", v.width)))
+	}
+	v.body(plan)
+	_, err := io.WriteString(v.out, v.text.String())
+	return err
+}
+
+func (v *planView) body(plan *engine.Plan) {
+	v.changes(plan.Changes)
+	v.outputs(plan.Outputs, unknownValue)
+	if v.abridged {
+		v.line("\n%s", v.color.Dim("Some objects or fields are left out; --detail shows all."))
+	}
+}
+
+func (v *planView) line(format string, args ...any) { fmt.Fprintf(&v.text, format+"\n", args...) }
+
+func PlanTitle(plan *engine.Plan, place string) string {
+	if plan.Name != "" {
+		return fmt.Sprintf("Plan for %q on %s", plan.Name, OneLine(place))
+	}
+	return "Plan on " + OneLine(place)
+}
+
+func PlanCounts(plan *engine.Plan) string {
+	counts := map[engine.Action]int{}
+	for _, change := range plan.Changes {
+		counts[change.Action]++
+	}
+	var parts []string
+	if !plan.HasChanges() {
+		parts = append(parts, "no changes")
+	}
+	for _, action := range []engine.Action{engine.ActionCreate, engine.ActionUpdate, engine.ActionReplace, engine.ActionDelete} {
+		if counts[action] > 0 {
+			parts = append(parts, fmt.Sprintf("%d to %s", counts[action], action))
+		}
+	}
+	for _, action := range []engine.Action{engine.ActionDeferred, engine.ActionUnchanged} {
+		if counts[action] > 0 {
+			parts = append(parts, fmt.Sprintf("%d %s", counts[action], action))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func Removes(change engine.Change) bool {
+	return change.Action == engine.ActionDelete || change.Action == engine.ActionReplace
+}
+
+// Cautions calls out the removals that destroy more than their own object.
+func Cautions(plan *engine.Plan) []string {
+	var lines []string
+	for _, kind := range []string{"Namespace", "CustomResourceDefinition", "PersistentVolumeClaim"} {
+		var names []string
+		for _, change := range plan.Changes {
+			if Removes(change) && change.Kind == kind {
+				names = append(names, strings.TrimPrefix(change.Namespace+"/"+change.Name, "/"))
+			}
+		}
+		if len(names) > 3 {
+			names = append(names[:3], fmt.Sprintf("and %d more", len(names)-3))
+		}
+		if len(names) > 0 {
+			lines = append(lines, OneLine(fmt.Sprintf("this deletes %s %s, with what that holds.", kind, strings.Join(names, ", "))))
+		}
+	}
+	return lines
+}
+
+func (v *planView) changes(changes []engine.Change) {
+	changes = slices.DeleteFunc(slices.Clone(changes), func(c engine.Change) bool {
+		// An object that stays although it was to go is worth a line.
+		return c.Action == engine.ActionUnchanged && !v.detail && c.Source != ""
+	})
+	if len(changes) == 0 {
+		return
+	}
+	v.line("")
+	type bucket struct {
+		action engine.Action
+		kind   string
+	}
+	total, seen := map[bucket]int{}, map[bucket]int{}
+	for _, change := range changes {
+		total[bucket{change.Action, change.Kind}]++
+	}
+	for _, change := range changes {
+		key := bucket{change.Action, change.Kind}
+		switch seen[key]++; {
+		case v.detail || len(changes) <= manyChanges || Removes(change) || seen[key] <= perKind:
+			v.change(change)
+		case seen[key] == perKind+1:
+			v.abridged = true
+			v.line("%s %d more of kind %s", v.action(change.Action), total[key]-perKind, OneLine(change.Kind))
+		}
+	}
+}
+
+func (v *planView) action(action engine.Action) string {
+	text := fmt.Sprintf("%s %-8s", actionSigns[action], action)
+	switch action {
+	case engine.ActionCreate:
+		return v.color.Green(text)
+	case engine.ActionUpdate:
+		return v.color.Yellow(text)
+	case engine.ActionDeferred:
+		return v.color.Cyan(text)
+	case engine.ActionUnchanged:
+		return v.color.Dim(text)
+	}
+	return v.color.Red(text)
+}
+
+func (v *planView) change(change engine.Change) {
+	var checked string
+	if change.Source != "" && change.Checked != "server" && change.Action != engine.ActionUnchanged {
+		checked = "  (checked: " + change.Checked + ")"
+	}
+	name := OneLine(change.String())
+	if checked != "" && v.width > 0 && len("+ deferred "+name+checked) > v.width {
+		checked = "\n  " + checked
+	}
+	v.line("%s %s%s", v.action(change.Action), name, v.color.Dim(checked))
+	if change.Reason != "" {
+		v.line("%s", v.color.Dim(wrap(OneLine(change.Reason), "    ", v.width)))
+	}
+	fields := change.Diff
+	if !v.detail && (change.Action == engine.ActionCreate || change.Action == engine.ActionDeferred) {
+		// A new object is its manifest; only what that cannot tell is news.
+		fields = slices.DeleteFunc(slices.Clone(fields), func(f engine.FieldChange) bool { return !f.Unknown })
+	}
+	for i, field := range fields {
+		if i == fieldsShown && !v.detail {
+			v.abridged = true
+			v.line("    ... and %d more fields", len(fields)-i)
+			break
+		}
+		v.field(field)
+	}
+}
+
+func (v *planView) field(field engine.FieldChange) {
+	path, after := OneLine(field.Path), unknownValue
+	var beforeText, afterText string
+	bothText := json.Unmarshal(field.Before, &beforeText) == nil && json.Unmarshal(field.After, &afterText) == nil
+	if bothText && len(beforeText)+len(afterText) > longValue {
+		v.line("    %s %s:", v.color.Yellow("~"), path)
+		v.words(beforeText, afterText)
+		return
+	}
+	if !field.Unknown {
+		after = v.value(field.After)
+	}
+	switch before := v.value(field.Before); {
+	case field.Before == nil:
+		v.line("    %s %s: %s", v.color.Green("+"), path, v.color.Green(after))
+	case field.After == nil && !field.Unknown:
+		v.line("    %s %s: %s", v.color.Red("-"), path, v.color.Red(before))
+	case before == after && len(field.Before) <= longValue:
+		v.line("    %s %s: %s (a secret value changes)", v.color.Yellow("~"), path, after)
+	case len(field.Before)+len(field.After) > longValue && !field.Unknown:
+		v.line("    %s %s:", v.color.Yellow("~"), path)
+		v.words(string(field.Before), string(field.After))
+	default:
+		v.line("    %s %s: %s -> %s", v.color.Yellow("~"), path, v.color.Red(before), v.color.Green(after))
+	}
+}
+
+func (v *planView) value(value json.RawMessage) string {
+	return OneLine(v.cut(string(value), 2*longValue))
+}
+
+// cut shortens text to about that many bytes, unless detail is wanted.
+func (v *planView) cut(text string, limit int) string {
+	if v.detail || len(text) <= limit {
+		return text
+	}
+	v.abridged = true
+	return fmt.Sprintf("%s... (%d bytes)", strings.ToValidUTF8(text[:limit], ""), len(text))
+}
+
+func (v *planView) outputs(outputs map[string]engine.Output, unknown string) {
+	if len(outputs) > 0 {
+		v.line("\nOutputs:")
+	}
+	for _, name := range slices.Sorted(maps.Keys(outputs)) {
+		v.line("  %s = %s", OneLine(name), OneLine(cmp.Or(string(outputs[name].Value), unknown)))
+	}
+}

@@ -1,0 +1,219 @@
+package kube
+
+import (
+	"bufio"
+	"context"
+	"net/http"
+	"net/url"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/kx-engine/kx/internal/object"
+)
+
+// pollInterval paces the reads of a user who may not watch.
+const pollInterval = 500 * time.Millisecond
+
+// Watcher follows objects through one shared watch for each resource and namespace. Watches take no request slot.
+type Watcher struct {
+	client *Client
+	ctx    context.Context
+
+	mu      sync.Mutex
+	streams map[string]*stream
+}
+
+// NewWatcher returns a watcher whose watches last until the context ends.
+func NewWatcher(ctx context.Context, client *Client) *Watcher {
+	return &Watcher{client: client, ctx: ctx, streams: map[string]*stream{}}
+}
+
+// State is an object as last seen. A deleted one has its final content, if the watch saw that.
+type State struct {
+	Object  object.JSON
+	Deleted bool
+}
+
+// stream holds the latest state of each object that changed after the version `since`. About earlier times it knows
+// nothing, so it needs no initial list, and a follower whose knowledge is older reads its object once.
+type stream struct {
+	started chan struct{}
+
+	mu        sync.Mutex
+	since     string
+	epoch     int
+	latest    map[string]State
+	followers map[string]map[chan struct{}]bool
+}
+
+func (w *Watcher) stream(ctx context.Context, t Target) (*stream, error) {
+	collection := t.Collection()
+	w.mu.Lock()
+	s := w.streams[collection.path()]
+	if s == nil {
+		s = &stream{started: make(chan struct{}), followers: map[string]map[chan struct{}]bool{}}
+		w.streams[collection.path()] = s
+		go s.run(w.ctx, w.client, collection)
+	}
+	w.mu.Unlock()
+	select {
+	case <-s.started:
+		return s, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// Prime makes sure that every change to the target from now on is seen, even if the object is gone by the time that
+// Follow is called.
+func (w *Watcher) Prime(ctx context.Context, t Target) error {
+	_, err := w.stream(ctx, t)
+	return err
+}
+
+// Follow calls visit with each newer state of an object until that returns true. known is the state that the caller
+// has, if any. An object that does not exist is visited as deleted.
+func (w *Watcher) Follow(ctx context.Context, t Target, known object.JSON, visit func(State) bool) error {
+	s, err := w.stream(ctx, t)
+	if err != nil {
+		return err
+	}
+	changed, unsubscribe := s.subscribe(t.Name)
+	defer unsubscribe()
+	version, caughtUp := known.Version(), 0
+	for {
+		s.mu.Lock()
+		state, seen := s.latest[t.Name]
+		since, epoch := s.since, s.epoch
+		s.mu.Unlock()
+
+		fresh := seen && (version == "" || !NotOlder(version, state.Object.Version()))
+		if !seen && epoch != caughtUp && (since == "" || !NotOlder(version, since)) {
+			if state.Object, err = w.client.Get(ctx, t); err != nil {
+				return err
+			}
+			state.Deleted, fresh = state.Object == nil, true
+		}
+		caughtUp = epoch
+		if fresh {
+			if visit(state) {
+				return nil
+			}
+			version = state.Object.Version()
+		}
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// Changes returns a channel that signals when any object of a collection changes, and a function that ends that.
+func (w *Watcher) Changes(ctx context.Context, t Target) (<-chan struct{}, func(), error) {
+	s, err := w.stream(ctx, t)
+	if err != nil {
+		return nil, nil, err
+	}
+	changed, unsubscribe := s.subscribe("")
+	return changed, unsubscribe, nil
+}
+
+func (s *stream) subscribe(name string) (<-chan struct{}, func()) {
+	changed := make(chan struct{}, 1)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.followers[name] == nil {
+		s.followers[name] = map[chan struct{}]bool{}
+	}
+	s.followers[name][changed] = true
+	return changed, func() {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		delete(s.followers[name], changed)
+	}
+}
+
+func (s *stream) notify(name string) {
+	for changed := range s.followers[name] {
+		select {
+		case changed <- struct{}{}:
+		default:
+		}
+	}
+}
+
+// run watches for as long as it can resume, then starts a new epoch, in which every follower reads afresh. Where
+// watching is forbidden, that amounts to polling.
+func (s *stream) run(ctx context.Context, client *Client, collection Target) {
+	backoff := Backoff{Max: pollInterval}
+	for ctx.Err() == nil {
+		version := client.currentVersion(ctx, collection)
+		s.mu.Lock()
+		s.since, s.latest = version, map[string]State{}
+		if s.epoch++; s.epoch == 1 {
+			close(s.started)
+		}
+		for name := range s.followers {
+			s.notify(name)
+		}
+		s.mu.Unlock()
+
+		for version != "" && ctx.Err() == nil {
+			if version = s.watch(ctx, client, collection, version); version != "" {
+				_ = backoff.Wait(ctx, 0) // the loop checks the context
+			}
+		}
+		_ = backoff.Wait(ctx, 0)
+	}
+}
+
+// currentVersion returns the version at which a collection stands, or "" if it cannot be listed.
+func (c *Client) currentVersion(ctx context.Context, collection Target) string {
+	reply, _ := c.do(ctx, request{
+		method: http.MethodGet, path: collection.path(), query: url.Values{"limit": {"1"}}, accept: acceptMetaList,
+	})
+	return reply.Object.Query("metadata.resourceVersion").Str
+}
+
+// watch reads one watch to its end, and returns the version to resume from, or "" if it cannot be resumed.
+func (s *stream) watch(ctx context.Context, client *Client, collection Target, version string) string {
+	response, err := client.open(ctx, request{method: http.MethodGet, path: collection.path(), query: url.Values{
+		"watch": {"true"}, "resourceVersion": {version}, "allowWatchBookmarks": {"true"}, "timeoutSeconds": {"120"},
+	}})
+	if err != nil {
+		if client.transient(err) {
+			return version
+		}
+		return ""
+	}
+	defer response.Body.Close()
+	for lines := bufio.NewReaderSize(response.Body, 64<<10); ; {
+		line, err := lines.ReadBytes('\n')
+		if err != nil {
+			return version
+		}
+		event := object.JSON(line)
+		eventType, obj := event.Query("type").Str, object.JSON(event.Query("object").Raw)
+		if eventType == "ERROR" || obj.Version() == "" {
+			return ""
+		}
+		version = obj.Version()
+		if eventType != "BOOKMARK" {
+			s.mu.Lock()
+			s.latest[obj.Name()] = State{Object: obj, Deleted: eventType == "DELETED"}
+			s.notify(obj.Name())
+			s.notify("")
+			s.mu.Unlock()
+		}
+	}
+}
+
+// NotOlder reports whether one resource version is the same as another or later. Versions of one resource compare as
+// numbers; where a server's do not, only equality counts.
+func NotOlder(version, than string) bool {
+	a, errA := strconv.ParseUint(version, 10, 64)
+	b, errB := strconv.ParseUint(than, 10, 64)
+	return version == than || errA == nil && errB == nil && a >= b
+}

@@ -1,0 +1,90 @@
+package secret
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/kx-engine/kx/engine/internal/graph/annotation"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
+)
+
+// Lookup returns the object that a mutation reads, or nil if it cannot be had. namespace is for an ID without one.
+type Lookup func(id object.ID, namespace string) map[string]any
+
+// Feeds returns the object's mutations that may carry a Secret's value, directly or through other objects.
+// Masking by place, not only by value, also hides a value that is short or no longer in its Secret.
+func Feeds(obj map[string]any, lookup Lookup) []annotation.Mutation {
+	return secretFeeds(obj, lookup, map[object.ID]bool{})
+}
+
+func secretFeeds(obj map[string]any, lookup Lookup, tainted map[object.ID]bool) []annotation.Mutation {
+	text, _ := fieldpath.Get(obj, fieldpath.Path{"metadata", "namespace"})
+	namespace, _ := text.(string)
+	return slices.DeleteFunc(annotation.MutationsOf(obj), func(mutation annotation.Mutation) bool {
+		id := mutation.Source
+		if id.Namespace == "" {
+			id.Namespace = namespace
+		}
+		if _, visited := tainted[id]; !visited {
+			if tainted[id] = true; id.Group != "" || id.Kind != "Secret" {
+				source := lookup(mutation.Source, namespace)
+				tainted[id] = source == nil || len(secretFeeds(source, lookup, tainted)) > 0
+			}
+		}
+		return !tainted[id]
+	})
+}
+
+// copyAnnotations hold other tools' copies of a whole object.
+var copyAnnotations = []string{annotation.LastAppliedKey, "kapp.k14s.io/original", "objectset.rio.cattle.io/applied"}
+
+// Conceal marks the secret fields of an object in place.
+func Conceal(obj map[string]any, isSecret bool, feeds []annotation.Mutation) {
+	for _, path := range Paths(obj, isSecret, feeds) {
+		value, present := fieldpath.Get(obj, path)
+		if _, marked := value.(Hidden); present && !marked {
+			fieldpath.Put(obj, path, Hidden{Value: value})
+		}
+	}
+}
+
+// Paths lists the fields that hold a Secret's values or those of the feeds.
+func Paths(obj map[string]any, isSecret bool, feeds []annotation.Mutation) (paths []fieldpath.Path) {
+	for _, feed := range feeds {
+		paths = append(paths, feed.Targets(obj)...)
+	}
+	if isSecret {
+		for _, field := range []string{"data", "stringData"} {
+			values, isMap := obj[field].(map[string]any)
+			for key := range values {
+				paths = append(paths, fieldpath.Path{field, key})
+			}
+			if !isMap {
+				paths = append(paths, fieldpath.Path{field})
+			}
+		}
+	}
+	if isSecret || len(feeds) > 0 {
+		for _, key := range copyAnnotations {
+			paths = append(paths, fieldpath.Path{"metadata", "annotations", key})
+		}
+	}
+	return slices.DeleteFunc(paths, func(path fieldpath.Path) bool {
+		_, present := fieldpath.Get(obj, path)
+		return !present || len(path) == 0
+	})
+}
+
+// Sensitive reports whether what read finds in an object is, or holds, a secret field.
+func Sensitive(obj map[string]any, read func(map[string]any) []any, lookup Lookup) bool {
+	concealed := fieldpath.Clone(obj)
+	Conceal(concealed, IsSecret(obj), Feeds(obj, lookup))
+	return !reflect.DeepEqual(read(obj), read(concealed))
+}
+
+// Hidden wraps a value that is compared but never shown.
+type Hidden struct{ Value any }
+
+// IsSecret reports whether a decoded object is a Secret.
+func IsSecret(obj map[string]any) bool { return obj["kind"] == "Secret" && obj["apiVersion"] == "v1" }
