@@ -51,6 +51,10 @@ type Step struct {
 	Protocol string
 	// SHA256 pins the module. A URL needs it.
 	SHA256 string
+	// Files are data files that the step may read.
+	Files []string
+	// Enforce makes a check binding: neither kx/lint-ignore nor lint.disable silences it.
+	Enforce bool
 }
 
 // Selector matches the objects that fit every part that is set. The first four are globs, or several with commas

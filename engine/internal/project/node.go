@@ -3,6 +3,7 @@ package project
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/kx-engine/kx/engine/internal/manifest"
@@ -168,4 +169,21 @@ func (n node) jsonText() object.JSON {
 		return n.json()
 	}
 	return object.Quote(n.text())
+}
+
+func (n node) boolean() bool {
+	n.expect(object.Bool)
+	return string(n.value) == "true"
+}
+
+// count returns a whole number from 0 up, or nil if there is no value.
+func (n node) count() *int {
+	if n.value.Unset() {
+		return nil
+	}
+	count, err := strconv.Atoi(n.text())
+	if err != nil || count < 0 {
+		n.errorf("expected a whole number, 0 or more")
+	}
+	return &count
 }

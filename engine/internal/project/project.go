@@ -20,6 +20,10 @@ type Project struct {
 	Transforms, Checks []Step
 	Outputs            []Output
 	LintOff            []string
+	// Environment is the name of the environment that was picked, if any.
+	Environment string
+	// History is how many revisions to keep. It is nil unless the file says.
+	History *int
 	// Warnings are about the file's YAML.
 	Warnings manifest.Findings
 }
@@ -41,7 +45,7 @@ type Source struct {
 type Chart struct {
 	Chart, Repo, Version, Release, Namespace string
 	Values                                   object.JSON
-	PlainHTTP                                bool
+	PlainHTTP, CreateNamespace               bool
 	ValuesFiles                              []string
 }
 
@@ -54,6 +58,10 @@ type Step struct {
 	With             object.JSON
 	Select, Exclude  Selectors
 	Protocol, SHA256 string
+	// Files are the data files that the step may read, as written.
+	Files []string
+	// Enforce keeps a check's findings from being silenced.
+	Enforce bool
 	// Func takes the place of Use.
 	Func func(ctx context.Context, objects []map[string]any) ([]map[string]any, error)
 

@@ -18,10 +18,10 @@ import (
 
 // The keys of each mapping in the file. A test holds the JSON Schema to them.
 var (
-	projectKeys  = []string{"apiVersion", "kind", "metadata", "name", "namespace", "vars", "sources", "transforms", "checks", "outputs", "lint"}
+	projectKeys  = []string{"apiVersion", "kind", "metadata", "name", "namespace", "vars", "sources", "transforms", "checks", "outputs", "lint", "history"}
 	sourceKeys   = []string{"name", "path", "url", "kustomize", "helm", "sha256", "dependsOn", "transforms"}
-	chartKeys    = []string{"chart", "repo", "version", "release", "namespace", "values", "valuesFiles", "plainHTTP"}
-	stepKeys     = []string{"use", "name", "with", "select", "exclude", "protocol", "sha256"}
+	chartKeys    = []string{"chart", "repo", "version", "release", "namespace", "values", "valuesFiles", "plainHTTP", "createNamespace"}
+	stepKeys     = []string{"use", "name", "with", "select", "exclude", "protocol", "sha256", "files", "enforce"}
 	selectorKeys = []string{"group", "kind", "name", "namespace", "labels"}
 	outputKeys   = []string{"from", "jsonpath"}
 	fromKeys     = []string{"apiVersion", "group", "kind", "namespace", "name"}
@@ -96,6 +96,7 @@ func (n node) project(vars map[string]string) *Project {
 		Transforms: n.child("transforms").steps(),
 		Checks:     n.child("checks").steps(),
 		LintOff:    n.child("lint").child("disable").texts(),
+		History:    n.child("history").count(),
 	}
 	for _, name := range n.child("outputs").keys() {
 		p.Outputs = append(p.Outputs, n.child("outputs").child(name).output(name))
@@ -184,8 +185,7 @@ func (n node) chart() *Chart {
 		Chart: n.child("chart").required(), Repo: n.child("repo").text(), Version: n.child("version").text(),
 		Release: n.child("release").text(), Namespace: n.child("namespace").text(), Values: n.child("values").obj(node.json),
 	}
-	n.child("plainHTTP").expect(object.Bool)
-	c.PlainHTTP = string(n.value.Field("plainHTTP")) == "true"
+	c.PlainHTTP, c.CreateNamespace = n.child("plainHTTP").boolean(), n.child("createNamespace").boolean()
 	if c.Repo == "" {
 		c.Chart = n.localOrRemote(c.Chart, true)
 	}
@@ -213,6 +213,7 @@ func (n node) steps() (steps []Step) {
 			Name: element.child("name").text(), Use: use, Dir: n.dir, With: element.child("with").obj(setting),
 			Select: element.child("select").selectors(), Exclude: element.child("exclude").selectors(),
 			Protocol: element.child("protocol").text(), SHA256: element.child("sha256").sha256(), node: &element,
+			Files: element.child("files").texts(), Enforce: element.child("enforce").boolean(),
 		})
 	}
 	return steps

@@ -6,6 +6,8 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,20 +19,15 @@ import (
 // Mask stands in for a secret value.
 const Mask = "***"
 
-// How a value is recognised depends on its length. Masking every "1" or "app" would garble messages, and the gaps in
-// familiar words would give the value away.
-const (
-	wordLength      = 4  // from here a value is masked where it is a whole word; below, only in quotes or as a whole line
-	substringLength = 8  // from here it is masked anywhere
-	lineLength      = 12 // from here one line of a longer value counts as a value
-)
-
 // Set holds secret values. The zero value is empty and ready, and a nil Set masks nothing. It is safe for concurrent use.
 type Set struct {
 	mu     sync.RWMutex
-	values map[string]struct{}
+	values map[string]reach
 	// lengths lists the values' lengths by their first bytes, so that Text does not slow down as the set grows.
 	lengths map[string][]int
+	// sensitive has the values that were declared secret, as they were given, and sensitiveForms all their spellings.
+	sensitive      map[string]bool
+	sensitiveForms *Set
 }
 
 // AddObject adds the values of a Secret, plain and in base64. It ignores other kinds.
@@ -51,169 +48,131 @@ func (s *Set) AddObject(body map[string]any) {
 }
 
 func (s *Set) addData(body map[string]any) {
-	eachScalar(body["stringData"], s.AddValue)
-	eachScalar(body["data"], func(encoded string) {
-		s.addSpellings(encoded)
+	eachScalar("", body["stringData"], func(key, value string) { s.addForms(value, reachUnder(key, value)) })
+	eachScalar("", body["data"], func(key, encoded string) {
+		s.addSpellings(encoded, reachOf)
 		if plain, err := base64.StdEncoding.DecodeString(encoded); err == nil {
-			s.AddValue(string(plain))
+			s.addForms(string(plain), reachUnder(key, string(plain)))
 		}
 	})
 }
 
 // eachScalar visits values of any shape, since a Secret that is malformed is still secret.
-func eachScalar(value any, visit func(string)) {
+func eachScalar(key string, value any, visit func(key, value string)) {
 	switch value := value.(type) {
 	case nil:
 	case map[string]any:
-		for _, member := range value {
-			eachScalar(member, visit)
+		for key, member := range value {
+			eachScalar(key, member, visit)
 		}
 	case []any:
 		for _, element := range value {
-			eachScalar(element, visit)
+			eachScalar(key, element, visit)
 		}
 	default:
-		visit(fmt.Sprint(value))
+		visit(key, fmt.Sprint(value))
 	}
 }
 
 // AddValue adds a value, with the forms that it takes in base64, in JSON and in Go's quoting.
-func (s *Set) AddValue(value string) {
-	s.addSpellings(value)
-	s.add(base64.StdEncoding.EncodeToString([]byte(value)))
+func (s *Set) AddValue(value string) { s.addForms(value, reachOf) }
+
+// AddRead adds what was read from a field of a Secret, decoded too.
+func (s *Set) AddRead(value any) {
+	eachScalar("", value, func(_, text string) {
+		s.AddValue(text)
+		if plain, err := base64.StdEncoding.DecodeString(text); err == nil {
+			s.AddValue(string(plain))
+		}
+	})
 }
 
-func (s *Set) addSpellings(value string) {
-	html, _ := json.Marshal(value) // a string always can be
-	for _, quoted := range []string{strconv.Quote(value), string(object.Quote(value)), string(html)} {
-		s.add(quoted[1 : len(quoted)-1])
+// AddSensitive adds a value that the user declared secret, such as a sensitive variable. It is masked wherever it lands,
+// and an object that holds it is stored with the care that a Secret gets.
+func (s *Set) AddSensitive(value string) {
+	s.mu.Lock()
+	if s.sensitive == nil {
+		s.sensitive, s.sensitiveForms = map[string]bool{}, &Set{}
 	}
-	s.add(value)
-	s.add(strings.TrimSpace(value))
+	s.sensitive[value] = true
+	forms := s.sensitiveForms
+	s.mu.Unlock()
+	s.addForms(value, reachOfSensitive)
+	forms.addForms(value, reachOfSensitive)
+}
+
+// Sensitive returns the part of the set that AddSensitive added. It is nil if there is none.
+func (s *Set) Sensitive() *Set {
+	if s == nil {
+		return nil
+	}
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.sensitiveForms
+}
+
+// SensitiveValues returns what was given to AddSensitive, sorted.
+func (s *Set) SensitiveValues() []string {
+	if s == nil {
+		return nil
+	}
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return slices.Sorted(maps.Keys(s.sensitive))
+}
+
+func (s *Set) addForms(value string, reachOfForm func(string) reach) {
+	s.addSpellings(value, reachOfForm)
+	encoded := base64.StdEncoding.EncodeToString([]byte(value))
+	s.add(encoded, reachOf(encoded))
+}
+
+func (s *Set) addSpellings(value string, reachOfForm func(string) reach) {
+	html, _ := json.Marshal(value) // a string always can be
+	spellings := []string{value, strings.TrimSpace(value), url.QueryEscape(value)}
+	for _, quoted := range []string{strconv.Quote(value), string(object.Quote(value)), string(html)} {
+		spellings = append(spellings, quoted[1:len(quoted)-1])
+	}
 	for line := range strings.Lines(value) {
 		if line = strings.TrimSpace(line); len(line) >= lineLength && !strings.HasSuffix(line, ":") {
-			s.add(line)
+			spellings = append(spellings, line)
+		}
+	}
+	if strings.TrimSpace(value) != "" {
+		for _, spelling := range spellings {
+			s.add(spelling, reachOfForm(spelling))
 		}
 	}
 }
 
-func (s *Set) add(value string) {
-	if strings.TrimSpace(value) == "" {
+func (s *Set) add(value string, r reach) {
+	if value == "" {
 		return
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.values == nil {
-		s.values, s.lengths = map[string]struct{}{}, map[string][]int{}
+		s.values, s.lengths = map[string]reach{}, map[string][]int{}
 	}
-	s.values[value] = struct{}{}
+	s.values[value] = max(s.values[value], r)
 	if prefix := value[:min(len(value), wordLength)]; !slices.Contains(s.lengths[prefix], len(value)) {
 		s.lengths[prefix] = append(s.lengths[prefix], len(value))
-	}
-}
-
-// Contains reports whether text is a secret value, or shows one.
-func (s *Set) Contains(text string) bool { return s.Text(text) != text }
-
-// Text returns text with Mask in place of each secret value. Values that overlap get one mask.
-func (s *Set) Text(text string) string {
-	if s == nil {
-		return text
-	}
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	if len(s.values) == 0 {
-		return text
-	}
-	var out strings.Builder
-	done := 0
-	for start := range len(text) {
-		end := s.longestAt(text, start)
-		if end == start {
-			continue
-		}
-		if start >= done {
-			out.WriteString(text[done:start] + Mask)
-		}
-		done = max(done, end)
-	}
-	if done == 0 {
-		return text
-	}
-	return out.String() + text[done:]
-}
-
-// longestAt returns the end of the longest value that is to be masked at start, or else start.
-func (s *Set) longestAt(text string, start int) (longest int) {
-	longest = start
-	shortest := wordLength
-	if start == 0 || strings.IndexByte("\"'`\n", text[start-1]) >= 0 {
-		shortest = 1
-	}
-	for prefix := shortest; prefix <= wordLength && start+prefix <= len(text); prefix++ {
-		for _, length := range s.lengths[text[start:start+prefix]] {
-			end := start + length
-			if end <= longest || end > len(text) || !standsOut(text, start, end) {
-				continue
-			}
-			if _, ok := s.values[text[start:end]]; ok {
-				longest = end
-			}
-		}
-	}
-	return longest
-}
-
-func standsOut(text string, start, end int) bool {
-	at := func(i int) byte {
-		if i < 0 || i >= len(text) {
-			return '\n'
-		}
-		return text[i]
-	}
-	before, after := at(start-1), at(end)
-	switch length := end - start; {
-	case slices.Contains([]string{"true", "false", "null"}, text[start:end]): // words of every message about YAML
-	case length >= substringLength:
-		return true
-	case length >= wordLength:
-		joined := func(next, beyond byte) bool {
-			return alphanumeric(next) || strings.IndexByte("-_./", next) >= 0 && alphanumeric(beyond)
-		}
-		escaped := at(start-2) == '\\' // as in "\nvalue"
-		return (escaped || !joined(before, at(start-2))) && !joined(after, at(end+1))
-	}
-	return before == after && strings.IndexByte("\"'`\n", before) >= 0
-}
-
-func alphanumeric(c byte) bool {
-	return c >= '0' && c <= '9' || c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z'
-}
-
-// AddRead has a value that was read from a Secret masked from now on, decoded too.
-func (s *Set) AddRead(value any) {
-	switch value := value.(type) {
-	case string:
-		s.AddValue(value)
-		if plain, err := base64.StdEncoding.DecodeString(value); err == nil {
-			s.AddValue(string(plain))
-		}
-	case map[string]any:
-		for _, child := range value {
-			s.AddRead(child)
-		}
 	}
 }
 
 // Copy returns a set with the same values, to which more can be added.
 func (s *Set) Copy() *Set {
 	copied := &Set{}
-	if s != nil {
-		s.mu.RLock()
-		defer s.mu.RUnlock()
-		for value := range s.values {
-			copied.add(value)
-		}
+	if s == nil {
+		return copied
+	}
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	for value, r := range s.values {
+		copied.add(value, r)
+	}
+	if s.sensitive != nil {
+		copied.sensitive, copied.sensitiveForms = maps.Clone(s.sensitive), s.sensitiveForms.Copy()
 	}
 	return copied
 }

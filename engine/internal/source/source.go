@@ -52,12 +52,7 @@ func Read(ctx context.Context, s project.Source, o Options) ([]*manifest.Object,
 	if err != nil {
 		return nil, manifest.Findings{s.Position.Errorf(Rule, "%v", err)}
 	}
-	objects, findings := parse(ctx, s, files)
-	if s.Helm != nil {
-		kept, notes := withoutUnusedHooks(objects, s.Name, o.Log)
-		return kept, append(findings, notes...)
-	}
-	return objects, findings
+	return parse(ctx, s, files)
 }
 
 // file is one text of a source.

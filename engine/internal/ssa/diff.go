@@ -101,7 +101,7 @@ func (c *comparison) lists(path fieldpath.Path, before, after []any) {
 }
 
 func (c *comparison) report(path fieldpath.Path, before, after any) {
-	field := FieldChange{Path: path.String(), Unknown: HasUnknown(after)}
+	field := FieldChange{Path: c.secrets.Sensitive().Text(path.String()), Unknown: HasUnknown(after)}
 	if before != (absent{}) {
 		field.Before = Show(before, c.secrets)
 	}
@@ -144,27 +144,5 @@ func HasUnknown(value any) bool {
 
 // Show returns a value as JSON, with what is marked secret, and any secret in its strings, masked.
 func Show(value any, secrets *secret.Set) json.RawMessage {
-	return json.RawMessage(object.Encode(mask(value, secrets)))
-}
-
-func mask(value any, secrets *secret.Set) any {
-	switch value := value.(type) {
-	case secret.Hidden:
-		return secret.Mask
-	case string:
-		return secrets.Text(value)
-	case []any:
-		masked := make([]any, len(value))
-		for i, item := range value {
-			masked[i] = mask(item, secrets)
-		}
-		return masked
-	case map[string]any:
-		masked := make(map[string]any, len(value))
-		for key, child := range value {
-			masked[key] = mask(child, secrets)
-		}
-		return masked
-	}
-	return value
+	return json.RawMessage(object.Encode(secrets.Value(value)))
 }

@@ -1,0 +1,42 @@
+package pipeline
+
+import (
+	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/engine/internal/project"
+	"github.com/kx-engine/kx/engine/internal/secret"
+)
+
+// Bundle holds a project's objects after all its transforms have run.
+type Bundle struct {
+	Name, Namespace string             // Namespace is "" unless the project set it
+	Objects         []*manifest.Object // in input order, named, and each only once
+	DependsOn       map[string][]string
+	Charts          map[string]bool // the sources that are Helm charts
+	Outputs         []project.Output
+	Findings        manifest.Findings // errors only with Options.KeepGoing
+	LintOff         []string
+	// Environment is the name of the environment that was picked, if any.
+	Environment string
+	// History is how many revisions to keep. It is nil unless the project says.
+	History *int
+	Secrets *secret.Set
+
+	edits []edit
+}
+
+// Describe returns what a project says of itself, with no source read.
+func Describe(p *project.Project) *Bundle {
+	b := &Bundle{
+		Name: p.Name, Namespace: p.Namespace, Outputs: p.Outputs, LintOff: p.LintOff, Environment: p.Environment, History: p.History,
+		DependsOn: map[string][]string{}, Charts: map[string]bool{}, Secrets: &secret.Set{},
+	}
+	for _, s := range p.Sources {
+		if len(s.DependsOn) > 0 {
+			b.DependsOn[s.Name] = s.DependsOn
+		}
+		if s.Helm != nil {
+			b.Charts[s.Name] = true
+		}
+	}
+	return b
+}
