@@ -34,6 +34,8 @@ type LintResult struct {
 	KubeVersion string
 	// Checked counts the objects that had a schema, and Unchecked those that had none.
 	Checked, Unchecked int
+	// Suppressed counts the findings that lint.disable or kx/lint-ignore turned off. They are not among Findings.
+	Suppressed int
 
 	excerpts func() *lint.Excerpts
 }
