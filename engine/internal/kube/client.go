@@ -3,19 +3,14 @@ package kube
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"net/http"
 	"net/url"
-	"strconv"
 	"strings"
 	"sync/atomic"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -28,15 +23,6 @@ import (
 // DefaultConcurrency is how many requests are in flight unless the caller says otherwise.
 const DefaultConcurrency = 32
 
-const (
-	// briefAttempts bounds retries where no deadline does; with the backoff, they span about ten seconds.
-	briefAttempts = 12
-	firstBackoff  = 20 * time.Millisecond
-	maxBackoff    = 2 * time.Second
-	// requestTimeout is a little over the server's own, so that it only ends requests whose reply is lost.
-	requestTimeout = 70 * time.Second
-)
-
 // Client sends requests with no rate limit of its own, only a cap on those in flight, and retries what is transient.
 type Client struct {
 	http    *http.Client
@@ -44,25 +30,25 @@ type Client struct {
 	reached *atomic.Bool
 	slots   chan struct{}
 	patient bool
+	// refreshes is true if a 401 makes the transport fetch the credential anew.
+	refreshes bool
 }
 
-// New returns a client. It does not contact the server.
+// New returns a client. It does not contact the server. The configuration's Timeout limits each attempt at a request.
 func New(config *rest.Config) (*Client, error) {
 	config = rest.CopyConfig(config)
 	if config.UserAgent == "" {
 		config.UserAgent = Manager
 	}
-	// A client-wide timeout would cut watches short.
-	config.Timeout = 0
 	server, _, err := rest.DefaultServerUrlFor(config)
 	if err != nil {
 		return nil, err
 	}
-	httpClient, err := rest.HTTPClientFor(config)
+	httpClient, refreshes, err := newHTTPClient(config)
 	if err != nil {
 		return nil, err
 	}
-	client := &Client{http: httpClient, server: server, reached: new(atomic.Bool)}
+	client := &Client{http: httpClient, server: server, reached: new(atomic.Bool), refreshes: refreshes}
 	return client.WithConcurrency(0), nil
 }
 
@@ -96,27 +82,16 @@ type request struct {
 	body                []byte
 	// aggregated marks a request that may go to an APIService, which answers 503 for as long as it is broken.
 	aggregated bool
+	// once rules out retries.
+	once bool
+	// check judges each attempt's body or error, and returns the error that stands.
+	check func(body object.JSON, err error) error
 }
 
 // Reply is an object from the server and the warnings that came with it.
 type Reply struct {
 	Object   object.JSON
 	Warnings []string
-}
-
-func (c *Client) do(ctx context.Context, r request) (Reply, error) {
-	var backoff Backoff
-	for attempt := 1; ; attempt++ {
-		reply, err := c.attempt(ctx, r)
-		if err == nil || ctx.Err() != nil || !c.transient(err) || !c.patient && attempt == briefAttempts ||
-			r.aggregated && apierrors.IsServiceUnavailable(err) {
-			return reply, err
-		}
-		seconds, _ := apierrors.SuggestsClientDelay(err)
-		if backoff.Wait(ctx, time.Duration(seconds)*time.Second) != nil {
-			return reply, err
-		}
-	}
 }
 
 func (c *Client) attempt(ctx context.Context, r request) (Reply, error) {
@@ -126,8 +101,6 @@ func (c *Client) attempt(ctx context.Context, r request) (Reply, error) {
 	case <-ctx.Done():
 		return Reply{}, ctx.Err()
 	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
 	response, err := c.open(ctx, r)
 	if err != nil {
 		return Reply{}, err
@@ -145,8 +118,17 @@ func (c *Client) attempt(ctx context.Context, r request) (Reply, error) {
 	return reply, nil
 }
 
-// open sends one request and returns its response, if that is a success.
+// open sends a request and returns its response, if that is a success. After a 401 it sends the request once more,
+// with the credential that the transport has fetched by then.
 func (c *Client) open(ctx context.Context, r request) (*http.Response, error) {
+	response, err := c.openOnce(ctx, r)
+	if c.refreshes && apierrors.IsUnauthorized(err) {
+		return c.openOnce(ctx, r)
+	}
+	return response, err
+}
+
+func (c *Client) openOnce(ctx context.Context, r request) (*http.Response, error) {
 	address := strings.TrimSuffix(c.server.String(), "/") + r.path
 	if len(r.query) > 0 {
 		address += "?" + r.query.Encode()
@@ -159,62 +141,54 @@ func (c *Client) open(ctx context.Context, r request) (*http.Response, error) {
 	if r.contentType != "" {
 		httpRequest.Header.Set("Content-Type", r.contentType)
 	}
-	response, err := c.http.Do(httpRequest)
-	if urlError := (*url.Error)(nil); errors.As(err, &urlError) {
-		return nil, &connectionError{c.Server(), urlError.Err}
-	} else if err != nil {
+	response, err := c.send(httpRequest, r.query.Has("watch"))
+	if err != nil {
 		return nil, err
 	}
 	c.reached.Store(true)
-	if response.StatusCode/100 != 2 {
-		defer response.Body.Close()
-		// Half a refusal has lost its cause, and so may pass for a final one.
-		body, err := io.ReadAll(io.LimitReader(response.Body, 8<<20))
-		if err != nil {
-			return nil, &connectionError{c.Server(), err}
-		}
-		return nil, statusError(response, body)
+	// Most redirects turn a write into a read, whose reply would pass for the write's.
+	redirected := response.Request != nil && response.Request.Method != r.method
+	if response.StatusCode/100 == 2 && !redirected {
+		return response, nil
 	}
-	return response, nil
+	defer response.Body.Close()
+	if redirected {
+		return nil, &unprovenError{message: fmt.Sprintf("the %s request was redirected and not carried out; check the server's address, %s", r.method, c.Server())}
+	}
+	// Half a refusal has lost its cause, and so may pass for a final one.
+	body, err := io.ReadAll(io.LimitReader(response.Body, 8<<20))
+	if err != nil {
+		return nil, &connectionError{c.Server(), err}
+	}
+	return nil, statusError(response, body)
 }
 
 func statusError(response *http.Response, body []byte) error {
 	var status metav1.Status
-	if json.Unmarshal(body, &status) != nil || status.Kind != "Status" {
+	genuine := json.Unmarshal(body, &status) == nil && status.Kind == "Status"
+	if !genuine {
 		text, _, _ := strings.Cut(strings.TrimSpace(string(body)), "\n")
-		status = metav1.Status{Message: fmt.Sprintf("the server answered %s: %.200s", response.Status, text)}
+		status = metav1.Status{Message: strings.TrimSuffix(fmt.Sprintf("the server answered %s: %.200s", response.Status, text), ": ")}
 	}
 	status.Code = int32(response.StatusCode)
-	if seconds, err := strconv.ParseInt(response.Header.Get("Retry-After"), 10, 32); err == nil {
+	if seconds, given := retryAfterSeconds(response.Header); given {
 		if status.Details == nil {
 			status.Details = &metav1.StatusDetails{}
 		}
-		status.Details.RetryAfterSeconds = int32(seconds)
+		status.Details.RetryAfterSeconds = seconds
 	}
-	return &apierrors.StatusError{ErrStatus: status}
-}
-
-// Backoff spaces out retries. Its zero value is ready.
-type Backoff struct {
-	// Max is the longest pause. Zero means two seconds.
-	Max  time.Duration
-	next time.Duration
-}
-
-// After signals after a pause that grows with each call.
-func (b *Backoff) After() <-chan time.Time {
-	b.next = min(max(2*b.next, firstBackoff), cmp.Or(b.Max, maxBackoff))
-	return time.After(b.next/2 + rand.N(b.next/2))
-}
-
-// Wait takes the next pause, or the given time if that is longer. It fails when the context ends.
-func (b *Backoff) Wait(ctx context.Context, atLeast time.Duration) error {
-	for _, pause := range []<-chan time.Time{b.After(), time.After(atLeast)} {
-		select {
-		case <-pause:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+	err := &apierrors.StatusError{ErrStatus: status}
+	switch {
+	// These would pass for the API server's verdict on the object.
+	case !genuine && (status.Code == http.StatusConflict || status.Code == http.StatusGone || status.Code == http.StatusUnprocessableEntity):
+		return &unprovenError{message: status.Message}
+	case !genuine:
+		return &unprovenError{message: status.Message, status: err}
+	// A webhook chooses the code and reason of its denial, which must not pass for absence.
+	case IsDenied(err) && apierrors.IsNotFound(err):
+		err.ErrStatus.Code, err.ErrStatus.Reason = http.StatusForbidden, metav1.StatusReasonForbidden
+	case status.Reason == metav1.StatusReasonNotFound && status.Code != http.StatusNotFound:
+		err.ErrStatus.Reason = metav1.StatusReasonUnknown
 	}
-	return nil
+	return err
 }

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"context"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -88,10 +89,12 @@ func readCollection(ctx context.Context, client Reader, selector string, wanted 
 		_, wanted, _ = list(ListOptions{Labels: selector})
 	}
 	if len(wanted) >= manyReads {
-		if existing, _, total := list(ListOptions{MetadataOnly: true}); total >= 0 {
+		if existing, absent, total := list(ListOptions{MetadataOnly: true}); total >= 0 {
 			if wanted = existing; len(wanted) >= manyReads && 2*len(wanted) >= total {
 				_, wanted, _ = list(ListOptions{})
 			}
+			// A member leaves the inventory only on the server's word about that very object.
+			wanted = append(wanted, slices.DeleteFunc(absent, func(read *Read) bool { return !read.Labelled })...)
 		}
 	}
 	var reads errgroup.Group

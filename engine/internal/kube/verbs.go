@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kx-engine/kx/internal/object"
 )
@@ -19,6 +20,7 @@ const Manager = "kx"
 
 const (
 	jsonType       = "application/json"
+	applyType      = "application/apply-patch+yaml"
 	acceptMetaList = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,"
 	pageSize       = 2000
 )
@@ -51,12 +53,23 @@ func (t Target) addressable() bool {
 // Collection addresses the target's kind in the target's namespace.
 func (t Target) Collection() Target { return Target{Resource: t.Resource, Namespace: t.Namespace} }
 
-// Get returns an object, or nil if it does not exist.
+// Get returns an object, or nil if the API server says that it, its namespace or its CRD does not exist. Any other 404
+// is an error that IsUnproven recognises. For a resource that comes from Defined rather than from discovery, a version
+// that is not served yet also gives nil.
 func (c *Client) Get(ctx context.Context, t Target) (object.JSON, error) {
+	return c.get(ctx, t, beforeInstall)
+}
+
+func (c *Client) get(ctx context.Context, t Target, level rigour) (object.JSON, error) {
 	if !t.addressable() {
 		return nil, nil
 	}
-	reply, err := c.do(ctx, request{method: http.MethodGet, path: t.path()})
+	reply, err := c.do(ctx, request{method: http.MethodGet, path: t.path(), check: func(body object.JSON, err error) error {
+		if err != nil {
+			return c.judgeNotFound(ctx, t, err, level)
+		}
+		return t.checkObject(body)
+	}})
 	if apierrors.IsNotFound(err) {
 		return nil, nil
 	}
@@ -80,9 +93,16 @@ func (o ListOptions) query() url.Values {
 	return query
 }
 
-// List returns a collection's objects, each with its apiVersion and kind unless only metadata was asked for.
+// List returns a collection's objects, each with its apiVersion and kind unless only metadata was asked for. A 404
+// counts as an empty list on the same proof as in Get.
 func (c *Client) List(ctx context.Context, t Target, options ListOptions) ([]object.JSON, error) {
 	r := request{method: http.MethodGet, path: t.path(), query: options.query()}
+	r.check = func(body object.JSON, err error) error {
+		if err != nil {
+			return c.judgeNotFound(ctx, t, err, beforeInstall)
+		}
+		return t.checkList(body)
+	}
 	r.query.Set("limit", strconv.Itoa(pageSize))
 	if options.MetadataOnly {
 		r.accept = acceptMetaList
@@ -104,11 +124,18 @@ func (c *Client) List(ctx context.Context, t Target, options ListOptions) ([]obj
 			return nil, err
 		}
 		for _, item := range reply.Object.Query("items").Array() {
-			if item.Get("kind").Exists() {
-				items = append(items, object.JSON(item.Raw))
-			} else {
-				items = append(items, object.JSON(typed+item.Raw[1:]))
+			if !item.IsObject() || item.Get("metadata.name").Str == "" {
+				return nil, unexpected("a list of "+t.Resource.Plural, object.JSON(item.Raw))
 			}
+			text := item.Raw
+			if !item.Get("kind").Exists() {
+				text = typed + text[1:]
+			}
+			obj := object.JSON(text)
+			if !t.holds(obj) {
+				return nil, unexpected(fmt.Sprintf("the %s of namespace %s", t.Resource.Plural, t.Namespace), obj)
+			}
+			items = append(items, obj)
 		}
 		next := reply.Object.Query("metadata.continue").Str
 		if next == "" {
@@ -145,12 +172,25 @@ func (c *Client) write(ctx context.Context, method, contentType string, t Target
 	if method == http.MethodPost {
 		query.Set("fieldValidation", "Strict")
 	}
-	return c.do(ctx, request{method: method, path: t.path(), query: query, contentType: contentType, body: body})
+	written := t
+	if method == http.MethodPost {
+		written.Name = body.Name()
+	}
+	check := func(reply object.JSON, err error) error {
+		switch {
+		case err == nil:
+			return written.checkObject(reply)
+		case method == http.MethodPost || contentType == applyType:
+			return written.judgeRefusedWrite(err)
+		}
+		return c.judgeNotFound(ctx, t, err, strict)
+	}
+	return c.do(ctx, request{method: method, path: t.path(), query: query, contentType: contentType, body: body, check: check})
 }
 
 // Apply sends a server-side apply.
 func (c *Client) Apply(ctx context.Context, t Target, body object.JSON, o WriteOptions) (Reply, error) {
-	return c.write(ctx, http.MethodPatch, "application/apply-patch+yaml", t, body, o)
+	return c.write(ctx, http.MethodPatch, applyType, t, body, o)
 }
 
 // Merge sends a JSON merge patch.
@@ -168,21 +208,83 @@ func (c *Client) Update(ctx context.Context, t Target, body object.JSON, o Write
 	return c.write(ctx, http.MethodPut, jsonType, t, body, o)
 }
 
-// Delete starts deleting the object with that UID, and reports whether it is gone already. Another object of the same
-// name is left alone.
+// Delete starts deleting the object with that UID, and reports whether the API server says that it is gone already.
+// Another object of the same name is left alone. The garbage collector then deletes the object's dependents.
 func (c *Client) Delete(ctx context.Context, t Target, uid string) (gone bool, err error) {
+	// Jobs orphan their pods unless the policy is stated.
+	return c.delete(ctx, t, uid, metav1.DeletePropagationBackground)
+}
+
+// DeleteOrphaning is Delete, except that the object's dependents stay. The object itself stays until the garbage
+// collector has taken its name off them.
+func (c *Client) DeleteOrphaning(ctx context.Context, t Target, uid string) (gone bool, err error) {
+	return c.delete(ctx, t, uid, metav1.DeletePropagationOrphan)
+}
+
+func (c *Client) delete(ctx context.Context, t Target, uid string, policy metav1.DeletionPropagation) (gone bool, err error) {
 	// Without a name, the request would delete the whole collection.
 	if !t.addressable() || uid == "" {
 		return false, fmt.Errorf("refusing to delete %s without both a name and a UID", t.Resource.Plural)
 	}
-	// Jobs orphan their pods unless the policy is stated.
-	options := object.Encode(map[string]any{"propagationPolicy": "Background", "preconditions": map[string]any{"uid": uid}})
-	reply, err := c.do(ctx, request{method: http.MethodDelete, path: t.path(), contentType: jsonType, body: options})
+	check := func(body object.JSON, err error) error {
+		if err != nil {
+			return c.judgeNotFound(ctx, t, err, strict)
+		}
+		gone, err = c.confirmDeletion(ctx, t, uid, body)
+		return err
+	}
+	options := object.Encode(map[string]any{"propagationPolicy": string(policy), "preconditions": map[string]any{"uid": uid}})
+	_, err = c.do(ctx, request{method: http.MethodDelete, path: t.path(), contentType: jsonType, body: options, check: check})
 	switch {
 	case apierrors.IsNotFound(err), apierrors.IsConflict(err) && says(err, "UID in precondition", "UID in the precondition"):
 		return true, nil
 	case apierrors.IsConflict(err) && says(err, "The system is ensuring all content is removed"):
 		return false, nil
 	}
-	return err == nil && reply.Object.Query("kind").Str == "Status", err
+	return gone, err
+}
+
+// confirmDeletion reads the successful reply to a deletion. Where that leaves a doubt, it reads the object.
+func (c *Client) confirmDeletion(ctx context.Context, t Target, uid string, reply object.JSON) (gone bool, err error) {
+	if reply.Query("kind").Str != "Status" || reply.Query("status").Str != metav1.StatusSuccess {
+		// Some kinds answer with the object even when it is gone.
+		if err := t.checkObject(reply); err != nil || reply.UID() == uid && reply.Terminating() {
+			return false, err
+		}
+	} else if t.isNamedBy(reply.Query("details.name").Str, reply.Query("details.kind").Str) {
+		return true, nil
+	}
+	live, err := c.get(ctx, t, strict)
+	switch {
+	case err != nil || live.UID() == uid && live.Terminating():
+		return false, err
+	case live.UID() != uid:
+		return true, nil
+	}
+	return false, &unprovenError{message: fmt.Sprintf("the deletion of %s was acknowledged, but it is still there", t.describe())}
+}
+
+// LogOptions chooses the end of a container's log.
+type LogOptions struct {
+	Container string
+	// Previous reads the container's last run rather than the present one.
+	Previous bool
+	Lines    int
+}
+
+// logLimit bounds a log whose lines are very long.
+const logLimit = 64 << 10
+
+// Log returns the last whole lines of a container's log. It tries once, since a node that is down stays so for a while.
+func (c *Client) Log(ctx context.Context, pod Target, o LogOptions) (string, error) {
+	reply, err := c.do(ctx, request{method: http.MethodGet, path: pod.path() + "/log", accept: "*/*,", once: true, query: url.Values{
+		"container": {o.Container}, "previous": {strconv.FormatBool(o.Previous)},
+		"tailLines": {strconv.Itoa(o.Lines)}, "limitBytes": {strconv.Itoa(logLimit)},
+	}})
+	text := string(reply.Object)
+	if len(text) >= logLimit {
+		// Half of a secret value would not be masked.
+		text = text[:strings.LastIndexByte(text, '\n')+1]
+	}
+	return text, err
 }

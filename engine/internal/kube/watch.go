@@ -2,6 +2,7 @@ package kube
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"net/http"
 	"net/url"
@@ -12,8 +13,12 @@ import (
 	"github.com/kx-engine/kx/internal/object"
 )
 
-// pollInterval paces the reads of a user who may not watch.
-const pollInterval = 500 * time.Millisecond
+const (
+	// pollInterval paces the reads of a user who may not watch.
+	pollInterval = 500 * time.Millisecond
+	// refusedInterval paces the reads that stand in for a watch which the server refuses for now.
+	refusedInterval = 2 * time.Second
+)
 
 // Watcher follows objects through one shared watch for each resource and namespace. Watches take no request slot.
 type Watcher struct {
@@ -35,14 +40,16 @@ type State struct {
 	Deleted bool
 }
 
-// stream holds the latest state of each object that changed after the version `since`. About earlier times it knows
-// nothing, so it needs no initial list, and a follower whose knowledge is older reads its object once.
+// stream holds the latest state of each object that changed after the version `since`, so it needs no initial list. If
+// a follower last saw its object before that version, it reads the object again, so that it misses no change.
 type stream struct {
 	started chan struct{}
 
-	mu        sync.Mutex
-	since     string
-	epoch     int
+	mu    sync.Mutex
+	since string
+	epoch int
+	// polls counts the times that followers were told to read, since the watch was refused.
+	polls     int
 	latest    map[string]State
 	followers map[string]map[chan struct{}]bool
 }
@@ -81,26 +88,28 @@ func (w *Watcher) Follow(ctx context.Context, t Target, known object.JSON, visit
 	}
 	changed, unsubscribe := s.subscribe(t.Name)
 	defer unsubscribe()
-	version, caughtUp := known.Version(), 0
+	s.mu.Lock()
+	version, caughtUp, polled := known.Version(), 0, s.polls
+	s.mu.Unlock()
 	for {
 		s.mu.Lock()
 		state, seen := s.latest[t.Name]
-		since, epoch := s.since, s.epoch
+		since, epoch, polls := s.since, s.epoch, s.polls
 		s.mu.Unlock()
 
 		fresh := seen && (version == "" || !NotOlder(version, state.Object.Version()))
-		if !seen && epoch != caughtUp && (since == "" || !NotOlder(version, since)) {
-			if state.Object, err = w.client.Get(ctx, t); err != nil {
+		if polls != polled || !seen && epoch != caughtUp && (since == "" || !NotOlder(version, since)) {
+			if state.Object, err = w.client.get(ctx, t, strict); err != nil {
 				return err
 			}
 			state.Deleted, fresh = state.Object == nil, true
 		}
-		caughtUp = epoch
+		caughtUp, polled = epoch, polls
 		if fresh {
 			if visit(state) {
 				return nil
 			}
-			version = state.Object.Version()
+			version = cmp.Or(state.Object.Version(), version)
 		}
 		select {
 		case <-changed:
@@ -155,13 +164,17 @@ func (s *stream) run(ctx context.Context, client *Client, collection Target) {
 		if s.epoch++; s.epoch == 1 {
 			close(s.started)
 		}
-		for name := range s.followers {
-			s.notify(name)
-		}
+		s.notifyAll()
 		s.mu.Unlock()
 
-		for version != "" && ctx.Err() == nil {
-			if version = s.watch(ctx, client, collection, version); version != "" {
+		for heard := time.Now(); version != "" && ctx.Err() == nil; {
+			var refusal error
+			if version, refusal = s.watch(ctx, client, collection, version); refusal == nil {
+				heard = time.Now()
+			} else {
+				heard = s.sitOut(ctx, retryAfter(refusal), heard)
+			}
+			if version != "" {
 				_ = backoff.Wait(ctx, 0) // the loop checks the context
 			}
 		}
@@ -169,35 +182,73 @@ func (s *stream) run(ctx context.Context, client *Client, collection Target) {
 	}
 }
 
-// currentVersion returns the version at which a collection stands, or "" if it cannot be listed.
-func (c *Client) currentVersion(ctx context.Context, collection Target) string {
-	reply, _ := c.do(ctx, request{
-		method: http.MethodGet, path: collection.path(), query: url.Values{"limit": {"1"}}, accept: acceptMetaList,
-	})
-	return reply.Object.Query("metadata.resourceVersion").Str
+func (s *stream) notifyAll() {
+	for name := range s.followers {
+		s.notify(name)
+	}
 }
 
-// watch reads one watch to its end, and returns the version to resume from, or "" if it cannot be resumed.
-func (s *stream) watch(ctx context.Context, client *Client, collection Target, version string) string {
+// sitOut waits for as long as the server asked when it refused the watch. Whenever the followers have heard nothing for
+// refusedInterval, it has them read their objects. It returns when they last heard.
+func (s *stream) sitOut(ctx context.Context, delay time.Duration, heard time.Time) time.Time {
+	for over := time.After(delay); ; {
+		if time.Since(heard) >= refusedInterval {
+			s.mu.Lock()
+			s.polls++
+			s.notifyAll()
+			s.mu.Unlock()
+			heard = time.Now()
+		}
+		select {
+		case <-time.After(refusedInterval - time.Since(heard)):
+		case <-over:
+			return heard
+		case <-ctx.Done():
+			return heard
+		}
+	}
+}
+
+// currentVersion returns the version at which a collection stands, or "" if it cannot be listed.
+func (c *Client) currentVersion(ctx context.Context, collection Target) string {
+	reply, err := c.do(ctx, request{
+		method: http.MethodGet, path: collection.path(), query: url.Values{"limit": {"1"}}, accept: acceptMetaList,
+	})
+	if err != nil || collection.checkList(reply.Object) != nil {
+		return ""
+	}
+	return reply.Object.Version()
+}
+
+// watch reads one watch to its end, and returns the version to resume from, or "" if it cannot be resumed. The error
+// is a refusal that may pass.
+func (s *stream) watch(ctx context.Context, client *Client, collection Target, version string) (string, error) {
 	response, err := client.open(ctx, request{method: http.MethodGet, path: collection.path(), query: url.Values{
 		"watch": {"true"}, "resourceVersion": {version}, "allowWatchBookmarks": {"true"}, "timeoutSeconds": {"120"},
 	}})
 	if err != nil {
 		if client.transient(err) {
-			return version
+			return version, err
 		}
-		return ""
+		return "", nil
 	}
 	defer response.Body.Close()
-	for lines := bufio.NewReaderSize(response.Body, 64<<10); ; {
+	for lines, start := bufio.NewReaderSize(response.Body, 64<<10), version; ; {
 		line, err := lines.ReadBytes('\n')
 		if err != nil {
-			return version
+			// A proxy that cannot stream may end every watch like this.
+			if version == start {
+				return version, err
+			}
+			return version, nil
 		}
 		event := object.JSON(line)
 		eventType, obj := event.Query("type").Str, object.JSON(event.Query("object").Raw)
-		if eventType == "ERROR" || obj.Version() == "" {
-			return ""
+		if seconds := obj.Query("details.retryAfterSeconds").Int(); eventType == "ERROR" && seconds > 0 {
+			s.sitOut(ctx, time.Duration(seconds)*time.Second, time.Now())
+		}
+		if obj.Version() == "" || eventType != "BOOKMARK" && collection.checkObject(obj) != nil {
+			return "", nil
 		}
 		version = obj.Version()
 		if eventType != "BOOKMARK" {
