@@ -3,9 +3,12 @@ BINDIR     ?= $(or $(shell go env GOBIN),$(firstword $(subst :, ,$(shell go env 
 TAGS       ?=
 TESTFLAGS  ?=
 BENCHFLAGS ?=
-SEEDS      ?= 200
 
-.PHONY: build install demo test lint faults bench generate clean
+# WITH_TOOLS installs the pinned programs if they are missing, and puts them first on PATH for the command after it.
+WITH_TOOLS = PATH="$$(go run ./internal/testing/tools)" &&
+GO_TOOL    = go tool -modfile=internal/testing/tools/tools.mod
+
+.PHONY: build install demo tools test lint apidiff faults convergence operators bench growth generate clean
 
 build:
 	go build -tags '$(TAGS)' -ldflags '$(if $(VERSION),-X main.version=$(VERSION))' -o bin/kx ./cmd/kx
@@ -20,20 +23,42 @@ demo: build
 	GOOS=wasip1 GOARCH=wasm go build -o examples/demo/mirror.wasm ./examples/transforms/go
 	PATH="$(CURDIR)/bin:$$PATH" go run ./internal/testing/controlplane/up sh examples/demo/run.sh
 
+tools:
+	@$(WITH_TOOLS) echo "export PATH='$$PATH'"
+
+# gotestsum ends with each test that skipped or failed, and its reason. `make lint` does the vetting.
 test:
-	go test -timeout 30m $(TESTFLAGS) ./...
+	$(WITH_TOOLS) $(GO_TOOL) gotestsum --format-hide-empty-pkg -- -vet=off -timeout 30m $(TESTFLAGS) ./...
 
 lint:
-	golangci-lint run
-	go vet ./...
+	$(WITH_TOOLS) golangci-lint run
 
+# apidiff exits with 0 whatever it finds, so any output fails. It compiles the packages, with TESTFLAGS' -race if given.
+apidiff:
+	@apidiff=$$($(GO_TOOL) -n apidiff) && export GOFLAGS="$$(go env GOFLAGS) $(filter -race,$(TESTFLAGS))" || exit 1; \
+	for package in engine transforms transforms/starlark wasm wasm/sdk examples/transforms; do \
+		changes=$$("$$apidiff" -incompatible "testdata/api/$$(echo $$package | tr / -).export" "./$$package") || exit 1; \
+		[ -z "$$changes" ] || { printf 'incompatible changes in %s:\n%s\n' "$$package" "$$changes"; exit 1; }; \
+	done; echo "no incompatible change"
+
+faults: SEEDS ?= 200
+faults: RESTARTS ?= 10
 faults:
-	go test -count 1 -timeout 2h -v ./e2e -run '^TestFaults$$' -fault-seeds $(SEEDS)
+	go test -count 1 -timeout 2h -v ./e2e -run '^TestFaults' -fault-seeds $(SEEDS) -restart-seeds $(RESTARTS)
 
-# The peers are the pinned ones where .ci/run has installed them, else those on PATH.
-bench: CI_CACHE = $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/kx-ci
+convergence: SEEDS ?= 2000
+convergence:
+	go test -count 1 -timeout 4h -v ./e2e/convergence -seeds $(SEEDS)
+
+operators:
+	go build -C internal/testing/operators -o '$(CURDIR)/bin/operators/' ./cert-manager tool
+	go test -count 1 -timeout 30m -v ./e2e -run '^TestRealOperators' -operators '$(CURDIR)/bin/operators'
+
 bench: bin/kubeconform
-	PATH="$(CI_CACHE)/tools/bin:$(CI_CACHE)/languages/bin:$$PATH:$(CURDIR)/bin" go run ./internal/testing/bench $(BENCHFLAGS)
+	$(WITH_TOOLS) PATH="$$PATH:$(CURDIR)/bin" go run ./internal/testing/bench $(BENCHFLAGS)
+
+growth:
+	go run ./internal/testing/bench -rows 'growth-*' $(BENCHFLAGS)
 
 bin/kubeconform:
 	GOBIN='$(CURDIR)/bin' go install -ldflags '-X main.version=v0.8.0' github.com/yannh/kubeconform/cmd/kubeconform@v0.8.0

@@ -15,9 +15,8 @@ import (
 )
 
 const (
-	kubernetesVersion = "1.34.3"
-	envtestVersion    = "1.34.x"
-	setupEnvtest      = "sigs.k8s.io/controller-runtime/tools/setup-envtest@release-0.22"
+	minorVersion = "1.34."
+	setupEnvtest = "sigs.k8s.io/controller-runtime/tools/setup-envtest@release-0.22"
 )
 
 // ErrNoBinaries means that etcd and kube-apiserver were not found and could not be installed.
@@ -26,6 +25,8 @@ var ErrNoBinaries = errors.New("no etcd and kube-apiserver")
 // binaries holds paths. controllerManager may be empty.
 type binaries struct{ etcd, apiServer, controllerManager string }
 
+// findBinaries takes the first of: the folder that the user names, the pinned toolset, the same minor release on PATH,
+// and setup-envtest's download.
 func findBinaries(ctx context.Context) (binaries, error) {
 	if dir := os.Getenv("KUBEBUILDER_ASSETS"); dir != "" {
 		b, ok := binariesIn(dir)
@@ -34,12 +35,19 @@ func findBinaries(ctx context.Context) (binaries, error) {
 		}
 		return b, nil
 	}
-	if b, ok := binariesIn(""); ok {
+	errConda := testenv.Kubernetes.Install(ctx)
+	if b, ok := binariesIn(testenv.Kubernetes.Bin()); ok && errConda == nil {
 		return b, nil
 	}
-	b, err := install(ctx)
-	if err != nil {
-		return b, fmt.Errorf("%w in KUBEBUILDER_ASSETS or on PATH, and installing them failed: %w", ErrNoBinaries, err)
+	if b, ok := binariesIn(""); ok {
+		if version, _ := output(ctx, b.apiServer, "--version"); strings.Contains(version, "v"+minorVersion) {
+			return b, nil
+		}
+	}
+	b, errEnvtest := downloadWithEnvtest(ctx)
+	if errEnvtest != nil {
+		return b, fmt.Errorf("%w %sx on PATH or in KUBEBUILDER_ASSETS, and installing them failed: %w",
+			ErrNoBinaries, minorVersion, errors.Join(errConda, errEnvtest))
 	}
 	return b, nil
 }
@@ -58,10 +66,10 @@ func binariesIn(dir string) (binaries, bool) {
 	return b, b.etcd != "" && b.apiServer != ""
 }
 
-// install fills a cache folder once. A note of where the binaries landed is written last, so that an interrupted
-// installation is done again.
-func install(ctx context.Context) (binaries, error) {
-	cache, err := testenv.CacheDir("kubernetes-" + kubernetesVersion)
+// downloadWithEnvtest fills a cache folder once. A note of where the binaries landed is written last, so that an
+// interrupted download is done again.
+func downloadWithEnvtest(ctx context.Context) (binaries, error) {
+	cache, err := testenv.CacheDir("envtest-" + testenv.KubernetesVersion)
 	if err != nil {
 		return binaries{}, err
 	}
@@ -77,37 +85,15 @@ func install(ctx context.Context) (binaries, error) {
 			return b, nil
 		}
 	}
-	fmt.Fprintln(os.Stderr, "installing etcd and kube-apiserver into", cache)
-	var failures error
-	for _, installer := range []func(context.Context, string) (string, error){installWithConda, installWithEnvtest} {
-		dir, err := installer(ctx, cache)
-		if b, ok := binariesIn(dir); err == nil && ok {
-			return b, os.WriteFile(note, []byte(dir), 0o644)
-		}
-		failures = errors.Join(failures, err)
+	dir, err := output(ctx, "go", "run", setupEnvtest, "use", minorVersion+"x", "--print", "path", "--bin-dir", cache)
+	if err != nil {
+		return binaries{}, err
 	}
-	return binaries{}, failures
-}
-
-func installWithConda(ctx context.Context, cache string) (string, error) {
-	for _, tool := range []string{"micromamba", "mamba", "conda"} {
-		if _, err := exec.LookPath(tool); err != nil {
-			continue
-		}
-		prefix := filepath.Join(cache, "conda")
-		if err := os.RemoveAll(prefix); err != nil {
-			return "", err
-		}
-		_, err := output(ctx, tool, "create", "--yes", "--quiet", "--prefix", prefix, "--override-channels",
-			"--channel", "conda-forge", "kubernetes-server="+kubernetesVersion, "etcd")
-		return filepath.Join(prefix, "bin"), err
+	b, ok := binariesIn(dir)
+	if !ok {
+		return b, fmt.Errorf("setup-envtest left none in %s", dir)
 	}
-	return "", errors.New("neither micromamba nor conda is on PATH")
-}
-
-func installWithEnvtest(ctx context.Context, cache string) (string, error) {
-	return output(ctx, "go", "run", setupEnvtest, "use", envtestVersion, "--print", "path",
-		"--bin-dir", filepath.Join(cache, "envtest"))
+	return b, os.WriteFile(note, []byte(dir), 0o644)
 }
 
 func output(ctx context.Context, name string, args ...string) (string, error) {

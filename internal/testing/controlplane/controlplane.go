@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"sync"
 	"testing"
@@ -26,6 +27,9 @@ type Options struct {
 	APIServerOnly bool
 	// NoControllerManager runs as on a machine without that binary: the stand-in then writes workloads' statuses.
 	NoControllerManager bool
+	// Controllers names those that the controller manager runs, in place of the usual ones. Without "deployment" among
+	// them, the stand-in writes workloads' statuses.
+	Controllers []string
 	// APIServerFlags are passed to kube-apiserver after the usual ones.
 	APIServerFlags []string
 }
@@ -37,6 +41,7 @@ type ControlPlane struct {
 	admin       *rest.Config
 	client      *dynamic.DynamicClient
 	processes   *processGroup
+	apiServer   *server
 	controllers bool
 	standIn     *standIn
 	stop        sync.Once
@@ -90,6 +95,9 @@ func (cp *ControlPlane) Stop() {
 		os.RemoveAll(cp.dir)
 	})
 }
+
+// StartProcess starts a program that ends with the control plane at the latest. The caller must wait for it.
+func (cp *ControlPlane) StartProcess(cmd *exec.Cmd) error { return cp.processes.add(cmd) }
 
 // Config returns an administrator's credentials, with no client-side throttle.
 func (cp *ControlPlane) Config() *rest.Config { return rest.CopyConfig(cp.admin) }

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 )
 
 var errPortTaken = errors.New("its port was taken")
@@ -38,29 +39,55 @@ func newProcessGroup(dir string) (*processGroup, error) {
 	return &processGroup{dir: dir, watchdog: watchdog, pipe: pipe, exited: make(chan error, 1)}, nil
 }
 
-func (g *processGroup) start(binary string, args ...string) error {
+// server is one of the control plane's own processes.
+type server struct {
+	cmd    *exec.Cmd
+	killed atomic.Bool
+	ended  chan struct{}
+}
+
+func (g *processGroup) start(binary string, args ...string) (*server, error) {
 	log, err := os.Create(filepath.Join(g.dir, filepath.Base(binary)+".log"))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer log.Close()
 	cmd := exec.Command(binary, args...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = g.dir, log, log
 	// The caller's proxy and etcd settings must not reach the servers. A lazier collector leaves more CPU to the tests.
 	cmd.Env = []string{"GOGC=200"}
+	if err := g.add(cmd); err != nil {
+		return nil, err
+	}
+	s := &server{cmd: cmd, ended: make(chan struct{})}
+	g.running.Go(func() {
+		defer close(s.ended)
+		if err := cmd.Wait(); !s.killed.Load() {
+			select {
+			case g.exited <- explainExit(cmd, err, log.Name()):
+			default:
+			}
+		}
+	})
+	return s, nil
+}
+
+// add starts cmd as a member of the group.
+func (g *processGroup) add(cmd *exec.Cmd) error {
 	if err := joinGroup(cmd, g.watchdog.Process.Pid); err != nil {
 		return err
 	}
-	if err := cmd.Start(); err != nil {
-		return err
+	return cmd.Start()
+}
+
+// restart kills a server and starts it again with the same arguments.
+func (g *processGroup) restart(s *server) (*server, error) {
+	s.killed.Store(true)
+	if err := s.cmd.Process.Kill(); err != nil {
+		return nil, err
 	}
-	g.running.Go(func() {
-		select {
-		case g.exited <- explainExit(cmd, cmd.Wait(), log.Name()):
-		default:
-		}
-	})
-	return nil
+	<-s.ended
+	return g.start(s.cmd.Path, s.cmd.Args[1:]...)
 }
 
 func explainExit(cmd *exec.Cmd, err error, logFile string) error {

@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,8 +21,8 @@ import (
 
 const startTimeout = 3 * time.Minute
 
-// controllers leaves out those that need nodes, volumes, metrics or a cloud.
-var controllers = []string{
+// usualControllers leaves out those that need nodes, volumes, metrics or a cloud.
+var usualControllers = []string{
 	"namespace", "garbagecollector", "serviceaccount", "serviceaccount-token", "root-ca-cert-publisher",
 	"deployment", "replicaset", "replicationcontroller", "statefulset", "daemonset", "job", "ttl-after-finished",
 	"endpoint", "endpointslice", "clusterrole-aggregation", "resourcequota", "disruption",
@@ -42,11 +43,14 @@ func start(ctx context.Context, b binaries, o Options) (*ControlPlane, error) {
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	err = cp.startAPIServer(ctx, b, o.APIServerFlags)
+	if o.Controllers == nil {
+		o.Controllers = usualControllers
+	}
 	if err == nil && cp.controllers {
-		err = cp.startControllerManager(ctx, b.controllerManager)
+		err = cp.startControllerManager(ctx, b.controllerManager, o.Controllers)
 	}
 	if err == nil && !o.APIServerOnly {
-		cp.standIn, err = startStandIn(ctx, cp.client, cp.controllers)
+		cp.standIn, err = startStandIn(ctx, cp.client, cp.controllers && slices.Contains(o.Controllers, "deployment"))
 	}
 	if err != nil {
 		cp.Stop()
@@ -65,14 +69,14 @@ func (cp *ControlPlane) startAPIServer(ctx context.Context, b binaries, extraFla
 	if err := cp.writeCredentials(); err != nil {
 		return err
 	}
-	err = cp.processes.start(b.etcd, "--data-dir=etcd", "--unsafe-no-fsync",
+	_, err = cp.processes.start(b.etcd, "--data-dir=etcd", "--unsafe-no-fsync",
 		"--listen-client-urls="+etcd, "--advertise-client-urls="+etcd,
 		"--listen-peer-urls="+peer, "--initial-advertise-peer-urls="+peer, "--initial-cluster=default="+peer,
 		"--heartbeat-interval=20", "--election-timeout=100")
 	if err != nil {
 		return err
 	}
-	err = cp.processes.start(b.apiServer, append([]string{
+	cp.apiServer, err = cp.processes.start(b.apiServer, append([]string{
 		"--etcd-servers=" + etcd, "--secure-port=" + ports[2],
 		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--endpoint-reconciler-type=none",
 		// Webhooks and APIServices are dialled at their Service's address, so those calls stay on this machine.
@@ -87,6 +91,18 @@ func (cp *ControlPlane) startAPIServer(ctx context.Context, b binaries, extraFla
 	if err != nil {
 		return err
 	}
+	return cp.AwaitReady(ctx)
+}
+
+// RestartAPIServer kills the API server and starts it again. It returns at once, so that the caller can meet a server
+// that is down, and then one that is up but does not serve every kind yet.
+func (cp *ControlPlane) RestartAPIServer() (err error) {
+	cp.apiServer, err = cp.processes.restart(cp.apiServer)
+	return err
+}
+
+// AwaitReady waits until the API server says that it is ready.
+func (cp *ControlPlane) AwaitReady(ctx context.Context) error {
 	client, err := rest.UnversionedRESTClientFor(dynamic.ConfigFor(cp.admin))
 	if err != nil {
 		return err
@@ -111,11 +127,11 @@ func (cp *ControlPlane) writeCredentials() (err error) {
 	return WriteKubeconfig(cp.Kubeconfig(), cp.admin)
 }
 
-func (cp *ControlPlane) startControllerManager(ctx context.Context, binary string) error {
-	err := cp.processes.start(binary, "--kubeconfig="+cp.Kubeconfig(), "--secure-port=0", "--leader-elect=false",
+func (cp *ControlPlane) startControllerManager(ctx context.Context, binary string, controllers []string) error {
+	_, err := cp.processes.start(binary, "--kubeconfig="+cp.Kubeconfig(), "--secure-port=0", "--leader-elect=false",
 		"--controllers="+strings.Join(controllers, ","), "--kube-api-qps=1000", "--kube-api-burst=2000",
 		"--service-account-private-key-file=server.key", "--root-ca-file=ca.crt")
-	if err != nil {
+	if err != nil || !slices.Contains(controllers, "serviceaccount") {
 		return err
 	}
 	accounts := cp.client.Resource(schema.GroupVersionResource{Version: "v1", Resource: "serviceaccounts"})

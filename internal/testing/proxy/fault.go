@@ -3,6 +3,8 @@ package proxy
 import (
 	"context"
 	"encoding/json"
+	"errors"
+	"io"
 	"math/rand/v2"
 	"net"
 	"net/http"
@@ -12,6 +14,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 // Fault is what happens to a request.
@@ -34,18 +37,44 @@ const (
 	ExpireWatch
 	// DropWatch forwards a watch and cuts it a moment later.
 	DropWatch
+	// Forbid answers 403, which no client retries.
+	Forbid
+
+	// The rest are wrong answers, as from a load balancer or a login gateway. The request is not forwarded.
+
+	// BareNotFound answers 404 in plain text.
+	BareNotFound
+	// LoginPage answers 200 with HTML.
+	LoginPage
+	// EmptyJSON answers 200 with {}.
+	EmptyJSON
+	// AnotherObject answers 200 with an object that was not asked for.
+	AnotherObject
 )
+
+// RandomWrongAnswers gives a wrong answer to a share of requests.
+func RandomWrongAnswers(seed uint64, share float64) func(Request) Fault {
+	draw := drawer(seed)
+	return func(Request) Fault { return draw(share, BareNotFound, LoginPage, EmptyJSON, AnotherObject) }
+}
 
 // Random breaks a share of requests, and three times that share of watches. The seed fixes the sequence of faults;
 // which request meets which depends on the order in which they arrive.
 func Random(seed uint64, share float64) func(Request) Fault {
+	draw := drawer(seed)
+	return func(r Request) Fault {
+		if r.Watch {
+			return draw(3*share, Throttle, ServerError, Reset, ExpireWatch, ExpireWatch, DropWatch)
+		}
+		return draw(share, Throttle, ServerError, Reset, LoseReply)
+	}
+}
+
+// drawer returns a function that picks one of the faults with the given chance, and is safe for concurrent use.
+func drawer(seed uint64) func(chance float64, faults ...Fault) Fault {
 	var mu sync.Mutex
 	random := rand.New(rand.NewPCG(seed, 0))
-	return func(r Request) Fault {
-		faults, chance := []Fault{Throttle, ServerError, Reset, LoseReply}, share
-		if r.Watch {
-			faults, chance = []Fault{Throttle, ServerError, Reset, ExpireWatch, ExpireWatch, DropWatch}, 3*share
-		}
+	return func(chance float64, faults ...Fault) Fault {
 		mu.Lock()
 		defer mu.Unlock()
 		if random.Float64() >= chance {
@@ -79,6 +108,19 @@ func (p *Proxy) inject(fault Fault, w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), 50*time.Millisecond)
 		defer cancel()
 		p.forward.ServeHTTP(w, r.WithContext(ctx))
+	case Forbid:
+		reply(w, http.StatusForbidden, status(apierrors.NewForbidden(schema.GroupResource{}, "", errors.New("refused by the test proxy"))))
+	case BareNotFound:
+		http.NotFound(w, r)
+	case LoginPage:
+		w.Header().Set("Content-Type", "text/html")
+		_, _ = io.WriteString(w, "<!DOCTYPE html><title>Sign in</title>") // the client may have gone
+	case EmptyJSON:
+		reply(w, http.StatusOK, struct{}{})
+	case AnotherObject:
+		reply(w, http.StatusOK, map[string]any{"apiVersion": "v1", "kind": "ConfigMap", "metadata": metav1.ObjectMeta{
+			Namespace: "elsewhere", Name: "another", UID: "00000000-0000-0000-0000-000000000000", ResourceVersion: "1",
+		}})
 	}
 }
 

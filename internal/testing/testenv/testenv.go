@@ -4,7 +4,6 @@ package testenv
 import (
 	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"testing"
 )
@@ -16,16 +15,6 @@ func Missing(t testing.TB, format string, args ...any) {
 		t.Fatalf(format+" (KX_NO_SKIP is set)", args...)
 	}
 	t.Skipf(format, args...)
-}
-
-// Need returns the path of a tool on PATH.
-func Need(t testing.TB, tool string) string {
-	t.Helper()
-	path, err := exec.LookPath(tool)
-	if err != nil {
-		Missing(t, "%s is not on PATH", tool)
-	}
-	return path
 }
 
 // Corpus returns a path in the folder of vendor manifests: $KX_CORPUS, or ../shared/corpus. They are not part of the
