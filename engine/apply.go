@@ -1,11 +1,17 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/kx-engine/kx/engine/internal/apply"
+	"github.com/kx-engine/kx/engine/internal/pipeline"
 	"github.com/kx-engine/kx/engine/internal/plan"
+	"github.com/kx-engine/kx/engine/internal/planner"
+	"github.com/kx-engine/kx/engine/internal/release"
 )
 
 // ErrStalePlan means that Apply did not start, since an object or the inventory has changed since the plan was made.
@@ -17,10 +23,17 @@ type ApplyOptions struct {
 	NoWait bool
 	// Timeout bounds the whole run.
 	Timeout time.Duration
+	// Spent is the part of Timeout that the caller has used already, as on planning.
+	Spent time.Duration
+	// RollbackOnFailure goes back to the last good state if the run fails or times out, and implies the last wait. After
+	// a first install it removes what the run created. It needs a named installation.
+	RollbackOnFailure bool
+	// RollbackTimeout bounds the way back. Zero means Timeout, or a minute if that is longer.
+	RollbackTimeout time.Duration
 	// Concurrency caps requests in flight. Zero means 32.
 	Concurrency int
-	// Immediate says that this is the first try of a plan that was made just now. If it is under a second old, Apply
-	// then trusts what planning read, and saves reading every object again.
+	// Immediate lets the first Apply of a plan that is under a second old trust what planning read, which saves reading
+	// every object again.
 	Immediate bool
 	OnEvent   func(Event)
 }
@@ -30,6 +43,19 @@ type Result struct {
 	// Outcomes has each object's last word, in the plan's order: applied, unchanged, deleted, failed or skipped.
 	Outcomes []Event
 	Outputs  map[string]Output
+	// Revision is the number of the revision that the run stored, or 0.
+	Revision int
+	// Rollback is set where the run failed and ApplyOptions.RollbackOnFailure took effect.
+	Rollback *Rollback
+}
+
+// Rollback says how the way back from a failed run went.
+type Rollback struct {
+	// Plan is nil if none could be made, and Result if the plan did not start.
+	Plan   *Plan
+	Result *Result
+	// Err is nil if the installation is back in its last good state.
+	Err error
 }
 
 // Apply executes a plan. If the run started, there is a Result, also beside an error. A failure skips only what depends
@@ -38,19 +64,70 @@ func (c *Cluster) Apply(ctx context.Context, p *Plan, options ApplyOptions) (*Re
 	if !p.valid() {
 		return nil, errNoPlan
 	}
-	run := apply.Options{NoWait: options.NoWait, Timeout: options.Timeout, Immediate: options.Immediate}
+	if options.RollbackOnFailure && (!p.plan.Named() || p.plan.Destroy) {
+		return nil, errors.New("only an apply of a named installation can be rolled back; pass --name, or set name in kx.yaml")
+	}
+	run := apply.Options{NoWait: options.NoWait && !options.RollbackOnFailure, Timeout: options.Timeout, Spent: options.Spent}
+	run.Immediate = !p.tried.Swap(true) && options.Immediate
 	if options.OnEvent != nil {
 		run.Emit = func(event apply.Event) { options.OnEvent(publishEvent(event)) }
 	}
 	done, err := apply.Run(ctx, c.client.WithConcurrency(options.Concurrency), p.plan, run)
-	if done == nil {
-		return nil, publicError(err, p.plan.Secrets)
+	if err = publicError(err, p.plan.Secrets); done == nil {
+		return nil, err
 	}
-	result := &Result{Outputs: publishOutputs(done.Outputs)}
+	result := &Result{Outputs: publishOutputs(done.Outputs), Revision: done.Revision}
 	for _, outcome := range done.Outcomes {
 		result.Outcomes = append(result.Outcomes, publishEvent(outcome))
 	}
-	return result, publicError(err, p.plan.Secrets)
+	// After Ctrl-C or a lost lock, the installation is no longer this run's to change.
+	if err != nil && options.RollbackOnFailure && ctx.Err() == nil && !errors.Is(err, release.ErrLockLost) {
+		result.Rollback = c.undo(ctx, done, options)
+		err = fmt.Errorf("%w; %s", err, result.Rollback.outcome())
+	}
+	return result, err
+}
+
+func (c *Cluster) undo(ctx context.Context, failed *apply.Result, options ApplyOptions) *Rollback {
+	started, timeout := time.Now(), cmp.Or(options.RollbackTimeout, max(cmp.Or(options.Timeout, apply.DefaultTimeout), time.Minute))
+	planning, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	var made *plan.Plan
+	surveyed, err := c.survey(planning, options.Concurrency)()
+	if err == nil {
+		made, err = planner.MakeUndo(planning, surveyed, failed.Found, failed.Revision)
+	}
+	back := &Rollback{}
+	if back.Plan, back.Err = publish(made, &pipeline.Bundle{Secrets: failed.Found.Secrets}, err); back.Err != nil {
+		return back
+	}
+	if options.OnEvent != nil {
+		options.OnEvent(Event{Type: EventProgress, Time: time.Now(), Message: "the run failed, so kx goes back to " + back.destination()})
+		for _, warning := range back.Plan.Warnings {
+			options.OnEvent(Event{Type: EventProgress, Time: time.Now(), Message: "warning: " + warning.String()})
+		}
+	}
+	back.Result, back.Err = c.Apply(ctx, back.Plan, ApplyOptions{
+		Timeout: timeout, Spent: time.Since(started), Concurrency: options.Concurrency, Immediate: true, OnEvent: options.OnEvent,
+	})
+	return back
+}
+
+func (r *Rollback) destination() string {
+	switch {
+	case r.Plan.RollbackTo > 0:
+		return fmt.Sprintf("revision %d", r.Plan.RollbackTo)
+	case r.Plan.plan.Destroy:
+		return "the state before the install"
+	}
+	return "the state before the run"
+}
+
+func (r *Rollback) outcome() string {
+	if r.Err != nil {
+		return fmt.Sprintf("the rollback failed too: %v", r.Err)
+	}
+	return "rolled back to " + r.destination()
 }
 
 func publishEvent(event apply.Event) Event {

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
+	"strings"
+	"sync/atomic"
 
 	"github.com/kx-engine/kx/engine/internal/pipeline"
 	"github.com/kx-engine/kx/engine/internal/plan"
@@ -36,6 +38,8 @@ type Change struct {
 	Checked string        `json:"checked"`
 	Reason  string        `json:"reason"`
 	Diff    []FieldChange `json:"diff"`
+	// TakesAlong names the other objects that go when this one is deleted or replaced.
+	TakesAlong []string `json:"takesAlong,omitempty"`
 }
 
 // FieldChange is one field's difference, as JSON values. Before is nil for a field that is added. After is nil for one
@@ -58,15 +62,38 @@ type Output struct {
 type Plan struct {
 	// Name is the installation's, and empty where there is no inventory.
 	Name string `json:"name,omitempty"`
+	// RollbackTo is the revision that the plan goes back to, if it is a rollback.
+	RollbackTo int `json:"rollbackTo,omitempty"`
 	// Changes is in the order of execution.
 	Changes  []Change          `json:"changes"`
 	Outputs  map[string]Output `json:"outputs"`
 	Warnings []Finding         `json:"warnings,omitempty"`
 
-	plan   *plan.Plan
-	bundle *pipeline.Bundle
-	// concurrency is kept for Replan.
-	concurrency int
+	plan *plan.Plan
+	// tried is set by the first Apply. A later one never trusts what planning read.
+	tried *atomic.Bool
+	// again makes the plan anew, for Replan. It is nil for one that was loaded.
+	again func(context.Context, *Cluster) (*Plan, error)
+}
+
+// planning is one of the planner's ways to make a plan, with all but the cluster filled in.
+type planning func(context.Context, planner.Cluster) (*plan.Plan, error)
+
+// run plans against a cluster that has been surveyed.
+func (makePlan planning) run(ctx context.Context, surveyed planner.Cluster, bundle *pipeline.Bundle, concurrency int) (*Plan, error) {
+	made, err := makePlan(ctx, surveyed)
+	p, err := publish(made, bundle, err)
+	if err != nil {
+		return nil, err
+	}
+	p.again = func(ctx context.Context, c *Cluster) (*Plan, error) {
+		surveyed, err := c.survey(ctx, concurrency)()
+		if err != nil {
+			return nil, err
+		}
+		return makePlan.run(ctx, surveyed, bundle, concurrency)
+	}
+	return p, nil
 }
 
 var errNoPlan = errors.New("a plan must come from Plan, PlanDelete or LoadPlan")
@@ -84,12 +111,21 @@ type PlanOptions struct {
 	ForceConflicts bool
 	// Adopt takes over objects of another installation, Helm, Argo CD or Flux.
 	Adopt bool
-	// AllowCascade permits replacing a claim, and deleting a Namespace or CRD that holds others' objects.
+	// AllowCascade permits replacing a claim, and a deletion that takes along data or others' objects.
 	AllowCascade bool
 	// ReplaceImmutable treats every object as if it had kx/replace: on-immutable.
 	ReplaceImmutable bool
 	// NoPrune keeps members that are no longer in the input.
 	NoPrune bool
+	// ForcePrune prunes even where that looks like an accident, as when a file has become empty.
+	ForcePrune bool
+	// Only and Skip limit the run to some sources. Each is a glob on their names, or several with commas between them.
+	// The members of the other sources are neither written nor pruned.
+	Only, Skip string
+	// NoHooks runs none of the charts' hooks.
+	NoHooks bool
+	// KeepCRDs leaves CRDs in the cluster that would otherwise be deleted.
+	KeepCRDs bool
 	// NoFastPath has the server dry-run every object, even where the inventory shows it unchanged.
 	NoFastPath bool
 	// Concurrency caps requests in flight. Zero means 32.
@@ -97,9 +133,11 @@ type PlanOptions struct {
 }
 
 func (o PlanOptions) internal() plan.Options {
+	globs := func(list string) []string { return strings.FieldsFunc(list, func(r rune) bool { return r == ',' }) }
 	return plan.Options{
 		ForceConflicts: o.ForceConflicts, Adopt: o.Adopt, AllowCascade: o.AllowCascade,
 		ReplaceImmutable: o.ReplaceImmutable, NoPrune: o.NoPrune, NoFastPath: o.NoFastPath,
+		ForcePrune: o.ForcePrune, NoHooks: o.NoHooks, KeepCRDs: o.KeepCRDs, Only: globs(o.Only), Skip: globs(o.Skip),
 	}
 }
 
@@ -110,8 +148,13 @@ func (c *Cluster) Plan(ctx context.Context, in Input, options PlanOptions) (*Pla
 	if err != nil {
 		return nil, err
 	}
-	made, err := planner.Make(ctx, survey, bundle, c.namespace, options.internal())
-	return publish(made, bundle, options.Concurrency, err)
+	return planning(func(ctx context.Context, cluster planner.Cluster) (*plan.Plan, error) {
+		made, err := planner.Make(ctx, cluster, bundle, c.namespace, options.internal())
+		if err == nil && made.Named() && (made.Changes() || made.Inventory.Unsettled()) {
+			made.Draft.Commit = in.commit(ctx)
+		}
+		return made, err
+	}).run(ctx, survey, bundle, options.Concurrency)
 }
 
 // PlanDelete works out the removal of an installation: all of its inventory if it has a name, and else the input's
@@ -125,8 +168,9 @@ func (c *Cluster) PlanDelete(ctx context.Context, in Input, options PlanOptions)
 	if err != nil {
 		return nil, err
 	}
-	made, err := planner.MakeDestroy(ctx, survey, bundle, c.namespace, options.internal())
-	return publish(made, bundle, options.Concurrency, err)
+	return planning(func(ctx context.Context, cluster planner.Cluster) (*plan.Plan, error) {
+		return planner.MakeDestroy(ctx, cluster, bundle, c.namespace, options.internal())
+	}).run(ctx, survey, bundle, options.Concurrency)
 }
 
 // Replan plans the same objects against the cluster as it is now, with no source read or transform run again. It is the
@@ -135,19 +179,10 @@ func (c *Cluster) Replan(ctx context.Context, stale *Plan) (*Plan, error) {
 	if !stale.valid() {
 		return nil, errNoPlan
 	}
-	if stale.bundle == nil {
+	if stale.again == nil {
 		return nil, errors.New("a saved plan cannot be made again without its input")
 	}
-	survey, err := c.survey(ctx, stale.concurrency)()
-	if err != nil {
-		return nil, err
-	}
-	makePlan := planner.Make
-	if stale.plan.Destroy {
-		makePlan = planner.MakeDestroy
-	}
-	made, err := makePlan(ctx, survey, stale.bundle, c.namespace, stale.plan.Options)
-	return publish(made, stale.bundle, stale.concurrency, err)
+	return stale.again(ctx, c)
 }
 
 // PlanOffline plans for a cluster that does not exist yet. The plan cannot be applied or saved.
@@ -157,20 +192,25 @@ func PlanOffline(ctx context.Context, in Input) (*Plan, error) {
 		return nil, err
 	}
 	made, err := planner.Make(ctx, planner.Cluster{}, bundle, "", plan.Options{})
-	return publish(made, bundle, 0, err)
+	return publish(made, bundle, err)
 }
 
-func publish(made *plan.Plan, bundle *pipeline.Bundle, concurrency int, err error) (*Plan, error) {
+func publish(made *plan.Plan, bundle *pipeline.Bundle, err error) (*Plan, error) {
 	if err != nil {
 		return nil, publicError(err, bundle.Secrets)
 	}
 	p := &Plan{
 		Name: made.Installation.Name, Changes: []Change{}, Outputs: publishOutputs(made.Outputs),
-		Warnings: warnings(made), plan: made, bundle: bundle, concurrency: concurrency,
+		Warnings: warnings(made), plan: made, tried: &atomic.Bool{},
 	}
-	for _, step := range made.Steps {
-		if step.Action != "" {
-			p.Changes = append(p.Changes, publishChange(step, made.Secrets))
+	if made.Draft != nil {
+		p.RollbackTo = made.Draft.RollbackTo
+	}
+	for _, afterRemovals := range []bool{false, true} {
+		for _, step := range made.Steps {
+			if step.Action != "" && step.AfterRemovals == afterRemovals {
+				p.Changes = append(p.Changes, publishChange(step, made.Secrets))
+			}
 		}
 	}
 	return p, nil
@@ -183,9 +223,10 @@ func warnings(made *plan.Plan) []Finding {
 func publishChange(step *plan.Step, secrets *secret.Set) Change {
 	change := Change{
 		Action: Action(step.Action), Ref: Ref(step.Ref), Source: step.Source, Checked: step.Checked,
-		Reason: secrets.Text(step.Reason), Diff: make([]FieldChange, len(step.Diff)),
+		Reason: secrets.Text(step.Reason), Diff: make([]FieldChange, len(step.Diff)), TakesAlong: slices.Clone(step.TakesAlong),
 	}
 	for i, field := range step.Diff {
+		field.Before, field.After = slices.Clone(field.Before), slices.Clone(field.After)
 		change.Diff[i] = FieldChange(field)
 	}
 	return change
@@ -194,35 +235,7 @@ func publishChange(step *plan.Step, secrets *secret.Set) Change {
 func publishOutputs(outputs []plan.Output) map[string]Output {
 	public := make(map[string]Output, len(outputs))
 	for _, output := range outputs {
-		public[output.Name] = Output{Known: output.Value != nil, Value: output.Value, Sensitive: output.Sensitive}
+		public[output.Name] = Output{Known: output.Value != nil, Value: slices.Clone(output.Value), Sensitive: output.Sensitive}
 	}
 	return public
-}
-
-// ErrPlanHoldsSecrets is Save's refusal to write Secret values in the clear.
-var ErrPlanHoldsSecrets = plan.ErrHoldsSecrets
-
-// SaveOptions says how a saved plan is protected.
-type SaveOptions struct {
-	// Key encrypts the plan with age. It is an identity (AGE-SECRET-KEY-...), a recipient (age1...) or a passphrase.
-	Key string
-	// AllowPlaintextSecrets permits saving a plan with Secret values and no key.
-	AllowPlaintextSecrets bool
-}
-
-// Save returns the plan in a form that LoadPlan, in this and every later release, reads.
-func (p *Plan) Save(options SaveOptions) ([]byte, error) {
-	if !p.valid() {
-		return nil, errNoPlan
-	}
-	return p.plan.Save(options.Key, options.AllowPlaintextSecrets)
-}
-
-// LoadPlan reads a saved plan. key is needed only for an encrypted one.
-func LoadPlan(content []byte, key string) (*Plan, error) {
-	loaded, err := plan.Load(content, key)
-	if err != nil {
-		return nil, err
-	}
-	return publish(loaded, nil, 0, nil)
 }

@@ -1,10 +1,14 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -20,6 +24,8 @@ type planFlags struct {
 	options engine.PlanOptions
 	prune   bool
 	detail  bool
+	// only and skip are globs on the names of sources.
+	only, skip []string
 }
 
 // registerRemoval adds the flags that delete has too.
@@ -27,7 +33,10 @@ func (f *planFlags) registerRemoval(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.BoolVar(&f.options.Adopt, "adopt", false, "take over objects of another installation, Helm, Argo CD or Flux")
 	flags.BoolVar(&f.options.AllowCascade, "allow-cascade", false,
-		"allow replacing a claim, and deleting a Namespace or CRD that holds others' objects")
+		"allow a deletion that takes along data or others' objects, and replacing a claim")
+	flags.BoolVar(&f.options.ForcePrune, "force-prune", false, "prune even where that looks like an accident, as when a file has become empty")
+	flags.BoolVar(&f.options.NoHooks, "no-hooks", false, "run none of the charts' hooks")
+	flags.BoolVar(&f.options.KeepCRDs, "keep-crds", false, "leave CRDs in the cluster that would be deleted")
 	flags.IntVar(&f.options.Concurrency, "concurrency", 32, "requests in flight")
 	flags.BoolVar(&f.detail, "detail", false, "show every object and field of the plan")
 }
@@ -41,7 +50,17 @@ func (f *planFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.prune, "prune", true, "delete members that are no longer in the input")
 }
 
+func (f *planFlags) registerSelection(cmd *cobra.Command) {
+	cmd.Flags().StringSliceVar(&f.only, "only", nil, "write and prune only the sources that match `glob` (repeatable)")
+	cmd.Flags().StringSliceVar(&f.skip, "skip", nil, "neither write nor prune the sources that match `glob` (repeatable)")
+}
+
 func (f *planFlags) planOptions() (engine.PlanOptions, error) {
+	// An unset shell variable must not turn a run of one source into a run of all.
+	if slices.Contains(f.only, "") || slices.Contains(f.skip, "") || f.only != nil && len(f.only) == 0 || f.skip != nil && len(f.skip) == 0 {
+		return f.options, errors.New("--only and --skip take the name of a source, and one of them is empty")
+	}
+	f.options.Only, f.options.Skip = strings.Join(f.only, ","), strings.Join(f.skip, ",")
 	if f.options.NoPrune = !f.prune; f.options.Concurrency < 1 {
 		return f.options, errors.New("--concurrency must be at least 1")
 	}
@@ -52,6 +71,7 @@ type planCommand struct {
 	inputs  inputFlags
 	cluster clusterFlags
 	planFlags
+	timeout                                     time.Duration
 	format, out                                 string
 	offline, detailedExitCode, plaintextSecrets bool
 }
@@ -71,8 +91,10 @@ func newPlanCommand(t *view.Terminal) *cobra.Command {
 	c.inputs.register(cmd)
 	c.cluster.register(cmd)
 	c.register(cmd)
+	c.registerSelection(cmd)
 	outputFlag(cmd, &c.format, "text", "json", "markdown")
 	flags := cmd.Flags()
+	flags.DurationVar(&c.timeout, "timeout", 0, "limit for planning (default none)")
 	flags.BoolVar(&c.offline, "offline", false, "plan for a cluster that does not exist yet")
 	flags.StringVar(&c.out, "out", "", "save the plan to `file`, encrypted if "+planKeyVariable+" is set")
 	flags.BoolVar(&c.plaintextSecrets, "allow-plaintext-secrets", false, "let --out write Secret values without encryption")
@@ -113,7 +135,7 @@ func (c *planCommand) make(cmd *cobra.Command, t *view.Terminal) (*engine.Plan, 
 	if err != nil {
 		return nil, "", err
 	}
-	plan, err := cluster.Plan(cmd.Context(), in, options)
+	plan, err := planWithin(cmd.Context(), c.timeout, 0, func(ctx context.Context) (*engine.Plan, error) { return cluster.Plan(ctx, in, options) })
 	return plan, cluster.label, err
 }
 
@@ -138,4 +160,19 @@ func (c *planCommand) save(plan *engine.Plan) error {
 		return fmt.Errorf("saving the plan to %s: %w", c.out, err)
 	}
 	return os.Rename(file.Name(), c.out)
+}
+
+// planWithin gives planning what is left of a timeout. A timeout of 0 sets no limit.
+func planWithin(ctx context.Context, timeout, spent time.Duration, makePlan func(context.Context) (*engine.Plan, error)) (*engine.Plan, error) {
+	if timeout == 0 {
+		return makePlan(ctx)
+	}
+	ctx, cancel := context.WithTimeout(ctx, timeout-spent)
+	defer cancel()
+	plan, err := makePlan(ctx)
+	if !errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return plan, err
+	}
+	// A plan that was finished after the deadline may have passed over reads that failed.
+	return nil, errors.Join(fmt.Errorf("timed out after %s while planning; nothing was written, and --timeout allows longer", timeout), err)
 }

@@ -51,6 +51,8 @@ type Options struct {
 	// NoWait skips the waits that nothing later depends on.
 	NoWait  bool
 	Timeout time.Duration
+	// Spent is the part of Timeout that planning has used.
+	Spent time.Duration
 	// Immediate lets a plan that was made a moment ago run without its objects being read again.
 	Immediate bool
 	Emit      func(Event)
@@ -60,6 +62,10 @@ type Options struct {
 type Result struct {
 	Outcomes []Event
 	Outputs  []plan.Output
+	// Revision is the number of the revision that the run stored, or 0.
+	Revision int
+	// Found is the plan with its objects as the run found them.
+	Found *plan.Plan
 }
 
 // run is one execution of a plan.
@@ -76,7 +82,14 @@ type run struct {
 
 	lock      *release.Lock
 	inventory *release.Inventory
-	abort     context.CancelCauseFunc
+	history   release.History
+	// draft is the revision that the run writes, if any.
+	draft          *draft
+	deleteHooksRan bool
+	// found is the plan with its objects as they were when the run began. Nothing changes it.
+	found  *plan.Plan
+	guards guards
+	abort  context.CancelCauseFunc
 	// begun is when the run last knew that the plan holds.
 	begun time.Time
 
@@ -90,7 +103,7 @@ func Run(ctx context.Context, client *kube.Client, p *plan.Plan, options Options
 	options.Timeout = cmp.Or(options.Timeout, DefaultTimeout)
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	ctx, cancel := context.WithTimeout(ctx, options.Timeout)
+	ctx, cancel := context.WithTimeout(ctx, options.Timeout-options.Spent)
 	defer cancel()
 
 	r := &run{Plan: p.Copy(), options: options, client: client, abort: abort, begun: time.Now()}
@@ -118,15 +131,22 @@ func (r *run) execute(ctx context.Context) (*Result, error) {
 	r.begun = time.Now()
 	r.applyAll(ctx)
 	err := r.readOutputs(ctx)
-	r.finishHooks(ctx)
-	r.removeAll(ctx, err == nil)
-	err = errors.Join(err, r.end(ctx))
+	if r.Destroy {
+		err = errors.Join(err, r.deleteAll(ctx))
+	} else {
+		r.finishHooks(ctx)
+		r.removeAll(ctx, r.removals(), err == nil, false)
+	}
+	err = errors.Join(err, r.end(ctx, errors.Join(r.verdict(ctx, r.result()), err)))
 	result := r.result()
 	return result, errors.Join(r.verdict(ctx, result), err)
 }
 
 func (r *run) result() *Result {
-	result := &Result{Outputs: r.outputs}
+	result := &Result{Outputs: r.outputs, Found: r.found}
+	if r.draft != nil {
+		result.Revision = r.draft.Number
+	}
 	for _, t := range r.tasks {
 		if t.outcome.Type != "" {
 			result.Outcomes = append(result.Outcomes, t.outcome)

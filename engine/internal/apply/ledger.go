@@ -1,9 +1,11 @@
 package apply
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
 
 	"github.com/kx-engine/kx/engine/internal/kube"
@@ -18,16 +20,22 @@ var errInventoryChanged = fmt.Errorf("%w: another run changed the installation s
 func (r *run) begin(ctx context.Context, fresh bool) error {
 	home := r.Home()
 	bootstraps := home != nil && home.Action == plan.Create
-	locks := r.Named() && r.Writes()
+	locks, revises := r.Named() && r.Writes(), r.keepsHistory() && r.Changes()
 	if !fresh && (bootstraps || !locks) {
 		if err := r.verify(ctx); err != nil {
 			return err
 		}
 		fresh = true
 	}
-	r.tasks = newTasks(r.Steps)
-	if !locks {
+	if r.tasks = newTasks(r.Steps); r.Inventory != nil && r.inventory == nil {
+		r.adopt(new(*r.Inventory))
+	}
+	if r.noteFound(); !locks {
 		return nil
+	}
+	var user func() string
+	if revises {
+		user = r.whoAmI(ctx)
 	}
 	if bootstraps {
 		t := r.tasks[slices.Index(r.Steps, home)]
@@ -43,74 +51,137 @@ func (r *run) begin(ctx context.Context, fresh bool) error {
 	case err != nil:
 		return err
 	}
-	if !fresh || r.lock.Waited {
+	// Writing a revision fails if the inventory has changed, which saves reading it again.
+	if fresh = fresh && !r.lock.Waited; !fresh || !revises {
+		if err := r.readInventory(ctx); err != nil {
+			return err
+		}
+	}
+	if !fresh {
 		if err := r.verifyObjects(ctx, r.client); err != nil {
 			return err
 		}
 		for _, t := range r.tasks {
 			r.see(t, t.Live)
 		}
-	}
-	if r.Destroy {
-		return nil
-	}
-	return r.record(ctx)
-}
-
-func (r *run) verify(ctx context.Context) error {
-	if r.Named() {
-		if err := r.readInventory(ctx); err != nil {
-			return err
+		if r.noteFound(); bootstraps {
+			r.found.Home().Live = nil
 		}
 	}
-	return r.verifyObjects(ctx, r.client)
-}
-
-func (r *run) readInventory(ctx context.Context) (err error) {
-	r.inventory, err = release.Read(ctx, r.client, r.Installation)
-	if err == nil && r.inventory.Version != r.InventoryVersion {
+	var err error
+	switch {
+	case r.Destroy:
+	case revises:
+		err = r.beginRevision(ctx, user)
+	case !r.keepsHistory() && r.history.Current() != nil:
+		err = r.dropHistory(ctx)
+	default:
+		err = r.record(ctx)
+	}
+	if errors.Is(err, release.ErrChanged) {
 		return errInventoryChanged
 	}
 	return err
+}
+
+// noteFound keeps the steps as they are before the run changes anything.
+func (r *run) noteFound() {
+	r.found = r.Copy()
+	r.found.Secrets = r.Secrets
+}
+
+func (r *run) adopt(inventory *release.Inventory) {
+	r.inventory, r.history, r.deleteHooksRan = inventory, inventory.History, r.Destroy && inventory.DeleteHooksRan
+}
+
+func (r *run) readInventory(ctx context.Context) error {
+	inventory, err := release.Read(ctx, r.client, r.Installation)
+	if err != nil {
+		return err
+	}
+	if r.adopt(inventory); inventory.Version != r.InventoryVersion {
+		return errInventoryChanged
+	}
+	return nil
 }
 
 func (r *run) acquire(ctx context.Context) (err error) {
 	r.lock, err = release.Acquire(ctx, r.client, r.Installation, func(holder string) {
 		r.emit(Event{Type: Progress, Message: fmt.Sprintf("waiting for the lock on %q, which %s holds", r.Installation.Name, holder)})
 	}, r.abort)
-	if err != nil {
-		return err
-	}
-	return r.readInventory(ctx)
+	return err
 }
 
-func (r *run) unlock(ctx context.Context) {
-	if r.lock == nil {
-		return
-	}
-	ctx, cancel := afterwards(ctx)
-	defer cancel()
-	if err := r.lock.Release(ctx); err != nil {
-		r.emit(Event{Type: Progress, Message: fmt.Sprintf("the lock could not be released, and will lapse: %v", err)})
-	}
-}
-
-// record writes the entries as they stand, if that changes anything.
+// record writes the entries and the history as they stand, if that changes anything.
 func (r *run) record(ctx context.Context) error {
-	record := r.Record()
-	if r.inventory.Version != "" && plan.SameRecord(r.inventory.Record, record) {
+	record, stored := r.Record(), r.inventory
+	record.History, record.DeleteHooksRan = r.history, r.deleteHooksRan
+	if stored.Version != "" && release.SameMembers(stored.Record, record) && reflect.DeepEqual(stored.History, record.History) &&
+		stored.DeleteHooksRan == record.DeleteHooksRan {
 		return nil
 	}
-	return r.inventory.Write(ctx, r.client, record)
+	return stored.Write(ctx, r.client, record)
 }
 
-// end brings the inventory up to date with what the run did, however it ended.
-func (r *run) end(ctx context.Context) error {
+// end brings the inventory up to date with what the run did, however it ended. failure is why it did not succeed.
+func (r *run) end(ctx context.Context, failure error) error {
 	if !r.Named() || errors.Is(context.Cause(ctx), release.ErrLockLost) {
 		return nil
 	}
-	if home := r.doomedHome(); home != nil {
-		if r.allWell(ctx) {
+	if r.Destroy {
+		return r.endDeletion(ctx)
+	}
+	status := release.Succeeded
+	if failure != nil && ctx.Err() != nil && !timedOut(ctx) {
+		status = release.Interrupted
+	} else if failure != nil {
+		status = release.Failed
+	}
+	ctx, cancel := afterwards(ctx)
+	defer cancel()
+	// Where the last run failed and this one finds all well, this is the state that a rollback should return to.
+	settles := r.draft == nil && failure == nil && !r.options.NoWait && r.keepsHistory() && r.history.Unsettled()
+	if r.lock == nil {
+		// A run that wrote nothing may still have seen a Job complete.
+		if !settles && !slices.ContainsFunc(r.tasks, func(t *task) bool { return t.Entry.Finished && !t.wasFinished }) {
+			return nil
+		}
+		err := r.acquire(ctx)
+		if err == nil {
+			err = r.readInventory(ctx)
+		}
+		if err != nil {
+			r.emit(Event{Type: Progress, Message: fmt.Sprintf("what this run saw become ready was not recorded: %v", err)})
+			return nil
+		}
+	}
+	if settles {
+		if err := r.beginRevision(ctx, r.whoAmI(ctx)); err != nil {
+			return err
+		}
+	}
+	if r.draft != nil {
+		return r.endRevision(ctx, status)
+	}
+	return r.record(ctx)
+}
+
+// endDeletion removes the history and the inventory once nothing else is left, and else records what is.
+func (r *run) endDeletion(ctx context.Context) error {
+	home, complete := r.doomedHome(), r.allWell(ctx)
+	var err error
+	if complete && r.inventory != nil && r.inventory.Version != "" {
+		namespaces := slices.Clone(r.history.Stores)
+		for _, entry := range r.inventory.Entries {
+			namespaces = append(namespaces, cmp.Or(entry.Namespace, r.Installation.Namespace))
+		}
+		if err = r.Installation.DeleteHistory(ctx, r.client, namespaces); err == nil {
+			r.history = release.History{}
+		}
+		complete = err == nil
+	}
+	if home != nil {
+		if complete {
 			// The inventory goes with its namespace, so the two are removed in one request.
 			if r.lock != nil {
 				r.lock.Abandon()
@@ -122,24 +193,37 @@ func (r *run) end(ctx context.Context) error {
 		if home.outcome.Type == Deleted || home.current().Terminating() {
 			return nil
 		}
+		complete = false
 	}
-	complete := r.Destroy && r.allWell(ctx)
 	ctx, cancel := afterwards(ctx)
 	defer cancel()
-	if r.lock == nil {
-		// A run that wrote nothing may still have seen a Job complete.
-		if r.Destroy || !slices.ContainsFunc(r.tasks, func(t *task) bool { return t.Entry.Finished && !t.wasFinished }) {
-			return nil
-		}
-		if err := r.acquire(ctx); err != nil {
-			r.emit(Event{Type: Progress, Message: fmt.Sprintf("a Job's completion was not recorded: %v", err)})
-			return nil
-		}
-	}
-	if complete {
+	switch {
+	case r.lock == nil:
+		return err
+	case complete:
 		return r.inventory.Delete(ctx, r.client)
 	}
-	return r.record(ctx)
+	return errors.Join(err, r.record(ctx))
+}
+
+func (r *run) verify(ctx context.Context) error {
+	if r.Named() {
+		if err := r.readInventory(ctx); err != nil {
+			return err
+		}
+	}
+	return r.verifyObjects(ctx, r.client)
+}
+
+func (r *run) unlock(ctx context.Context) {
+	if r.lock == nil {
+		return
+	}
+	ctx, cancel := afterwards(ctx)
+	defer cancel()
+	if err := r.lock.Release(ctx); err != nil {
+		r.emit(Event{Type: Progress, Message: fmt.Sprintf("the lock could not be released, and will lapse: %v", err)})
+	}
 }
 
 // doomedHome returns the task that deletes the inventory's namespace, or nil.

@@ -76,7 +76,7 @@ func (r *run) see(t *task, live object.JSON) {
 func (r *run) applyAll(ctx context.Context) {
 	var running sync.WaitGroup
 	for _, t := range r.tasks {
-		if t.Role == plan.RoleRemoval {
+		if t.Role == plan.RoleRemoval || t.AfterRemovals {
 			continue
 		}
 		running.Go(func() {

@@ -1,7 +1,6 @@
 package graph
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -80,6 +79,12 @@ func (g *Graph) addSourceEdges(bySource map[string][]*Node) {
 		for _, member := range bySource[source] {
 			gate.declare(member, true, "part of the source")
 		}
+		for _, id := range g.in.Outside[source] {
+			if id = g.Settle(id, ""); g.byID[id] == nil {
+				g.byID[id] = g.add(&Node{ID: id})
+			}
+			gate.declare(g.byID[id], true, "part of the source")
+		}
 		// A source without objects still passes on what it depends on.
 		for _, earlier := range g.in.DependsOn[source] {
 			gate.declare(gateOf(earlier), true, "dependsOn")
@@ -92,47 +97,6 @@ func (g *Graph) addSourceEdges(bySource map[string][]*Node) {
 			for _, member := range bySource[source] {
 				member.declare(gate, true, "dependsOn")
 			}
-		}
-	}
-}
-
-// addHookEdges chains a chart's phases: pre hooks by weight, the rest, post hooks by weight. As in Helm, a hook must
-// finish, while the rest need only exist. CRDs and Namespaces stand outside, since hooks may need them.
-func (g *Graph) addHookEdges(source string, members []*Node) {
-	type phase struct{ stage, weight int }
-	const pre, main, post = 0, 1, 2
-	operation := annotation.Install
-	if g.in.Upgrades[source] {
-		operation = annotation.Upgrade
-	}
-	phases := map[phase][]*Node{}
-	for _, node := range members {
-		key := phase{stage: main}
-		switch hook := node.Options.Hook; {
-		case hook != nil && hook.Pre(operation):
-			key = phase{pre, hook.Weight}
-		case hook != nil:
-			key = phase{post, hook.Weight}
-		case kindOf(node.ID) == crdKind || kindOf(node.ID) == namespaceKind:
-			continue
-		}
-		phases[key] = append(phases[key], node)
-	}
-	order := slices.SortedFunc(maps.Keys(phases), func(a, b phase) int {
-		return cmp.Or(cmp.Compare(a.stage, b.stage), cmp.Compare(a.weight, b.weight))
-	})
-	for i := 1; i < len(order); i++ {
-		earlier := order[i-1]
-		name := fmt.Sprintf("chart %q", source)
-		if earlier.stage != main {
-			name = fmt.Sprintf("%s hooks of weight %d in %s", []string{pre: "pre", post: "post"}[earlier.stage], earlier.weight, name)
-		}
-		gate := g.add(&Node{Gate: name})
-		for _, node := range phases[earlier] {
-			gate.declare(node, earlier.stage != main, "Helm hook order")
-		}
-		for _, node := range phases[order[i]] {
-			node.declare(gate, true, "Helm hook order")
 		}
 	}
 }

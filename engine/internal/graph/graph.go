@@ -21,8 +21,12 @@ type Input struct {
 	Objects   []*manifest.Object
 	DependsOn map[string][]string
 	Charts    map[string]bool
-	// Upgrades has the charts whose hooks stand as in an upgrade. The others' stand as in an install.
-	Upgrades map[string]bool
+	// Operations says, for a chart, by which operation its hooks are ordered. The default is an install.
+	Operations map[string]string
+	// Reserve has the hooks that are not among the objects. An object with the same name stands where that hook would.
+	Reserve []*manifest.Object
+	// Outside has, for a source that is left out of the run, the objects that must be in the cluster in its place.
+	Outside map[string][]object.ID
 	// Namespace is for namespaced objects without one. Empty means "default".
 	Namespace string
 	// Scope says what a cluster serves. It is nil where there is no cluster.
@@ -205,10 +209,8 @@ func (g *Graph) readOptions(node *Node) {
 	for _, problem := range problems {
 		g.badAnnotation(node, problem.Key, problem.Err)
 	}
-	// Deleting a Namespace or CRD on each upgrade would take its contents along, so these are never hooks.
-	if kind := kindOf(node.ID); !g.in.Charts[node.Object.Source()] || kind == namespaceKind || kind == crdKind {
-		node.Options.Hook = nil
-	}
+	isHook := g.in.Charts[node.Object.Source()] && MayBeHook(node.ID)
+	node.Options = node.Options.ForKind(node.ID, isHook)
 }
 
 func (g *Graph) badAnnotation(node *Node, key string, err error) {

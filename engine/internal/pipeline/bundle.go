@@ -10,11 +10,16 @@ import (
 type Bundle struct {
 	Name, Namespace string             // Namespace is "" unless the project set it
 	Objects         []*manifest.Object // in input order, named, and each only once
-	DependsOn       map[string][]string
-	Charts          map[string]bool // the sources that are Helm charts
-	Outputs         []project.Output
-	Findings        manifest.Findings // errors only with Options.KeepGoing
-	LintOff         []string
+	// Reserve has the charts' hooks that are not among the objects, such as those for deletion.
+	Reserve   []*manifest.Object
+	Sources   []Origin
+	DependsOn map[string][]string
+	Charts    map[string]bool // the sources that are Helm charts
+	Outputs   []project.Output
+	Findings  manifest.Findings // errors only with Options.KeepGoing
+	LintOff   []string
+	// Suppressed counts the findings that LintOff or an object's annotation turned off.
+	Suppressed int
 	// Environment is the name of the environment that was picked, if any.
 	Environment string
 	// History is how many revisions to keep. It is nil unless the project says.
@@ -31,6 +36,7 @@ func Describe(p *project.Project) *Bundle {
 		DependsOn: map[string][]string{}, Charts: map[string]bool{}, Secrets: &secret.Set{},
 	}
 	for _, s := range p.Sources {
+		b.Sources = append(b.Sources, Origin{Name: s.Name, Path: s.Path, Position: s.Position})
 		if len(s.DependsOn) > 0 {
 			b.DependsOn[s.Name] = s.DependsOn
 		}

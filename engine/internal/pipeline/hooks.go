@@ -2,29 +2,65 @@ package pipeline
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
+	"github.com/kx-engine/kx/engine/internal/graph/annotation"
 	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/internal/object"
 )
 
-// withoutUnusedHooks leaves out the hooks for tests, deletion and rollback, which kx has no occasion to run.
+// withoutUnusedHooks leaves out a chart's hooks for tests, and those for events that Helm no longer has.
 func withoutUnusedHooks(objects []*manifest.Object, source string, log func(string)) (kept []*manifest.Object, notes manifest.Findings) {
 	var skipped []string
 	for _, o := range objects {
-		events, isHook := o.Annotation("helm.sh/hook")
-		runs := slices.ContainsFunc(strings.Split(strings.ToLower(events), ","), func(event string) bool {
-			return slices.Contains([]string{"pre-install", "post-install", "pre-upgrade", "post-upgrade"}, strings.TrimSpace(event))
-		})
-		if !isHook || runs {
+		hook := annotation.HookOf(o.JSON())
+		if hook == nil || hook.RunsOn(annotation.Install, annotation.Upgrade, annotation.Rollback, annotation.Delete) {
 			kept = append(kept, o)
 			continue
 		}
-		skipped = append(skipped, fmt.Sprintf("%s (%s)", o.Ref(), events))
-		notes = append(notes, o.Infof("helm-hook-skipped", nil, "this %s hook is left out; kx runs only install and upgrade hooks", events))
+		skipped = append(skipped, fmt.Sprintf("%s (%s)", o.Ref(), hook.Events()))
+		notes = append(notes, o.Infof("helm-hook-skipped", nil, "this %s hook is left out; kx runs hooks for install, upgrade, rollback and delete", hook.Events()))
 	}
 	if skipped != nil {
 		log(fmt.Sprintf("%s: left out Helm hooks that kx does not run: %s", source, strings.Join(skipped, ", ")))
 	}
 	return kept, notes
+}
+
+// SetHooksAside moves to Reserve the charts' hooks that no install or upgrade runs, and those whose identity an ordinary
+// object or another hook has. identify gives an object's identity with its namespace settled.
+func (b *Bundle) SetHooksAside(objects []*manifest.Object, identify func(*manifest.Object) object.ID) []*manifest.Object {
+	if len(b.Charts) == 0 {
+		return objects
+	}
+	type claim struct {
+		source string
+		id     object.ID
+	}
+	// rank says which of several objects with one identity stays.
+	const ordinary, installHook, upgradeHook, otherHook = 4, 3, 2, 1
+	ranks, best := make([]int, len(objects)), map[claim]int{}
+	for i, o := range objects {
+		switch hook := annotation.HookOf(o.JSON()); {
+		case hook == nil || !b.Charts[o.Source()]:
+			ranks[i] = ordinary
+		case hook.RunsOn(annotation.Install):
+			ranks[i] = installHook
+		case hook.RunsOn(annotation.Upgrade):
+			ranks[i] = upgradeHook
+		default:
+			ranks[i] = otherHook
+		}
+		key := claim{o.Source(), identify(o)}
+		best[key] = max(best[key], ranks[i])
+	}
+	var staying []*manifest.Object
+	for i, o := range objects {
+		if ranks[i] == otherHook || ranks[i] < best[claim{o.Source(), identify(o)}] {
+			b.Reserve = append(b.Reserve, o)
+		} else {
+			staying = append(staying, o)
+		}
+	}
+	return staying
 }

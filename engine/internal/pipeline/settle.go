@@ -3,7 +3,9 @@ package pipeline
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/internal/builtin"
@@ -58,12 +60,16 @@ func (r *run) settle(objects []*manifest.Object) []*manifest.Object {
 	seen := make(map[object.ID]*manifest.Object, len(objects))
 	settled := objects[:0]
 	for _, o := range objects {
-		if o = r.named(o); o == nil {
-			continue
+		if o = r.named(o); o != nil {
+			settled = append(settled, o)
 		}
+	}
+	objects = r.bundle.SetHooksAside(settled, func(o *manifest.Object) object.ID { return r.settledID(o, scopes) })
+	settled = objects[:0]
+	for _, o := range objects {
 		id := r.settledID(o, scopes)
 		if first := seen[id]; first != nil {
-			r.record(manifest.Findings{repeat(first, o)})
+			r.record(manifest.Findings{r.repeat(first, o)})
 			continue
 		}
 		seen[id], settled = o, append(settled, o)
@@ -89,11 +95,17 @@ func (r *run) named(o *manifest.Object) *manifest.Object {
 	return o
 }
 
-func repeat(first, second *manifest.Object) manifest.Finding {
+func (r *run) repeat(first, second *manifest.Object) manifest.Finding {
 	// Both are in the same namespace, though one may leave it unsaid.
 	changes := object.Diff(first.Body().Delete("metadata", "namespace"), second.Body().Delete("metadata", "namespace"))
 	if len(changes) == 0 {
 		return second.Warnf(ruleRepeated, nil, "the same object is at %s, so this duplicate is left out", first.Position())
+	}
+	// Helm installs the first CRD of a name in a chart's crds folders, and skips the others.
+	if r.bundle.Charts[first.Source()] && first.Source() == second.Source() && second.Ref().Kind == "CustomResourceDefinition" &&
+		slices.Contains(strings.Split(filepath.ToSlash(second.Position().File), "/"), "crds") {
+		return second.Warnf(ruleRepeated, nil, "the chart has this CRD at %s too, with a different %s; that one is used",
+			first.Position(), fieldpath.Path(changes[0].Path))
 	}
 	return second.Errorf(ruleDuplicate, nil, "a duplicate of the object at %s, with a different %s; remove or rename one",
 		first.Position(), fieldpath.Path(changes[0].Path))

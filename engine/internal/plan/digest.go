@@ -13,7 +13,7 @@ import (
 )
 
 // Inventories and saved plans remember objects by hashes. Whoever reads one could test guesses at a password against
-// it, so the hashes leave out a Secret's values and whatever a mutation fills in.
+// it, so the hashes leave out a Secret's values, sensitive values, and whatever a mutation fills in.
 
 // Settle records in the step's entry that the live object is what a body asks for.
 func (s *Step) Settle(body, live object.JSON) {
@@ -22,7 +22,7 @@ func (s *Step) Settle(body, live object.JSON) {
 
 // Digest returns the hash of a body for the step.
 func (s *Step) Digest(body object.JSON) string {
-	if !s.IsSecret() && len(s.Options.Mutations) == 0 {
+	if !s.IsSecret() && len(s.Options.Mutations) == 0 && s.Entry.Hidden == "" {
 		return release.Digest(body)
 	}
 	return s.hash(body.Map())
@@ -49,7 +49,7 @@ func (s *Step) Fingerprint(live object.JSON) string {
 	delete(content, "status")
 	s.StripBookkeeping(content)
 	// An edit to a value that is not hashed still shows, since it takes the field from kx.
-	if len(annotation.MutationsOf(content)) > 0 {
+	if len(annotation.MutationsOf(content)) > 0 || s.Entry.Hidden != "" {
 		content["owned"] = s.stillOwned(live)
 	}
 	return live.UID() + "/" + s.hash(content)
@@ -67,7 +67,7 @@ func (s *Step) stillOwned(live object.JSON) (owned []bool) {
 }
 
 func (s *Step) unhashed(obj map[string]any) []fieldpath.Path {
-	return secret.Paths(obj, s.IsSecret(), annotation.MutationsOf(obj))
+	return append(secret.Paths(obj, s.IsSecret(), annotation.MutationsOf(obj)), s.Entry.HiddenPaths(obj)...)
 }
 
 // hash modifies obj, so pass a copy if you need it afterwards.

@@ -4,7 +4,6 @@ package plan
 
 import (
 	"errors"
-	"reflect"
 	"slices"
 	"time"
 
@@ -57,6 +56,12 @@ type Options struct {
 	ReplaceImmutable bool `json:"replaceImmutable,omitempty"`
 	NoPrune          bool `json:"noPrune,omitempty"`
 	NoFastPath       bool `json:"noFastPath,omitempty"`
+	ForcePrune       bool `json:"forcePrune,omitempty"`
+	NoHooks          bool `json:"noHooks,omitempty"`
+	KeepCRDs         bool `json:"keepCRDs,omitempty"`
+	// Only and Skip are globs on the names of sources.
+	Only []string `json:"only,omitempty"`
+	Skip []string `json:"skip,omitempty"`
 }
 
 // Plan is all that apply needs. Its JSON is a stored format: see docs/formats.md.
@@ -75,19 +80,37 @@ type Plan struct {
 	Retained []release.Entry `json:"retained,omitempty"`
 	Outputs  []Output        `json:"outputs,omitempty"`
 	// Bookkeeping is true where the inventory must be written even if no object is.
-	Bookkeeping bool `json:"bookkeeping,omitempty"`
+	Bookkeeping bool   `json:"bookkeeping,omitempty"`
+	Environment string `json:"environment,omitempty"`
+	// Draft is nil in a plan of kx releases that kept no history.
+	Draft *Draft `json:"draft,omitempty"`
 
 	Findings manifest.Findings `json:"-"`
 	Secrets  *secret.Set       `json:"-"`
 	// Made is zero for a plan that was read from a file.
 	Made time.Time `json:"-"`
+	// Inventory is the one that planning read. It is nil for a plan that was read from a file.
+	Inventory *release.Inventory `json:"-"`
+}
+
+// Draft is what the plan's revision will hold beside the steps' bodies.
+type Draft struct {
+	Layout release.Layout `json:"layout"`
+	// Reserve has the hooks that are no part of this run, such as those for deletion.
+	Reserve []release.Manifest `json:"reserve,omitempty"`
+	Commit  string             `json:"commit,omitempty"`
+	// RollbackTo is the revision that the plan goes back to, if it is a rollback.
+	RollbackTo int `json:"rollbackTo,omitempty"`
 }
 
 // Named reports whether the plan has an inventory.
 func (p *Plan) Named() bool { return p.Installation.Name != "" }
 
 // Writes reports whether applying the plan would write anything.
-func (p *Plan) Writes() bool { return p.Bookkeeping || slices.ContainsFunc(p.Steps, (*Step).Writes) }
+func (p *Plan) Writes() bool { return p.Bookkeeping || p.Changes() }
+
+// Changes reports whether applying the plan would write to any of the user's objects.
+func (p *Plan) Changes() bool { return slices.ContainsFunc(p.Steps, (*Step).Writes) }
 
 // Home returns the step of the Namespace that holds the inventory, or nil.
 func (p *Plan) Home() *Step {
@@ -101,7 +124,7 @@ func (p *Plan) Home() *Step {
 
 // Record returns the inventory that the steps' entries make up now.
 func (p *Plan) Record() release.Record {
-	record := release.Record{Entries: slices.Clone(p.Retained)}
+	record := release.Record{Entries: slices.Clone(p.Retained), Environment: p.Environment}
 	for _, step := range p.Steps {
 		if step.Entry.Kind != "" {
 			record.Entries = append(record.Entries, step.Entry)
@@ -111,20 +134,6 @@ func (p *Plan) Record() release.Record {
 		record.Outputs = append(record.Outputs, output.Output)
 	}
 	return record
-}
-
-// SameRecord reports whether writing one record over another would change nothing that matters. The digests of owned
-// values only spare dry runs, and are not worth a write of their own.
-func SameRecord(a, b release.Record) bool {
-	index := func(record release.Record) map[release.Entry]bool {
-		entries := make(map[release.Entry]bool, len(record.Entries))
-		for _, entry := range record.Entries {
-			entry.Owned = ""
-			entries[entry] = true
-		}
-		return entries
-	}
-	return slices.Equal(a.Outputs, b.Outputs) && reflect.DeepEqual(index(a), index(b))
 }
 
 // ErrStale means that the cluster is no longer as the plan found it.

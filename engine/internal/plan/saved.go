@@ -29,13 +29,29 @@ type savedPlan struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
 	Format     int    `json:"format"`
+	// Sensitive has the secret values that stand outside of Secrets, so that they stay masked.
+	Sensitive []string `json:"sensitive,omitempty"`
 	*Plan
 }
 
+// bodies returns all the manifests that the plan holds.
+func (p *Plan) bodies() (bodies []object.JSON) {
+	for _, step := range p.Steps {
+		bodies = append(bodies, object.JSON(step.Body))
+	}
+	if p.Draft != nil {
+		for _, hook := range p.Draft.Reserve {
+			bodies = append(bodies, object.JSON(hook.Body))
+		}
+	}
+	return bodies
+}
+
+// holdsSecrets reports whether the plan has a Secret's data, or anywhere else a value that it masks.
 func (p *Plan) holdsSecrets() bool {
-	return slices.ContainsFunc(p.Steps, func(step *Step) bool {
-		body := object.JSON(step.Body)
-		return step.IsSecret() && (len(body.Query("data").Map()) > 0 || len(body.Query("stringData").Map()) > 0)
+	return slices.ContainsFunc(p.bodies(), func(body object.JSON) bool {
+		hasData := len(body.Query("data").Map()) > 0 || len(body.Query("stringData").Map()) > 0
+		return body.Query("kind").Str == "Secret" && body.Query("apiVersion").Str == "v1" && hasData || p.Secrets.Shows(body)
 	})
 }
 
@@ -48,11 +64,17 @@ func (p *Plan) Save(key string, allowPlaintext bool) ([]byte, error) {
 	if key == "" && !allowPlaintext && p.holdsSecrets() {
 		return nil, ErrHoldsSecrets
 	}
+	saved := savedPlan{APIVersion: "kx/v1", Kind: savedKind, Format: savedFormat}
+	saved.Sensitive = p.Secrets.SensitiveIn(p.bodies()...)
 	p = p.Copy()
 	for _, step := range p.Steps {
 		step.Reason, step.Seen = p.Secrets.Text(step.Reason), step.Found()
+		if p.Draft != nil && step.Writes() {
+			step.Seal = step.seal()
+		}
 	}
-	content := object.Encode(savedPlan{APIVersion: "kx/v1", Kind: savedKind, Format: savedFormat, Plan: p})
+	saved.Plan = p
+	content := object.Encode(saved)
 	if key == "" {
 		return append(content, '\n'), nil
 	}
@@ -86,7 +108,11 @@ func Load(content []byte, key string) (*Plan, error) {
 		return nil, fmt.Errorf("it has format %d and this kx reads format %d; use a newer kx", format, savedFormat)
 	}
 	p := &Plan{Secrets: new(secret.Set)}
-	err := json.Unmarshal(content, &savedPlan{Plan: p})
+	saved := savedPlan{Plan: p}
+	err := json.Unmarshal(content, &saved)
+	for _, value := range saved.Sensitive {
+		p.Secrets.AddSensitive(value)
+	}
 	if err == nil {
 		err = p.restore()
 	}
@@ -107,19 +133,21 @@ func (p *Plan) restore() error {
 			earlier = append(earlier, edge.Step)
 		}
 		options, problems := annotation.Parse(annotation.Of(step.Body))
-		if step.Options = options; !step.IsHook {
-			step.Options.Hook = nil
-		}
+		step.Options = options.ForKind(step.ID(), step.IsHook)
 		hasBody := object.JSON(step.Body).Query("metadata").IsObject()
 		if slices.ContainsFunc(earlier, func(j int) bool { return j < 0 || j >= i || p.Steps[j].Role == RoleRemoval }) ||
 			len(problems) > 0 || len(options.Mutations) != len(step.Feeds) || step.IsHook && options.Hook == nil ||
-			hasBody != (step.Role == RoleObject) || step.Resource == nil && step.Action != "" && step.Action != Deferred && !step.Dormant {
+			hasBody != (step.Role == RoleObject) || step.Resource == nil && step.Action != "" && step.Action != Deferred && !step.Dormant ||
+			!step.isAsShown() {
 			return fmt.Errorf("step %d is inconsistent", i)
 		}
-		if step.IsSecret() {
-			p.Secrets.AddObject(object.JSON(step.Body).Map())
+	}
+	for _, body := range p.bodies() {
+		if body.Query("kind").Str == "Secret" {
+			p.Secrets.AddObject(body.Map())
 		}
 	}
+	p.showEdits()
 	for _, output := range p.Outputs {
 		if output.Step < 0 || output.Step >= len(p.Steps) {
 			return fmt.Errorf("output %q reads no step", output.Name)

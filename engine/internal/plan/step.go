@@ -29,6 +29,8 @@ type Step struct {
 	// Resource is nil until the kind is served.
 	Resource *kube.Resource `json:"resource,omitempty"`
 	After    []Edge         `json:"after,omitempty"`
+	// Behind has the steps, earlier or later, that stand in this one's way and go first.
+	Behind []int `json:"behind,omitempty"`
 	// Feeds has, for each of the object's mutations, the step that it reads.
 	Feeds []int `json:"feeds,omitempty"`
 	// Body is what is sent. For a late step it is the manifest, since the body depends on what happens before.
@@ -48,6 +50,13 @@ type Step struct {
 	Seen string `json:"seen,omitempty"`
 	// Unreadable marks an object whose live state could not be read.
 	Unreadable bool `json:"unreadable,omitempty"`
+	// TakesAlong names the objects that go when this one is deleted, and Spares those that it owns and that stay.
+	TakesAlong []string `json:"takesAlong,omitempty"`
+	Spares     []string `json:"spares,omitempty"`
+	// AfterRemovals marks a post-delete hook.
+	AfterRemovals bool `json:"afterRemovals,omitempty"`
+	// Seal is a hash of the step as it was saved, by which an edit shows.
+	Seal string `json:"seal,omitempty"`
 
 	Live    object.JSON        `json:"-"`
 	Options annotation.Options `json:"-"`
@@ -124,4 +133,24 @@ func (s *Step) Released() []fieldpath.Pattern {
 	}
 	replicas, _ := fieldpath.ParsePattern("spec.replicas") // a constant
 	return append(slices.Clone(s.Options.IgnoreFields), replicas)
+}
+
+// Kept reports whether the manifest or the live object forbids deleting the object.
+func (s *Step) Kept(live object.JSON) bool {
+	// Helm runs a Job again whatever its resource policy says.
+	if s.IsHook && s.Options.Hook.Runs {
+		return annotation.KeptByKx(annotation.Of(s.Body)) || annotation.KeptByKx(annotation.Of(live))
+	}
+	return s.Options.Keep || annotation.Kept(annotation.Of(live))
+}
+
+// AsApplied returns a manifest with the values that kx owns in a live object. It stands in where no revision has one.
+func (s *Step) AsApplied(live object.JSON) release.Manifest {
+	body := ssa.OwnedValues(live, nil)
+	body["apiVersion"], body["kind"] = s.Ref.APIVersion, s.Ref.Kind
+	fieldpath.Put(body, fieldpath.Path{"metadata", "name"}, s.Ref.Name)
+	if s.Ref.Namespace != "" {
+		fieldpath.Put(body, fieldpath.Path{"metadata", "namespace"}, s.Ref.Namespace)
+	}
+	return release.Manifest{Ref: s.Ref, Source: s.Entry.Source, File: s.Entry.File, Body: []byte(object.Encode(body))}
 }

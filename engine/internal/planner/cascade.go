@@ -3,6 +3,7 @@ package planner
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -14,36 +15,90 @@ import (
 	"github.com/kx-engine/kx/internal/phrase"
 )
 
-// guardAll calls out each deletion or replacement of a Namespace, CRD or claim, and refuses those that go too far.
+// guardAll says of each deletion and replacement what it takes along, and refuses those that go too far.
 func (p *planner) guardAll(ctx context.Context) error {
-	inspector := guard.New(p.Plan, p.Server, p.API)
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(p.workers())
-	needed := map[*item]string{}
+	var containers, others []*item
 	for _, it := range p.items {
-		if it.IsContainer() && it.Action == plan.Delete {
+		switch {
+		case it.Action != plan.Delete && it.Action != plan.Replace || it.Live == nil:
+		case it.IsContainer():
+			containers = append(containers, it)
+		default:
+			others = append(others, it)
+		}
+	}
+	needed := map[*item]string{}
+	for _, it := range containers {
+		if it.Action == plan.Delete {
 			needed[it] = p.stillNeeded(it)
 		}
 	}
-	for _, it := range p.items {
+	containers = slices.DeleteFunc(containers, func(it *item) bool {
 		switch {
-		case it.Action != plan.Delete && it.Action != plan.Replace:
-		case it.IsClaim():
-			it.because("its data may be lost")
-			if it.Action == plan.Replace && !p.Options.AllowCascade {
-				it.fail("cascade", nil, "replacing a claim may destroy its data; pass --allow-cascade to allow that")
-			}
 		case needed[it] != "":
 			it.warn("not-removed", "it is no longer in the input, but is not pruned while it holds %s", needed[it])
 			p.Retained = append(p.Retained, it.Entry)
 			it.Action, it.Reason, it.Entry = plan.Unchanged, "not pruned: it holds "+needed[it], release.Entry{}
 		case it.Action == plan.Replace && it.Step == p.Home():
 			it.fail("cascade", nil, "it holds the inventory, so kx cannot replace it")
-		case it.IsContainer():
-			group.Go(func() error { return p.guardContainer(ctx, inspector, it) })
+		default:
+			return false
 		}
+		return true
+	})
+
+	items := slices.Concat(containers, others)
+	inspector, fallouts := guard.New(p.Plan, p.Server, p.API), make([]guard.Fallout, len(items))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(p.workers())
+	for i, it := range items {
+		group.Go(func() (err error) {
+			if !it.Live.Terminating() {
+				fallouts[i], err = inspector.Inspect(ctx, it.Step, it.Live, object.JSON(it.Body))
+			}
+			return err
+		})
 	}
-	return group.Wait()
+	if err := group.Wait(); err != nil {
+		return fmt.Errorf("looking at what the deletions would take along: %w", err)
+	}
+	for i, it := range items {
+		p.judgeFallout(it, fallouts[i])
+	}
+	return nil
+}
+
+func (p *planner) judgeFallout(it *item, fallout guard.Fallout) {
+	objection := fallout.Objection(p.Options.AllowCascade)
+	switch {
+	case len(fallout.Kept) > 0 && it.Action == plan.Delete:
+		it.warn("not-removed", "it is not deleted: %s", objection)
+		p.letGo(it, objection)
+		return
+	case objection != "":
+		it.fail("cascade", nil, "%s", objection)
+	case it.IsClaim() && it.Action == plan.Replace && !p.Options.AllowCascade:
+		it.fail("cascade", nil, "replacing a claim may destroy its data; pass --allow-cascade to allow that")
+	}
+	it.TakesAlong, it.Spares = fallout.TakesAlong(), fallout.Spared
+	switch {
+	case len(it.TakesAlong) > 0:
+		it.because("takes along %s", phrase.Some(it.TakesAlong))
+	case it.IsNamespace():
+		it.because("everything in the namespace goes with it")
+	case it.IsDefinition():
+		it.because("every object of its kind goes with it")
+	}
+	if it.IsClaim() {
+		it.because("its data may be lost")
+	}
+	if len(it.Spares) > 0 {
+		it.because("leaves %s in place", phrase.Some(it.Spares))
+	}
+	// Most users may not list every kind, so only those that hold data are worth a word.
+	if !it.IsContainer() && slices.Contains(fallout.Unlisted, "persistentvolumeclaims") {
+		it.because("kx cannot list claims, so it cannot tell whether it owns any")
+	}
 }
 
 // stillNeeded names something of the installation that stays, and lives in the container.
@@ -60,7 +115,7 @@ func (p *planner) stillNeeded(container *item) string {
 		return ref.Kind == kind && ref.ID().Group == group
 	}
 	for _, it := range p.items {
-		if it.Role == plan.RoleObject && holds(it.Ref) {
+		if it.Role == plan.RoleObject && !p.Destroy && holds(it.Ref) {
 			return it.Ref.String()
 		}
 	}
@@ -70,28 +125,4 @@ func (p *planner) stillNeeded(container *item) string {
 		}
 	}
 	return ""
-}
-
-func (p *planner) guardContainer(ctx context.Context, inspector *guard.Guard, it *item) error {
-	if it.Live.Terminating() {
-		return nil
-	}
-	contents, err := inspector.Inspect(ctx, it.Step)
-	if err != nil {
-		return fmt.Errorf("listing what %s holds: %w", it.Ref, err)
-	}
-	switch objection := contents.Objection(p.Options.AllowCascade); {
-	case len(contents.Kept) > 0 && it.Action == plan.Delete:
-		it.warn("not-removed", "it is not deleted: %s", objection)
-		p.letGo(it, objection)
-	case objection != "":
-		it.fail("cascade", nil, "%s", objection)
-	case len(contents.Others) > 0:
-		it.because("takes along %s", phrase.Some(contents.Others))
-	case it.IsNamespace():
-		it.because("everything in the namespace goes with it")
-	default:
-		it.because("every object of its kind goes with it")
-	}
-	return nil
 }

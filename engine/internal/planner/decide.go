@@ -3,6 +3,7 @@ package planner
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/kx-engine/kx/engine/internal/graph"
@@ -60,7 +61,14 @@ func (p *planner) decideExternal(ctx context.Context, it *item) {
 		if !dependent.Awaits(it.node) {
 			continue
 		}
-		const missing = "it depends on %s, which is neither in the input nor in the cluster; "
+		if dependent.Object == nil {
+			it.fail(graph.RuleDangling, nil, "it is not in the cluster, and the run waits for %s, which was left out; apply that source too", dependent)
+			continue
+		}
+		missing := "it depends on %s, which is neither in the input nor in the cluster; "
+		if p.carried[it.ID()] {
+			missing, possible = "it depends on %s, which was left out and is not in the cluster; ", false
+		}
 		path := fieldpath.Path{"metadata", "annotations", annotation.DependsOnKey}
 		if possible {
 			it.findings = append(it.findings, dependent.Object.Warnf(graph.RuleDangling, path, missing+"apply will wait for it", it.Ref))
@@ -94,8 +102,12 @@ func (p *planner) desire(ctx context.Context, it *item) desire {
 		}
 	}
 	p.bodies.Finish(ctx, it.Subject(), d.body)
+	p.markApplied(it, d.body)
 	d.encoded = object.Encode(d.body)
 	it.Body = []byte(d.encoded)
+	if p.checkReserved(it, d); !it.IsSecret() {
+		it.Entry.Hidden = p.Secrets.Sensitive().Places(d.body)
+	}
 	if len(it.Feeds) > 0 {
 		it.late()
 		if it.IsSecret() {
@@ -103,6 +115,20 @@ func (p *planner) desire(ctx context.Context, it *item) desire {
 		}
 	}
 	return d
+}
+
+// markApplied makes sure that an apply leaves a trace. The server records no manager for a body that sets no field, such
+// as a bare ServiceAccount, and a later kx delete could not tell it from someone else's. An empty map is a field.
+func (p *planner) markApplied(it *item, body map[string]any) {
+	if p.Named() || slices.ContainsFunc(slices.Collect(maps.Keys(body)), func(key string) bool {
+		return key != "apiVersion" && key != "kind" && key != "metadata"
+	}) {
+		return
+	}
+	content := fieldpath.Clone(body)
+	if it.StripBookkeeping(content); len(content) == 0 {
+		fieldpath.Put(body, fieldpath.Path{"metadata", "labels"}, map[string]any{})
+	}
 }
 
 func (p *planner) decideObject(ctx context.Context, it *item, d desire) error {
@@ -119,6 +145,9 @@ func (p *planner) decideObject(ctx context.Context, it *item, d desire) error {
 	case container == nil && p.versionPending(it):
 		it.because("waits for its CRD to serve %s", it.Resource.Version)
 		p.deferStep(it, d, p.checkLocally(ctx, it, d))
+	case p.restoring && p.isIrreversible(it, d):
+		it.Action, it.Checked = plan.Unchanged, plan.CheckedNone
+		it.Entry.UID, it.Entry.Digest, it.Entry.Owned = previous.UID, previous.Digest, previous.Owned
 	case it.Live == nil && p.expired(it, d, previous):
 		it.Action, it.Checked, it.Dormant, it.Entry.Finished = plan.Unchanged, plan.CheckedNone, true, true
 		it.Entry.UID, it.Entry.Digest, it.Entry.Owned = previous.UID, previous.Digest, previous.Owned

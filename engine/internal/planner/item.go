@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/kx-engine/kx/engine/internal/graph"
-	"github.com/kx-engine/kx/engine/internal/graph/annotation"
 	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/engine/internal/plan"
 	"github.com/kx-engine/kx/internal/object"
@@ -60,4 +59,4 @@ func (it *item) because(format string, args ...any) {
 func (it *item) late() { it.Late, it.Body = true, it.node.Object.JSON() }
 
 // kept reports whether the manifest or the live object forbids deleting the object.
-func (it *item) kept() bool { return it.Options.Keep || annotation.Kept(annotation.Of(it.Live)) }
+func (it *item) kept() bool { return it.Kept(it.Live) }

@@ -3,6 +3,7 @@ package planner
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -27,6 +28,7 @@ func (p *planner) observe(ctx context.Context, leaving []*item) error {
 		p.findAutoscaled(ctx)
 		return nil
 	}
+	p.resolveUnserved(ctx, slices.Concat(leaving, p.items))
 	var items []*item
 	var reads []*kube.Read
 	for _, it := range append(leaving[:len(leaving):len(leaving)], p.items...) {
@@ -37,7 +39,7 @@ func (p *planner) observe(ctx context.Context, leaving []*item) error {
 	}
 	var pending sync.WaitGroup
 	pending.Go(func() { p.findAutoscaled(ctx) })
-	kube.ReadAll(ctx, p.Server, p.Installation.Selector(), reads)
+	kube.ReadAll(ctx, p.members, p.members.selector, reads)
 	pending.Wait()
 	for i, it := range items {
 		switch err := reads[i].Err; {

@@ -40,20 +40,6 @@ func (p *planner) addOutputs(definitions []project.Output) {
 	}
 }
 
-// outputDefinitions returns those of kx.yaml, or without one those that the last apply stored.
-func (p *planner) outputDefinitions() []project.Output {
-	definitions := p.bundle.Outputs
-	if len(definitions) == 0 {
-		for _, stored := range p.stored.Outputs {
-			definitions = append(definitions, project.Output{
-				Name: stored.Name, Group: stored.Group, JSONPath: stored.JSONPath,
-				From: object.Ref{Kind: stored.Kind, Namespace: stored.Namespace, Name: stored.Object},
-			})
-		}
-	}
-	return definitions
-}
-
 func (p *planner) outputSource(definition project.Output) *item {
 	id := object.ID{Group: definition.Group, Kind: definition.From.Kind, Namespace: definition.From.Namespace, Name: definition.From.Name}
 	if node := p.graph.Find(id, ""); node != nil {
@@ -103,4 +89,22 @@ func (p *planner) foreseeOutputs() {
 			it.warn("dangling-output", "output %q reads it, but it is neither in the input nor in the cluster; apply will wait for it", output.Name)
 		}
 	}
+}
+
+// outputDefinitions returns those of kx.yaml, or without one those that the last apply stored.
+func (p *planner) outputDefinitions() []project.Output {
+	if len(p.bundle.Outputs) > 0 {
+		return p.bundle.Outputs
+	}
+	return definitionsOf(p.stored.Outputs)
+}
+
+func definitionsOf(outputs []release.Output) (definitions []project.Output) {
+	for _, stored := range outputs {
+		definitions = append(definitions, project.Output{
+			Name: stored.Name, Group: stored.Group, JSONPath: stored.JSONPath,
+			From: object.Ref{Kind: stored.Kind, Namespace: stored.Namespace, Name: stored.Object},
+		})
+	}
+	return definitions
 }

@@ -34,10 +34,25 @@ type planner struct {
 	stored   release.Record
 	previous map[object.ID]release.Entry
 	// others has the installations that own some of the objects, by ID.
-	others map[string]release.Installation
-	// upgrades has the charts whose hooks stand as in an upgrade.
-	upgrades map[string]bool
-	bodies   *ssa.Bodies
+	others  map[string]release.Installation
+	bodies  *ssa.Bodies
+	members *memberLog
+
+	// whole is the graph of all the bundle's objects as a first install orders them. graph has those of this run.
+	whole *graph.Graph
+	// reserve has the hooks that are no part of the run.
+	reserve []*manifest.Object
+	// operations says what the run does to a chart, where that is no install or not yet known.
+	operations map[string]string
+	// outside has, for each source that is left out, the objects to wait for in its place.
+	outside map[string][]object.ID
+	// carried has the members that are neither written nor pruned, and takenOver those that are let go, not deleted.
+	carried, takenOver map[object.ID]bool
+	// restoring is true where the bundle is an earlier state of the installation, and not a project's.
+	restoring   bool
+	storedFiles map[*manifest.Object]string
+	// leftovers are the hooks of a failed run that a rollback removes.
+	leftovers []*item
 
 	checker                 *lint.Checker
 	namespaces, liveSchemas parallel.Memo[string, bool]
@@ -58,26 +73,30 @@ func Make(ctx context.Context, cluster Cluster, bundle *pipeline.Bundle, namespa
 	if err != nil {
 		return nil, err
 	}
+	return p.make(ctx)
+}
+
+func (p *planner) make(ctx context.Context) (*plan.Plan, error) {
+	if err := cmp.Or(p.checkEnvironment(), p.checkSelection()); err != nil {
+		return nil, err
+	}
 	leaving, err := p.prepare(ctx)
 	if err != nil {
 		return nil, err
 	}
-	// Only the live objects tell an upgrade from an install, so a chart whose order depends on that is prepared twice.
-	if install, upgrades := p, p.reorderedCharts(); len(upgrades) > 0 {
-		if p, err = newPlanner(ctx, cluster, bundle, namespace, options); err != nil {
-			return nil, err
-		}
-		p.upgrades = upgrades
+	// Only the live objects tell an upgrade from an install, so a chart whose hooks depend on that is prepared twice.
+	if upgrades := p.reorderedCharts(); len(upgrades) > 0 {
+		p.use(p.bundle)
+		p.operations = upgrades
 		if leaving, err = p.prepare(ctx); err != nil {
 			return nil, err
 		}
-		p.keepWaves(install)
 	}
-	if err := p.decideAll(ctx); err != nil {
+	if err := p.decideAll(ctx, leaving); err != nil {
 		return nil, err
 	}
 	p.planRemovals(leaving)
-	p.refuseEmptySources()
+	p.questionPrunes()
 	p.foreseeOutputs()
 	return p.finish(ctx)
 }
@@ -88,28 +107,31 @@ func newPlanner(ctx context.Context, cluster Cluster, bundle *pipeline.Bundle, n
 			Cluster:      cluster.Identity,
 			Installation: release.Installation{Name: bundle.Name, Namespace: cmp.Or(bundle.Namespace, namespace, "default")},
 			Options:      options,
-			Findings:     slices.Clone(bundle.Findings),
-			Secrets:      bundle.Secrets,
+			Draft:        &plan.Draft{},
 		},
-		Cluster:  cluster,
-		bundle:   bundle,
-		others:   map[string]release.Installation{},
-		previous: map[object.ID]release.Entry{},
-		checker:  lint.NewChecker(bundle.Objects, lint.CheckerOptions{KubeMinor: cluster.Minor(), Live: cluster.Server != nil, Off: bundle.LintOff}),
+		Cluster: cluster, others: map[string]release.Installation{}, operations: map[string]string{}, carried: map[object.ID]bool{},
 	}
+	p.members = &memberLog{Reader: cluster.Server, selector: p.Installation.Selector(), seen: map[object.ID]bool{}}
 	p.bodies = p.Bodies(cluster.Server)
-	if !p.Named() {
+	if p.use(bundle); !p.Named() {
 		return p, nil
 	}
 	if err := p.Installation.Validate(); err != nil || p.offline() {
 		return p, err
 	}
-	stored, err := release.Read(ctx, p.Server, p.Installation)
-	if err != nil {
+	var err error
+	if p.Inventory, err = release.Read(ctx, p.Server, p.Installation); err != nil {
 		return nil, err
 	}
-	p.stored, p.InventoryVersion = stored.Record, stored.Version
+	p.stored, p.InventoryVersion = p.Inventory.Record, p.Inventory.Version
 	return p, nil
+}
+
+// use starts over with a bundle.
+func (p *planner) use(bundle *pipeline.Bundle) {
+	p.bundle, p.Findings, p.Secrets = bundle, slices.Clone(bundle.Findings), bundle.Secrets
+	p.Steps, p.items, p.Outputs, p.Retained, p.previous = nil, nil, nil, nil, map[object.ID]release.Entry{}
+	p.checker = lint.NewChecker(bundle.Objects, lint.CheckerOptions{KubeMinor: p.Minor(), Live: !p.offline(), Off: bundle.LintOff})
 }
 
 // prepare makes the steps and reads their objects. It returns the steps of the members that have left the input.
@@ -125,61 +147,9 @@ func (p *planner) prepare(ctx context.Context) (leaving []*item, err error) {
 
 func (p *planner) offline() bool { return p.Server == nil }
 
-func (p *planner) buildGraph() (*graph.Graph, manifest.Findings) {
-	return graph.Build(graph.Input{
-		Objects: p.bundle.Objects, DependsOn: p.bundle.DependsOn, Charts: p.bundle.Charts, Upgrades: p.upgrades,
-		Namespace: p.Installation.Namespace, Scope: p.API.Scope,
-	})
-}
-
-// buildSteps makes a step of each node of the graph.
-func (p *planner) buildSteps() error {
-	var findings manifest.Findings
-	p.graph, findings = p.buildGraph()
-	// The cluster will say whether a dependency outside the input is there.
-	p.Findings = append(p.Findings, slices.DeleteFunc(findings, func(f manifest.Finding) bool {
-		return f.Rule == graph.RuleDangling && !p.offline()
-	})...)
-	if err := p.Findings.Err(); err != nil {
-		return err
-	}
-	waves := p.graph.Waves()
-	for i, node := range p.graph.Nodes {
-		it := p.addItem(node)
-		if node.Object != nil {
-			it.Role, it.Ref.APIVersion, it.Source = plan.RoleObject, node.Object.Ref().APIVersion, node.Object.Position().String()
-			it.Options, it.IsHook = node.Options, node.Options.Hook != nil
-			it.Entry = entryFor(it.Ref, waves[i])
-		}
-		for _, edge := range node.After {
-			it.After = append(it.After, plan.Edge{Step: edge.To.Index, Ready: edge.Ready || edge.To == node.Definition})
-		}
-		for _, mutation := range node.Options.Mutations {
-			feed := p.graph.Find(mutation.Source, node.ID.Namespace).Index
-			it.Feeds, p.items[feed].read = append(it.Feeds, feed), true
-		}
-	}
-	return nil
-}
-
-func (p *planner) addItem(node *graph.Node) *item {
-	id := node.ID
-	step := &plan.Step{Role: plan.RoleExternal, Group: id.Group, Ref: object.Ref{Kind: id.Kind, Namespace: id.Namespace, Name: id.Name}}
-	if node.Gate != "" {
-		step.Role, step.Ref.Name = plan.RoleGate, node.Gate
-	}
-	it := &item{Step: step, node: node, decided: make(chan struct{})}
-	p.Steps, p.items = append(p.Steps, step), append(p.items, it)
-	return it
-}
-
-func entryFor(ref object.Ref, wave int) release.Entry {
-	return release.Entry{APIVersion: ref.APIVersion, Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name, Wave: wave}
-}
-
 // decideAll decides the steps side by side, each after those that it waits for. Hooks come last, since whether they are
 // due depends on the rest of their chart.
-func (p *planner) decideAll(ctx context.Context) error {
+func (p *planner) decideAll(ctx context.Context, leaving []*item) error {
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(p.workers())
 	for _, it := range p.items {
@@ -198,7 +168,7 @@ func (p *planner) decideAll(ctx context.Context) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	return p.decideHooks(ctx)
+	return p.decideHooks(ctx, leaving)
 }
 
 func (p *planner) workers() int {
@@ -213,6 +183,8 @@ func (p *planner) finish(ctx context.Context) (*plan.Plan, error) {
 		return nil, err
 	}
 	p.checkHome(ctx)
+	p.mentionStrays(ctx)
+	p.hideEarlierSecrets()
 	for _, it := range p.items {
 		p.Findings = append(p.Findings, it.findings...)
 	}
@@ -220,8 +192,9 @@ func (p *planner) finish(ctx context.Context) (*plan.Plan, error) {
 		return nil, err
 	}
 	if p.Named() && !p.offline() {
-		p.Bookkeeping = p.Bookkeeping || !plan.SameRecord(p.stored, p.Record())
+		p.Bookkeeping = p.Bookkeeping || !release.SameMembers(p.stored, p.Record())
 	}
+	p.draftRevision()
 	p.Made = time.Now()
 	return p.Plan, nil
 }

@@ -2,7 +2,6 @@ package planner
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -10,78 +9,12 @@ import (
 	"strings"
 
 	"github.com/kx-engine/kx/engine/internal/graph"
-	"github.com/kx-engine/kx/engine/internal/kube"
-	"github.com/kx-engine/kx/engine/internal/manifest"
-	"github.com/kx-engine/kx/engine/internal/pipeline"
 	"github.com/kx-engine/kx/engine/internal/plan"
 	"github.com/kx-engine/kx/engine/internal/release"
 	"github.com/kx-engine/kx/engine/internal/ssa"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/kinds"
 )
-
-// MakeDestroy plans removing an installation: all of its inventory if it has a name, and else the bundle's objects.
-func MakeDestroy(ctx context.Context, cluster Cluster, bundle *pipeline.Bundle, namespace string, options plan.Options) (*plan.Plan, error) {
-	options.NoPrune = false
-	p, err := newPlanner(ctx, cluster, bundle, namespace, options)
-	if err != nil {
-		return nil, err
-	}
-	p.Destroy = true
-	entries, kept, err := p.inputEntries()
-	if err != nil {
-		return nil, err
-	}
-	if !p.Named() {
-		p.stored.Entries = entries
-	} else if err := p.findRemains(ctx); err != nil {
-		return nil, err
-	}
-	leaving := p.leaving()
-	for _, it := range leaving {
-		it.Options.Keep = kept[it.ID()]
-	}
-	if err := p.observe(ctx, leaving); err != nil {
-		return nil, err
-	}
-	p.planRemovals(leaving)
-	return p.finish(ctx)
-}
-
-// inputEntries lists the input's objects as an inventory would, and says which of them its manifests keep.
-func (p *planner) inputEntries() (entries []release.Entry, kept map[object.ID]bool, err error) {
-	g, findings := p.buildGraph()
-	kept = map[object.ID]bool{}
-	for i, wave := range g.Waves() {
-		if node := g.Nodes[i]; node.Object != nil {
-			ref := node.Object.Ref()
-			ref.Namespace = node.ID.Namespace
-			entries, kept[node.ID] = append(entries, entryFor(ref, wave)), node.Options.Keep
-		}
-	}
-	return entries, kept, findings.Err()
-}
-
-// findRemains looks for what a killed run leaves where there is no inventory: its lock, or the namespace that it made
-// for the inventory.
-func (p *planner) findRemains(ctx context.Context) error {
-	if p.Bookkeeping = p.InventoryVersion != ""; p.Bookkeeping {
-		return nil
-	}
-	locked, err := p.Installation.Locked(ctx, p.Server)
-	if err != nil {
-		return err
-	}
-	p.Bookkeeping = locked
-	home := object.Ref{APIVersion: "v1", Kind: "Namespace", Name: p.Installation.Namespace}
-	if live, _ := p.Server.Get(ctx, kube.Target{Resource: kube.Namespaces, Name: home.Name}); p.IsMember(live) && ssa.OnlyKxWrote(live) {
-		p.stored.Entries = []release.Entry{entryFor(home, 0)}
-	} else if !locked {
-		p.Findings = append(p.Findings, manifest.Finding{Rule: "no-installation", Severity: manifest.Warning, Message: fmt.Sprintf(
-			"there is no installation %q in namespace %q; if it lives elsewhere, pass -n", p.Installation.Name, home.Name)})
-	}
-	return nil
-}
 
 // leaving indexes the stored entries, and returns a step for each that is no longer in the input.
 func (p *planner) leaving() []*item {
@@ -97,8 +30,12 @@ func (p *planner) leaving() []*item {
 			continue
 		}
 		p.previous[id] = entry
+		switch {
 		// While a kind is not served, its namespace may be spelt either way.
-		if !desired[id] && (step.Resource != nil || p.graph == nil || p.graph.Find(id, "") == nil) {
+		case desired[id] || step.Resource == nil && p.graph != nil && p.graph.Find(id, "") != nil:
+		case p.isCarried(id, entry):
+			p.Retained = append(p.Retained, entry)
+		default:
 			leaving = append(leaving, &item{Step: step})
 		}
 	}
@@ -130,7 +67,7 @@ func (p *planner) planRemovals(leaving []*item) {
 	for _, it := range leaving {
 		switch {
 		case it.failed():
-		case it.unreadable != nil || it.Resource == nil && p.API.GroupFailed(it.Group):
+		case it.unreadable != nil:
 			p.retainUnreadable(it)
 		case it.Live == nil || staying[it.Live.UID()]:
 		case p.Options.NoPrune:
@@ -144,23 +81,16 @@ func (p *planner) planRemovals(leaving []*item) {
 			p.Findings = append(p.Findings, it.findings...)
 		}
 	}
+	for _, it := range p.leftovers {
+		if !it.kept() {
+			it.Action, it.Reason, it.Entry.UID = plan.Delete, "a hook of the run that failed", it.Live.UID()
+			removals = append(removals, it)
+		}
+	}
 	slices.Reverse(removals)
 	slices.SortStableFunc(removals, func(a, b *item) int { return cmp.Compare(b.Entry.Wave, a.Entry.Wave) })
 	for _, it := range removals {
 		p.Steps, p.items = append(p.Steps, it.Step), append(p.items, it)
-	}
-}
-
-// refuseEmptySources keeps a failed download or export from passing for the wish to prune all that it used to hold.
-func (p *planner) refuseEmptySources() {
-	if !slices.ContainsFunc(p.items, func(it *item) bool { return it.Role == plan.RoleRemoval }) {
-		return
-	}
-	for i := range p.Findings {
-		if finding := &p.Findings[i]; finding.Rule == pipeline.RuleNoObjects {
-			finding.Severity = manifest.Error
-			finding.Message += ", so kx will not prune; if that is meant, take the source out of the input, or pass --prune=false"
-		}
 	}
 }
 
@@ -174,43 +104,35 @@ func (p *planner) memberUIDs(leaving []*item) map[string]bool {
 	return uids
 }
 
-func (p *planner) retainUnreadable(it *item) {
-	cause := "discovery of its group failed"
-	if it.unreadable != nil {
-		cause = it.unreadable.Error()
-	}
-	if p.Destroy {
-		// Going on would remove the backend that is needed to delete it.
-		it.fail("unreadable", nil, "it cannot be deleted while %s; repair that first", cause)
-		return
-	}
-	it.warn("unreadable", "it is no longer in the input, but is not pruned now: %s", cause)
-	p.Retained = append(p.Retained, it.Entry)
-}
-
 var systemNamespaces = []string{"default", "kube-system", "kube-public", "kube-node-lease"}
 
 // decideRemoval deletes an object only where everything says that it is this installation's own.
 func (p *planner) decideRemoval(it *item, members map[string]bool) {
 	controller := it.Live.Query("metadata.ownerReferences.#(controller==true)")
 	switch owner := p.ownerOf(it); {
+	case release.IsStorage(it.Live):
+		it.warn("not-removed", "it is left alone: it is part of an installation's inventory; use kx delete --name")
 	case p.Named() && !p.IsMember(it.Live):
 		it.warn("not-removed", "it is left alone: it is no longer marked as this installation's")
 	case p.Named() && it.Entry.UID != "" && it.Entry.UID != it.Live.UID():
 		it.warn("not-removed", "it is left alone: someone else created it anew")
 	case !p.Named() && !p.Options.Adopt && owner != "":
 		it.fail("foreign-object", nil, "it belongs to %s; delete that instead, or pass --adopt", owner)
-	case !p.Named() && !p.Options.Adopt && !ssa.AppliedByKx(it.Live) && !ssa.OnlyKxWrote(it.Live):
+	case !p.Named() && !p.Options.Adopt && !ssa.AppliedByKx(it.Live):
 		it.warn("not-removed", "it is left alone: kx never applied it (--adopt deletes it all the same)")
 	case it.kept():
 		p.letGo(it, "it is marked to be kept")
-	case it.Entry.Preexisting || it.IsNamespace() && slices.Contains(systemNamespaces, it.Ref.Name):
+	case p.Options.KeepCRDs && it.IsDefinition():
+		p.letGo(it, "--keep-crds was given")
+	case it.Entry.Preexisting || p.takenOver[it.ID()] || it.IsNamespace() && slices.Contains(systemNamespaces, it.Ref.Name):
 		p.letGo(it, "it was there before the installation")
 	case controller.Exists() && !members[controller.Get("uid").Str]:
 		p.letGo(it, fmt.Sprintf("%s %s controls it", controller.Get("kind").Str, controller.Get("name").Str))
 	default:
 		it.Action, it.Entry.UID = plan.Delete, it.Live.UID()
-		if !p.Destroy {
+		if p.Draft.RollbackTo > 0 {
+			it.because("revision %d does not have it", p.Draft.RollbackTo)
+		} else if !p.Destroy {
 			it.because("it is no longer in the input")
 		}
 		class := graph.ClassOf(it.ID())

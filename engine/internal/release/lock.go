@@ -36,6 +36,7 @@ type Lock struct {
 	installation Installation
 	holder       string
 	lease        object.JSON
+	lost         bool
 	stop         func()
 }
 
@@ -67,6 +68,7 @@ func Acquire(ctx context.Context, client *kube.Client, installation Installation
 	go func() {
 		defer close(done)
 		if lock.keep(renewing); renewing.Err() == nil {
+			lock.lost = true
 			lost(ErrLockLost)
 		}
 	}()
@@ -158,9 +160,30 @@ func (l *Lock) Abandon() { l.stop() }
 // Release gives the lock up, unless another run has taken it.
 func (l *Lock) Release(ctx context.Context) error {
 	l.stop()
-	current, err := l.client.Get(ctx, l.installation.lease())
+	current, err := l.lease, error(nil)
+	// Nobody takes a Lease that was renewed a moment ago.
+	if l.lost || time.Since(current.Query("spec.renewTime").Time()) > renewDeadline/2 {
+		current, err = l.client.Get(ctx, l.installation.lease())
+	}
 	if err == nil && holderOf(current) == l.holder {
 		_, err = l.client.Delete(ctx, l.installation.lease(), current.UID())
 	}
 	return err
+}
+
+// Attended reports whether a living run holds the lock. It can only tell by waiting for a renewal.
+func (i Installation) Attended(ctx context.Context, client kube.Reader) (bool, error) {
+	first, err := client.Get(ctx, i.lease())
+	for deadline := time.Now().Add(2 * renewInterval); err == nil && first != nil && time.Now().Before(deadline); {
+		select {
+		case <-time.After(lockPoll):
+		case <-ctx.Done():
+			return false, ctx.Err()
+		}
+		var current object.JSON
+		if current, err = client.Get(ctx, i.lease()); err == nil && current.Version() != first.Version() {
+			return true, nil
+		}
+	}
+	return false, err
 }

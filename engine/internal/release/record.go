@@ -1,16 +1,20 @@
 // Package release stores what a named installation consists of, as an ApplySet parent Secret with a record of its
-// members, and holds the lock that keeps two runs apart.
+// members. It also keeps the installation's history, and holds the lock that keeps two runs apart.
 package release
 
 import (
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/kx-engine/kx/engine/internal/kube"
 	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
 
 // PartOfLabel marks an object as a member of an installation. Its value is the installation's ID.
@@ -40,15 +44,32 @@ func applySetID(name, namespace string) string {
 	return "applyset-" + base64.RawURLEncoding.EncodeToString(hash[:]) + "-v1"
 }
 
-// Owns reports whether a live object is part of the inventory's own storage or lock.
+// Owns reports whether a live object is part of the installation's inventory, history or lock.
 func (i Installation) Owns(live object.JSON) bool {
-	return live.Label(idLabel) == i.ID() || live.Label(storageLabel) == i.ID()
+	return slices.Contains([]string{live.Label(idLabel), live.Label(storageLabel), live.Label(HistoryLabel)}, i.ID())
+}
+
+// Reserves reports whether kx needs an identity for the installation's inventory or lock.
+func (i Installation) Reserves(id object.ID) bool {
+	id.Name = strings.TrimPrefix(id.Name, i.objectName())
+	return id == object.ID{Kind: kube.Secrets.Kind, Namespace: i.Namespace} ||
+		id == object.ID{Group: kube.Leases.Group, Kind: kube.Leases.Kind, Namespace: i.Namespace}
+}
+
+// IsStorage reports whether an object is part of any installation's inventory, history or lock.
+func IsStorage(obj object.JSON) bool {
+	return obj.Label(storageLabel)+obj.Label(HistoryLabel) != "" || strings.HasPrefix(obj.Annotation(toolingKey), "kx/")
 }
 
 // Record is the content of an inventory. Its JSON is a stored format: see docs/formats.md.
 type Record struct {
 	Entries []Entry  `json:"entries"`
 	Outputs []Output `json:"outputs,omitempty"`
+	// Environment is the one of kx.yaml that the installation was made for.
+	Environment string `json:"environment,omitempty"`
+	// DeleteHooksRan is true once a delete that has not finished yet got past its pre-delete hooks.
+	DeleteHooksRan bool `json:"deleteHooksRan,omitempty"`
+	History
 }
 
 // Entry is one member.
@@ -71,6 +92,34 @@ type Entry struct {
 	Finished bool `json:"finished,omitempty"`
 	// Installing marks a hook of an install that has not succeeded yet, so that the next run is no upgrade.
 	Installing bool `json:"installing,omitempty"`
+	// Lasting marks a hook that is meant to stay in the cluster, such as a Secret that no policy deletes.
+	Lasting bool `json:"lasting,omitempty"`
+	// Source names where the member came from, and File which file of that source's folder.
+	Source string `json:"source,omitempty"`
+	File   string `json:"file,omitempty"`
+	// Hidden has a line for each path that holds a sensitive value, with [*] for every list index.
+	Hidden string `json:"hidden,omitempty"`
+}
+
+// HiddenPaths returns the fields of an object that Hidden names.
+func (e Entry) HiddenPaths(obj map[string]any) (paths []fieldpath.Path) {
+	for line := range strings.Lines(e.Hidden) {
+		if pattern, err := fieldpath.ParsePattern(strings.TrimSuffix(line, "\n")); err == nil {
+			paths = append(paths, pattern.Find(obj)...)
+		}
+	}
+	return paths
+}
+
+// Hides reports whether the field at a printed path holds, or is part of, a sensitive value.
+func (e Entry) Hides(path string) bool {
+	for line := range strings.Lines(e.Hidden) {
+		hidden, field := strings.TrimSuffix(line, "\n"), fieldpath.AnyIndex(path)
+		if fieldpath.Within(field, hidden) || fieldpath.Within(hidden, field) {
+			return true
+		}
+	}
+	return false
 }
 
 // Ref returns the member's type and name.
@@ -101,3 +150,22 @@ func Digest(content []byte) string {
 
 // Selector returns the label selector that matches the installation's members.
 func (i Installation) Selector() string { return PartOfLabel + "=" + i.ID() }
+
+// SameMembers reports whether writing one record's members over another's would change nothing that is worth a write.
+// The digests of owned values only spare dry runs, and a source's name may be a temporary folder's. An origin counts
+// only where an object has moved from one file to another.
+func SameMembers(a, b Record) bool {
+	index := func(record Record) (map[Entry]bool, map[object.Ref]string) {
+		entries, files := make(map[Entry]bool, len(record.Entries)), map[object.Ref]string{}
+		for _, entry := range record.Entries {
+			files[entry.Ref()] = entry.File
+			entry.Owned, entry.Source, entry.File, entry.Lasting = "", "", "", false
+			entries[entry] = true
+		}
+		return entries, files
+	}
+	entriesA, filesA := index(a)
+	entriesB, filesB := index(b)
+	return a.Environment == b.Environment && slices.Equal(a.Outputs, b.Outputs) && maps.Equal(entriesA, entriesB) &&
+		maps.EqualFunc(filesA, filesB, func(a, b string) bool { return a == b || a == "" || b == "" })
+}

@@ -2,14 +2,12 @@ package release
 
 import (
 	"bytes"
-	"compress/gzip"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 	"strconv"
@@ -132,37 +130,10 @@ func (inv *Inventory) read(ctx context.Context, client kube.Reader) error {
 	return nil
 }
 
-func decode(compressed []byte, record *Record) error {
-	reader, err := gzip.NewReader(bytes.NewReader(compressed))
-	if err != nil {
-		return err
-	}
-	// Reading to the end verifies the checksum.
-	text, err := io.ReadAll(io.LimitReader(reader, 1<<30))
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(text, record)
-}
-
-func encode(record Record) ([]byte, error) {
-	var compressed bytes.Buffer
-	writer, err := gzip.NewWriterLevel(&compressed, gzip.BestSpeed)
-	if err != nil {
-		return nil, err
-	}
-	err = errors.Join(json.NewEncoder(writer).Encode(record), writer.Close())
-	return compressed.Bytes(), err
-}
-
 // Write replaces the record. Shards are named by content and written first, so the one write of the parent switches
 // from the old record to the new.
 func (inv *Inventory) Write(ctx context.Context, client *kube.Client, record Record) error {
-	compressed, err := encode(record)
-	if err != nil {
-		return err
-	}
-	parts := slices.Collect(slices.Chunk(compressed, shardSize))
+	parts := slices.Collect(slices.Chunk(compress(object.Encode(record)), shardSize))
 	shards, err := inv.writeShards(ctx, client, parts[1:])
 	if err == nil {
 		err = inv.writeParent(ctx, client, record, parts[0], shards)

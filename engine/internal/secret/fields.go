@@ -3,6 +3,7 @@ package secret
 import (
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/kx-engine/kx/engine/internal/graph/annotation"
 	"github.com/kx-engine/kx/internal/object"
@@ -88,3 +89,18 @@ type Hidden struct{ Value any }
 
 // IsSecret reports whether a decoded object is a Secret.
 func IsSecret(obj map[string]any) bool { return obj["kind"] == "Secret" && obj["apiVersion"] == "v1" }
+
+// Places lists the paths at which an object holds one of the set's values, a line each, with [*] for every list index.
+func (s *Set) Places(obj map[string]any) string {
+	if s == nil {
+		return ""
+	}
+	var places []string
+	fieldpath.EachLeaf(obj, func(path fieldpath.Path, value any) {
+		if !reflect.DeepEqual(s.Value(value), value) {
+			places = append(places, fieldpath.AnyIndex(path.String()))
+		}
+	})
+	slices.Sort(places)
+	return strings.Join(slices.Compact(places), "\n")
+}

@@ -147,7 +147,7 @@ func (s *Set) Value(value any) any {
 		return Mask
 	case string:
 		// Charts often put a whole file into base64, where a value that it holds is no longer to be seen.
-		if plain, err := base64.StdEncoding.DecodeString(value); err == nil && s.Sensitive().Contains(string(plain)) {
+		if plain, err := base64.StdEncoding.DecodeString(value); err == nil && len(plain) >= substringLength && s.Sensitive().Contains(string(plain)) {
 			return Mask
 		}
 		return s.Text(value)

@@ -28,6 +28,8 @@ type Set struct {
 	// sensitive has the values that were declared secret, as they were given, and sensitiveForms all their spellings.
 	sensitive      map[string]bool
 	sensitiveForms *Set
+	// onlySensitive marks a set that is another's sensitiveForms.
+	onlySensitive bool
 }
 
 // AddObject adds the values of a Secret, plain and in base64. It ignores other kinds.
@@ -92,13 +94,14 @@ func (s *Set) AddRead(value any) {
 func (s *Set) AddSensitive(value string) {
 	s.mu.Lock()
 	if s.sensitive == nil {
-		s.sensitive, s.sensitiveForms = map[string]bool{}, &Set{}
+		s.sensitive, s.sensitiveForms = map[string]bool{}, &Set{onlySensitive: true}
 	}
 	s.sensitive[value] = true
 	forms := s.sensitiveForms
 	s.mu.Unlock()
-	s.addForms(value, reachOfSensitive)
-	forms.addForms(value, reachOfSensitive)
+	for _, set := range []*Set{s, forms} {
+		set.addForms(value, reachOfSensitive)
+	}
 }
 
 // Sensitive returns the part of the set that AddSensitive added. It is nil if there is none.
@@ -108,6 +111,9 @@ func (s *Set) Sensitive() *Set {
 	}
 	s.mu.RLock()
 	defer s.mu.RUnlock()
+	if s.onlySensitive {
+		return s
+	}
 	return s.sensitiveForms
 }
 
@@ -171,8 +177,18 @@ func (s *Set) Copy() *Set {
 	for value, r := range s.values {
 		copied.add(value, r)
 	}
-	if s.sensitive != nil {
+	if copied.onlySensitive = s.onlySensitive; s.sensitive != nil {
 		copied.sensitive, copied.sensitiveForms = maps.Clone(s.sensitive), s.sensitiveForms.Copy()
 	}
 	return copied
+}
+
+// SensitiveIn returns those of the sensitive values that the objects hold.
+func (s *Set) SensitiveIn(objects ...object.JSON) []string {
+	holders := slices.DeleteFunc(slices.Clone(objects), func(obj object.JSON) bool { return !s.Sensitive().Shows(obj) })
+	return slices.DeleteFunc(s.SensitiveValues(), func(value string) bool {
+		var one Set
+		one.AddSensitive(value)
+		return !slices.ContainsFunc(holders, one.Shows)
+	})
 }

@@ -2,6 +2,8 @@ package fieldpath
 
 import (
 	"fmt"
+	"maps"
+	"regexp"
 	"slices"
 )
 
@@ -147,4 +149,27 @@ func Clone(obj map[string]any) map[string]any {
 		return value
 	}
 	return copyValue(obj).(map[string]any)
+}
+
+var listIndex = regexp.MustCompile(`\[\d+\]`)
+
+// AnyIndex returns a printed path with [*] in place of each list index.
+func AnyIndex(path string) string { return listIndex.ReplaceAllString(path, "[*]") }
+
+// EachLeaf visits every value of a decoded object that is neither a map nor a list with something in it, in sorted
+// order. The path is only valid during the call.
+func EachLeaf(value any, visit func(Path, any)) { eachLeaf(nil, value, visit) }
+
+func eachLeaf(path Path, value any, visit func(Path, any)) {
+	members, _ := value.(map[string]any)
+	for _, key := range slices.Sorted(maps.Keys(members)) {
+		eachLeaf(append(path, key), members[key], visit)
+	}
+	items, _ := value.([]any)
+	for i, item := range items {
+		eachLeaf(append(path, i), item, visit)
+	}
+	if len(members)+len(items) == 0 {
+		visit(path, value)
+	}
 }

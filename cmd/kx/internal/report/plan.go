@@ -25,6 +25,16 @@ func JSONSummary(result *engine.Result, err error) any {
 	summary := map[string]any{
 		"event": "summary", "time": time.Now(), "ok": err == nil, "counts": view.CountOutcomes(result), "outputs": result.Outputs,
 	}
+	if result.Revision != 0 {
+		summary["revision"] = result.Revision
+	}
+	if back := result.Rollback; back != nil {
+		rollback := map[string]any{"ok": back.Err == nil}
+		if back.Result != nil {
+			rollback["to"], rollback["revision"], rollback["counts"] = back.Plan.RollbackTo, back.Result.Revision, view.CountOutcomes(back.Result)
+		}
+		summary["rollback"] = rollback
+	}
 	if err != nil {
 		summary["message"] = err.Error()
 	}

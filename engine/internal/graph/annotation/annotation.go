@@ -130,7 +130,7 @@ func Kept(annotations map[string]string) bool {
 		keep, err := strconv.ParseBool(value)
 		return keep || err != nil
 	}
-	return annotations["helm.sh/resource-policy"] == "keep" ||
+	return strings.EqualFold(strings.TrimSpace(annotations["helm.sh/resource-policy"]), "keep") ||
 		annotations["cli-utils.sigs.k8s.io/on-remove"] == "keep" ||
 		annotations["client.lifecycle.config.k8s.io/deletion"] == "detach"
 }

@@ -1,0 +1,27 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/kx-engine/kx/cmd/kx/internal/view"
+	"github.com/kx-engine/kx/engine"
+)
+
+func newDeleteCommand(t *view.Terminal) *cobra.Command {
+	e := execution{verb: "Delete"}
+	cmd := &cobra.Command{
+		Use:   "delete",
+		Short: "Remove an installation, in reverse order",
+		Example: `  kx delete --name mesh                 # by its inventory
+  kx delete -f vendor/                  # the objects of the input
+  kx delete --dry-run                   # only show the plan for ./kx.yaml`,
+		Args: noArguments,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return e.run(cmd.Context(), t, (*engine.Cluster).PlanDelete)
+		},
+	}
+	e.registerRun(cmd)
+	e.registerRemoval(cmd)
+	cmd.Flags().BoolVar(&e.dryRun, "dry-run", false, "show the plan and stop")
+	return cmd
+}

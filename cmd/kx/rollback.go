@@ -1,0 +1,35 @@
+package main
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kx-engine/kx/cmd/kx/internal/view"
+	"github.com/kx-engine/kx/engine"
+)
+
+func newRollbackCommand(t *view.Terminal) *cobra.Command {
+	e := execution{verb: "Roll back"}
+	cmd := &cobra.Command{
+		Use:   "rollback [REVISION]",
+		Short: "Go back to an earlier revision, with a plan like any other",
+		Example: `  kx rollback --name mesh               # to the last good revision before the current
+  kx rollback 4 --dry-run               # only show the plan`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			revisions, err := parseRevisions(args)
+			if err != nil {
+				return err
+			}
+			return e.run(cmd.Context(), t, func(c *engine.Cluster, ctx context.Context, in engine.Input, options engine.PlanOptions) (*engine.Plan, error) {
+				return c.PlanRollback(ctx, in, cmp.Or(revisions...), options)
+			})
+		},
+	}
+	e.registerRun(cmd)
+	e.register(cmd)
+	cmd.Flags().BoolVar(&e.dryRun, "dry-run", false, "show the plan and stop")
+	return cmd
+}
