@@ -30,6 +30,8 @@ const (
 	EventDeleted   EventType = "deleted"
 	EventFailed    EventType = "failed"
 	EventSkipped   EventType = "skipped"
+	// EventWarning carries a warning about a write that the plan did not have already. It is no outcome.
+	EventWarning EventType = "warning"
 )
 
 // Events about the run, from any call.
