@@ -49,7 +49,7 @@ func readsAs(text []byte, want object.JSON) bool {
 	if err != nil || document == nil {
 		return false
 	}
-	c := newConverter(len(text))
+	c := &converter{budget: ownGrowth(len(text)) + aliasReserve}
 	return c.value(root(document)) == nil && object.Equal(c.out, want)
 }
 

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strings"
 
@@ -33,6 +34,8 @@ type File struct {
 	Generated bool
 	// SharedAnchors lets an alias refer to an earlier document, as in the stream that Helm gives a post-renderer.
 	SharedAnchors bool
+	// Growth is shared by the files that are read together. Nil gives the file a reserve of its own.
+	Growth *Growth
 }
 
 // Parse reads every object in data, which is YAML or JSON and must not change afterwards. A document with an error
@@ -51,7 +54,16 @@ func (f File) Parse(data []byte) ([]*Object, Findings) {
 		results[i].objects, results[i].findings = documents[i].objects()
 	})
 	objects := make([]*Object, 0, len(documents))
-	for _, r := range results {
+	growth := cmp.Or(f.Growth, &Growth{})
+	for i, r := range results {
+		// One at a time and in order, so that the same document is refused on every run.
+		if d := documents[i]; d.outgrown {
+			d.reserve = growth
+			if r.objects, r.findings = d.objects(); d.outgrown {
+				findings = append(findings, r.findings...)
+				break
+			}
+		}
 		objects = append(objects, r.objects...)
 		findings = append(findings, r.findings...)
 	}
@@ -68,6 +80,11 @@ type Document struct {
 	origin   *origin
 	warnings []warning
 	tree     *yaml.Node // for Literal
+	// size is that of its own text, where the origin's is the whole stream.
+	size int
+	// outgrown is true if its aliases need more than it has got. It may then try again with a reserve.
+	outgrown bool
+	reserve  *Growth
 }
 
 // warning is a finding that has yet to learn its object.
@@ -79,7 +96,9 @@ type warning struct {
 // Documents reads the documents of a file that are not empty.
 func (f File) Documents(data []byte) ([]*Document, Findings) {
 	documents, findings := f.documents(data)
+	growth := cmp.Or(f.Growth, &Growth{})
 	return slices.DeleteFunc(documents, func(d *Document) bool {
+		d.reserve = growth
 		findings = append(findings, d.decode()...)
 		for _, w := range d.warnings {
 			w.Path = w.path.String()
@@ -125,6 +144,10 @@ func nodeAt(node *yaml.Node, path fieldpath.Path) *yaml.Node {
 // decode fills in the value of a YAML document, unless it is empty or has an error.
 func (d *Document) decode() Findings {
 	src := d.origin
+	if src.node == nil && tooManyEntries(src.text) {
+		d.Value = nil
+		return Findings{src.position.Errorf(RuleLimit, "%s", documentTooLarge)}
+	}
 	if src.isJSON {
 		return nil
 	}
@@ -160,8 +183,12 @@ func (d *Document) scan() bool {
 
 func (d *Document) convert(top *yaml.Node) Findings {
 	src := d.origin
-	c := newConverter(len(src.text))
-	if err := c.value(top); err != nil {
+	own := ownGrowth(d.size)
+	c := &converter{budget: own + d.reserve.left()}
+	before := c.budget
+	err := c.value(top)
+	d.reserve.spend(len(c.out) + before - c.budget - own)
+	if d.outgrown = err != nil && err.message == aliasesTooLarge; err != nil {
 		return Findings{src.atNode(err.node).Errorf(err.rule, "%s", err.message)}
 	}
 	d.Value, src.position = bytes.Clone(c.out), src.atNode(top)

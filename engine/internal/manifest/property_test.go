@@ -57,7 +57,7 @@ func requireScannerAgrees(t *testing.T, text []byte) (scanned bool) {
 	}
 	document, err := parseTree(text)
 	require.NoError(t, err, "%s", text)
-	c := newConverter(len(text))
+	c := &converter{budget: ownGrowth(len(text))}
 	require.Nil(t, c.value(root(document)), "%s", text)
 	require.Equal(t, string(c.out), string(s.out), "%s", text)
 	require.Equal(t, len(c.warnings) > 0, s.ambiguous, "%s", text)

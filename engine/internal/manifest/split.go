@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"slices"
 	"unicode/utf8"
 
 	"go.yaml.in/yaml/v3"
@@ -88,6 +89,9 @@ func (f File) afterBadJSON(documents []*Document, rest cursor, err *object.Synta
 }
 
 func parses(text []byte) bool {
+	if tooManyEntries(text) {
+		return false
+	}
 	_, err := parseTree(text)
 	return err == nil
 }
@@ -106,7 +110,7 @@ func (f File) splitYAML(at cursor) (documents []*Document, findings Findings) {
 		}
 		src := f.origin(text[at.offset:end], at, false)
 		src.preamble, preamble = preamble, nil
-		documents = append(documents, &Document{origin: src})
+		documents = append(documents, &Document{origin: src, size: len(src.text)})
 	}
 	for start := at.offset; start < len(text); {
 		end := start + bytes.IndexByte(text[start:], '\n') + 1
@@ -153,7 +157,7 @@ func onlyComments(text []byte) (comments []byte, empty bool) {
 // shareAnchors gives each document that cannot be parsed alone its tree from a parse of the whole stream.
 func (f File) shareAnchors(documents []*Document, whole cursor) {
 	text := whole.text[whole.offset:]
-	if !bytes.Contains(text, []byte(" &")) {
+	if !bytes.Contains(text, []byte(" &")) || slices.ContainsFunc(documents, func(d *Document) bool { return tooManyEntries(d.origin.text) }) {
 		return
 	}
 	decoder := yaml.NewDecoder(bytes.NewReader(text))

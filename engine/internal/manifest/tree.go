@@ -85,18 +85,6 @@ type converter struct {
 	aliases []*yaml.Node // those being expanded
 }
 
-// A document may grow this much through its aliases.
-const (
-	aliasFactor    = 100
-	aliasAllowance = 64 << 10
-	aliasCeiling   = 64 << 20
-)
-
-func newConverter(textSize int) *converter {
-	const escapeFactor = 6
-	return &converter{budget: min(aliasFactor*textSize+aliasAllowance, escapeFactor*textSize+aliasCeiling)}
-}
-
 func (c *converter) fail(rule string, node *yaml.Node, message string) *remark {
 	return &remark{rule: rule, node: node, message: message}
 }
@@ -131,7 +119,7 @@ func (c *converter) expand(alias *yaml.Node, visit func(*yaml.Node) *remark) *re
 	c.aliases = append(c.aliases, alias)
 	defer func() { c.aliases = c.aliases[:len(c.aliases)-1] }()
 	if c.budget--; len(c.out) > c.budget || len(c.aliases) > object.MaxDepth {
-		return c.fail(RuleLimit, c.aliases[0], fmt.Sprintf("aliases expand the document past the limit of %d times its size", aliasFactor))
+		return c.fail(RuleLimit, c.aliases[0], aliasesTooLarge)
 	}
 	return visit(alias.Alias)
 }
