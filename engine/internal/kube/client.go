@@ -84,6 +84,8 @@ type request struct {
 	aggregated bool
 	// once rules out retries.
 	once bool
+	// read takes the place of reading a successful reply whole.
+	read func(io.Reader) ([]byte, error)
 	// check judges each attempt's body or error, and returns the error that stands.
 	check func(body object.JSON, err error) error
 }
@@ -106,7 +108,10 @@ func (c *Client) attempt(ctx context.Context, r request) (Reply, error) {
 		return Reply{}, err
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
+	if r.read == nil {
+		r.read = io.ReadAll
+	}
+	body, err := r.read(response.Body)
 	if err != nil {
 		return Reply{}, &connectionError{c.Server(), err}
 	}

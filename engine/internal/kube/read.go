@@ -61,6 +61,13 @@ func readCollection(ctx context.Context, client Reader, selector string, wanted 
 	collection := wanted[0].Target.Collection()
 	// list sorts the wanted objects into those that it finds and the rest. A user who may not list reads one by one.
 	list := func(options ListOptions) (found, rest []*Read, total int) {
+		if options.Labels == "" {
+			names := make(map[string]bool, len(wanted))
+			for _, read := range wanted {
+				names[read.Target.Name] = true
+			}
+			options.Wanted = func(name string) bool { return names[name] }
+		}
 		objects, err := client.List(ctx, collection, options)
 		if apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err) {
 			return nil, wanted, -1

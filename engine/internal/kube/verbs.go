@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/http"
 	"net/url"
 	"slices"
@@ -79,7 +80,10 @@ func (c *Client) get(ctx context.Context, t Target, level rigour) (object.JSON, 
 // ListOptions narrows a list.
 type ListOptions struct {
 	Labels, Fields string
-	MetadataOnly   bool
+	// MetadataOnly leaves out all but the type and metadata, and from that managedFields and annotations of over 4 KiB.
+	MetadataOnly bool
+	// Wanted, if set, picks the objects that come in full. The others keep only their name and namespace.
+	Wanted func(name string) bool
 }
 
 func (o ListOptions) query() url.Values {
@@ -93,7 +97,7 @@ func (o ListOptions) query() url.Values {
 	return query
 }
 
-// List returns a collection's objects, each with its apiVersion and kind unless only metadata was asked for. A 404
+// List returns a collection's objects, each with its apiVersion and kind. A 404
 // counts as an empty list on the same proof as in Get.
 func (c *Client) List(ctx context.Context, t Target, options ListOptions) ([]object.JSON, error) {
 	r := request{method: http.MethodGet, path: t.path(), query: options.query()}
@@ -106,6 +110,9 @@ func (c *Client) List(ctx context.Context, t Target, options ListOptions) ([]obj
 	r.query.Set("limit", strconv.Itoa(pageSize))
 	if options.MetadataOnly {
 		r.accept = acceptMetaList
+	}
+	if options.MetadataOnly || options.Wanted != nil {
+		r.read = func(body io.Reader) ([]byte, error) { return thinList(body, options.thin) }
 	}
 	// Items of built-in kinds come without their type.
 	typed := `{"kind":"` + t.Resource.Kind + `","apiVersion":"` + t.Resource.APIVersion() + `",`

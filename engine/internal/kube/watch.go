@@ -18,6 +18,8 @@ const (
 	pollInterval = 500 * time.Millisecond
 	// refusedInterval paces the reads that stand in for a watch which the server refuses for now.
 	refusedInterval = 2 * time.Second
+	// largestBystander is the size up to which a watch keeps an object that nobody has asked about. It may be another's.
+	largestBystander = 32 << 10
 )
 
 // Watcher follows objects through one shared watch for each resource and namespace. Watches take no request slot.
@@ -38,6 +40,8 @@ func NewWatcher(ctx context.Context, client *Client) *Watcher {
 type State struct {
 	Object  object.JSON
 	Deleted bool
+	// abridged is true if Object holds only the version, and has to be read again.
+	abridged bool
 }
 
 // stream holds the latest state of each object that changed after the version `since`, so it needs no initial list. If
@@ -49,8 +53,9 @@ type stream struct {
 	since string
 	epoch int
 	// polls counts the times that followers were told to read, since the watch was refused.
-	polls     int
-	latest    map[string]State
+	polls  int
+	latest map[string]State
+	// followers has an entry for every name that was ever asked about.
 	followers map[string]map[chan struct{}]bool
 }
 
@@ -75,7 +80,11 @@ func (w *Watcher) stream(ctx context.Context, t Target) (*stream, error) {
 // Prime makes sure that every change to the target from now on is seen, even if the object is gone by the time that
 // Follow is called.
 func (w *Watcher) Prime(ctx context.Context, t Target) error {
-	_, err := w.stream(ctx, t)
+	s, err := w.stream(ctx, t)
+	if err == nil {
+		_, unsubscribe := s.subscribe(t.Name)
+		unsubscribe()
+	}
 	return err
 }
 
@@ -98,7 +107,7 @@ func (w *Watcher) Follow(ctx context.Context, t Target, known object.JSON, visit
 		s.mu.Unlock()
 
 		fresh := seen && (version == "" || !NotOlder(version, state.Object.Version()))
-		if polls != polled || !seen && epoch != caughtUp && (since == "" || !NotOlder(version, since)) {
+		if polls != polled || fresh && state.abridged || !seen && epoch != caughtUp && (since == "" || !NotOlder(version, since)) {
 			if state.Object, err = w.client.get(ctx, t, strict); err != nil {
 				return err
 			}
@@ -253,7 +262,11 @@ func (s *stream) watch(ctx context.Context, client *Client, collection Target, v
 		version = obj.Version()
 		if eventType != "BOOKMARK" {
 			s.mu.Lock()
-			s.latest[obj.Name()] = State{Object: obj, Deleted: eventType == "DELETED"}
+			state := State{Object: obj, Deleted: eventType == "DELETED"}
+			if len(obj) > largestBystander && s.followers[obj.Name()] == nil {
+				state.Object, state.abridged = object.Encode(map[string]any{"metadata": map[string]any{"resourceVersion": version}}), true
+			}
+			s.latest[obj.Name()] = state
 			s.notify(obj.Name())
 			s.notify("")
 			s.mu.Unlock()
