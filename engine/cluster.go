@@ -2,7 +2,9 @@ package engine
 
 import (
 	"context"
+	"fmt"
 	"sync"
+	"time"
 
 	"k8s.io/client-go/rest"
 
@@ -27,6 +29,9 @@ func Connect(config *rest.Config, namespace string) (*Cluster, error) {
 	return &Cluster{client: client, namespace: namespace}, nil
 }
 
+// Server returns the address of the API server, without credentials.
+func (c *Cluster) Server() string { return c.client.Server() }
+
 // survey starts asking the cluster about itself, so that its round trips overlap with reading the input.
 func (c *Cluster) survey(ctx context.Context, concurrency int) func() (planner.Cluster, error) {
 	survey := sync.OnceValues(func() (planner.Cluster, error) { return planner.Survey(ctx, c.client.WithConcurrency(concurrency)) })
@@ -44,8 +49,34 @@ const (
 	needCheckedObjects
 )
 
-// gather returns the input's bundle and the cluster's survey.
+// windDown is how long reading an input may take to clean up after its context has ended.
+const windDown = time.Second
+
+// gather returns the input's bundle and the cluster's survey. It returns soon after the context ends, even if reading is
+// stuck where no context reaches, as on a pipe that nobody writes to.
 func (c *Cluster) gather(ctx context.Context, in Input, concurrency int, need demand) (*pipeline.Bundle, planner.Cluster, error) {
+	var bundle *pipeline.Bundle
+	var surveyed planner.Cluster
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		bundle, surveyed, err = c.loadAndSurvey(ctx, in, concurrency, need)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return bundle, surveyed, err
+	case <-ctx.Done():
+	}
+	select {
+	case err := <-done:
+		return bundle, surveyed, err
+	case <-time.After(windDown):
+		return nil, planner.Cluster{}, fmt.Errorf("reading the input: %w", ctx.Err())
+	}
+}
+
+func (c *Cluster) loadAndSurvey(ctx context.Context, in Input, concurrency int, need demand) (*pipeline.Bundle, planner.Cluster, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	survey := c.survey(ctx, concurrency)

@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // the one provider that kubectl still has built in
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -20,12 +22,29 @@ type clusterFlags struct {
 	overrides  clientcmd.ConfigOverrides
 }
 
+// commonConnectionFlags has the help of the connection flags that --help lists. The others work, but would bury kx's own.
+var commonConnectionFlags = map[string]string{
+	"kubeconfig":      "kubeconfig `file`, instead of $KUBECONFIG; kubectl's other connection flags work too",
+	"context":         "kubeconfig context to use, by `name`",
+	"as":              "`user` to impersonate",
+	"as-group":        "`group` to impersonate (repeatable)",
+	"server":          "`address` of the API server",
+	"token":           "bearer `token` for the API server",
+	"request-timeout": "`limit` for one try of one request; 0 means 70s",
+}
+
 func (f *clusterFlags) register(cmd *cobra.Command) {
-	flags := cmd.Flags()
-	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "kubeconfig `file`, instead of $KUBECONFIG")
-	flags.StringVar(&f.overrides.CurrentContext, "context", "", "kubeconfig context to use, by `name`")
-	flags.StringVar(&f.overrides.AuthInfo.Impersonate, "as", "", "`user` to impersonate")
-	flags.StringArrayVar(&f.overrides.AuthInfo.ImpersonateGroups, "as-group", nil, "`group` to impersonate (repeatable)")
+	names := clientcmd.RecommendedConfigOverrideFlags("")
+	names.ContextOverrideFlags.Namespace.LongName = "" // -n belongs to the input
+	names.ClusterOverrideFlags.APIServer.ShortName = "s"
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	clientcmd.BindOverrideFlags(&f.overrides, flags, names)
+	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "")
+	flags.VisitAll(func(flag *pflag.Flag) {
+		usage, common := commonConnectionFlags[flag.Name]
+		flag.Usage, flag.Hidden = cmp.Or(usage, flag.Usage), !common
+		cmd.Flags().AddFlag(flag)
+	})
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("context",
 		func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
 			config, _ := f.loader().RawConfig() // nothing to complete, then
@@ -36,7 +55,10 @@ func (f *clusterFlags) register(cmd *cobra.Command) {
 func (f *clusterFlags) loader() clientcmd.ClientConfig {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath, rules.WarnIfAllMissing = f.kubeconfig, false
-	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &f.overrides)
+	// Given a timeout, client-go would no longer fall back to a pod's service account, so connect sets it.
+	overrides := f.overrides
+	overrides.Timeout = ""
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &overrides)
 }
 
 // connection is a cluster, and how to name it to the user.
@@ -56,17 +78,26 @@ func (f *clusterFlags) connect() (connection, error) {
 	// client-go's in-cluster configuration leaves impersonation out.
 	if user := f.overrides.AuthInfo; user.Impersonate != "" {
 		config.Impersonate.UserName, config.Impersonate.Groups = user.Impersonate, user.ImpersonateGroups
+		config.Impersonate.UID = cmp.Or(user.ImpersonateUID, config.Impersonate.UID)
 	}
+	if config.Timeout, err = clientcmd.ParseTimeout(cmp.Or(f.overrides.Timeout, "0")); err != nil || config.Timeout < 0 {
+		return connection{}, fmt.Errorf("--request-timeout takes a duration such as 30s, not %q", f.overrides.Timeout)
+	}
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return writeSpotter{next} })
 	config.UserAgent = "kx/" + buildVersion()
 	namespace, _, err := loader.Namespace()
 	if err != nil {
 		return connection{}, fmt.Errorf("reading the kubeconfig: %w", err)
 	}
-	raw, _ := loader.RawConfig() // it has just been loaded
-	label := config.Host
-	if context := cmp.Or(f.overrides.CurrentContext, raw.CurrentContext); context != "" {
-		label = fmt.Sprintf("context %q", context)
-	}
 	cluster, err := engine.Connect(config, namespace)
-	return connection{cluster, label}, err
+	if err != nil {
+		return connection{}, err
+	}
+	raw, _ := loader.RawConfig() // it has just been loaded
+	context := cmp.Or(f.overrides.CurrentContext, raw.CurrentContext)
+	// The context's name would mislead where a flag points elsewhere.
+	if context == "" || f.overrides.ClusterInfo.Server != "" || f.overrides.Context.Cluster != "" {
+		return connection{cluster, cluster.Server()}, nil
+	}
+	return connection{cluster, fmt.Sprintf("context %q", context)}, nil
 }

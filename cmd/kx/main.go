@@ -6,8 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
+	"time"
 
 	"github.com/kx-engine/kx/cmd/kx/internal/view"
 )
@@ -18,10 +17,14 @@ type exitCode int
 func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	// The first signal stops the run cleanly; a second one kills it.
-	context.AfterFunc(ctx, stop)
-	os.Exit(run(ctx, os.Args, view.NewTerminal(os.Stdin, os.Stdout, os.Stderr)))
+	t := view.NewTerminal(os.Stdin, os.Stdout, os.Stderr)
+	code, returned := untilSignal(func(ctx context.Context) int { return run(ctx, os.Args, t) })
+	if !returned {
+		// stderr may be the very thing that the command is stuck on.
+		time.AfterFunc(time.Second, func() { os.Exit(code) })
+		t.Fail("interrupted")
+	}
+	os.Exit(code)
 }
 
 // run is the one place where an error becomes a message and an exit status.
@@ -35,6 +38,8 @@ func run(ctx context.Context, args []string, t *view.Terminal) int {
 		return 0
 	case errors.As(err, &code):
 		return int(code)
+	case onlyBrokenPipe(err):
+		return exitBrokenPipe
 	case errors.Is(err, context.Canceled):
 		t.Fail("interrupted")
 	default:
