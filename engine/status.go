@@ -1,15 +1,29 @@
 package engine
 
 import (
+	"cmp"
 	"context"
+	"iter"
+	"reflect"
+	"time"
 
+	"github.com/kx-engine/kx/engine/internal/apply"
+	"github.com/kx-engine/kx/engine/internal/pipeline"
 	"github.com/kx-engine/kx/engine/internal/planner"
+	"github.com/kx-engine/kx/engine/internal/readiness"
 )
+
+// EventUnknown takes the place of EventReady where an object does not say whether it is ready. The run goes on.
+const EventUnknown EventType = apply.Unknown
+
+// watchInterval is the pause between two readings by WatchStatus.
+const watchInterval = 2 * time.Second
 
 // Health is the state of one installed object: "ready", "progressing", "failed", "missing" or "unknown".
 type Health struct {
 	Ref
-	State   string `json:"state"`
+	State string `json:"state"`
+	// Message says what the state rests on. Further lines give causes: reasons of pods, events and the end of a log.
 	Message string `json:"message"`
 }
 
@@ -25,7 +39,34 @@ func (c *Cluster) Status(ctx context.Context, in Input) (*Status, error) {
 	if err != nil {
 		return nil, err
 	}
-	objects, outputs, err := planner.Status(ctx, survey, bundle, c.namespace)
+	return c.status(ctx, bundle, survey)
+}
+
+// WatchStatus reads the input once, and the installation every two seconds. It yields the first status and each that
+// differs from the one before. The sequence ends with an error, which may be the context's.
+func (c *Cluster) WatchStatus(ctx context.Context, in Input) iter.Seq2[*Status, error] {
+	return func(yield func(*Status, error) bool) {
+		bundle, survey, err := c.gather(ctx, in, 0, needMembers)
+		for last := (*Status)(nil); err == nil; survey, err = c.survey(ctx, 0)() {
+			var status *Status
+			if status, err = c.status(ctx, bundle, survey); err != nil {
+				break
+			}
+			if !reflect.DeepEqual(status, last) && !yield(status, nil) {
+				return
+			}
+			last = status
+			select {
+			case <-time.After(watchInterval):
+			case <-ctx.Done():
+			}
+		}
+		yield(nil, cmp.Or(ctx.Err(), err))
+	}
+}
+
+func (c *Cluster) status(ctx context.Context, bundle *pipeline.Bundle, survey planner.Cluster) (*Status, error) {
+	objects, outputs, err := planner.Status(ctx, survey, &readiness.Diagnoser{Client: c.client}, bundle, c.namespace)
 	if err != nil {
 		return nil, publicError(err, bundle.Secrets)
 	}

@@ -2,7 +2,9 @@ package apply
 
 import (
 	"context"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/kx-engine/kx/engine/internal/kube"
@@ -11,8 +13,18 @@ import (
 	"github.com/kx-engine/kx/internal/object"
 )
 
-// statusGrace is how long a new custom resource that something depends on gets to show a first status.
-const statusGrace = 5 * time.Second
+// Unknown is the type of the event that ends a wait in which kx could not tell whether the object is ready.
+const Unknown = "unknown"
+
+const (
+	// statusGrace is how long a new custom resource gets to say how it is.
+	statusGrace = 5 * time.Second
+	// setbackGrace is how long a controller gets to withdraw a failure that the run may have mended.
+	setbackGrace = 30 * time.Second
+	// A wait's causes are looked for after firstInquiry, and then at least once in every rarestInquiry.
+	firstInquiry  = 2 * time.Second
+	rarestInquiry = 15 * time.Second
+)
 
 // hopelessError is a state that waiting will not mend.
 type hopelessError string
@@ -47,62 +59,161 @@ func (r *run) follow(ctx context.Context, t *task, visit func(kube.State) bool) 
 }
 
 func (r *run) awaitReadiness(ctx context.Context, t *task) error {
-	verdict := readiness.Judge(ctx, r.client, t.current(), t.Options)
-	graceEnds := time.Now().Add(r.grace(t))
-	for verdict.State == readiness.Pending || verdict.State == readiness.Unknown && time.Now().Before(graceEnds) {
-		var err error
-		if verdict, err = r.awaitNextState(ctx, t, verdict, graceEnds); err != nil {
-			return err
-		}
+	w := &readinessWait{run: r, task: t, begun: time.Now()}
+	if r.mayHaveMended(t) {
+		w.oldSetback = readiness.Setback(t.current())
+	}
+	verdict, err := w.await(ctx)
+	if err != nil {
+		return err
 	}
 	t.NoteCompletion(t.current())
-	worthSaying := t.awaiting != "" || t.outcome.Type == Applied
 	switch {
 	case verdict.State == readiness.Failed:
 		return hopelessError(verdict.Message)
-	case verdict.State == readiness.Unknown && worthSaying:
-		r.emit(Event{Type: Ready, Object: t.Ref, Message: "readiness unknown: " + verdict.Message})
-	case verdict.State == readiness.Ready && worthSaying || t.awaiting != "":
+	case verdict.State == readiness.Unknown:
+		r.emit(Event{Type: Unknown, Object: t.Ref, Message: "readiness unknown: " + verdict.Message})
+	case verdict.State == readiness.Ready && t.outcome.Type == Applied || t.awaiting != "":
 		r.emit(Event{Type: Ready, Object: t.Ref, Message: verdict.Message})
 	}
 	return nil
 }
 
-// grace is what is left of the time for a first status.
-func (r *run) grace(t *task) time.Duration {
-	switch {
-	case !t.awaitedReady:
-		return 0
-	case t.Live.UID() != t.current().UID():
-		return statusGrace
+// mayHaveMended reports whether the run writes the task's object or something that it needs, such as a missing Secret.
+func (r *run) mayHaveMended(t *task) bool {
+	for _, edge := range t.After {
+		if needed := r.tasks[edge.Step]; needed.Role == plan.RoleObject && needed.Writes() {
+			return true
+		}
 	}
-	return min(statusGrace, statusGrace-time.Since(t.current().Query("metadata.creationTimestamp").Time()))
+	return t.outcome.Type == Applied
 }
 
-// awaitNextState waits until the verdict's state changes, or the grace of an unknown one ends.
-func (r *run) awaitNextState(ctx context.Context, t *task, from readiness.Verdict, graceEnds time.Time) (readiness.Verdict, error) {
+// readinessWait is one task's wait for its object to be ready.
+type readinessWait struct {
+	*run
+	task  *task
+	begun time.Time
+	// oldSetback is the failure that the object reported before this run could mend it.
+	oldSetback string
+
+	// mu guards what the wait says, since the causes of a stall come from another goroutine.
+	mu     sync.Mutex
+	what   string
+	causes []string
+}
+
+// await returns the verdict that the wait ends with.
+func (w *readinessWait) await(ctx context.Context) (readiness.Verdict, error) {
+	verdict := w.judge(ctx)
+	patience, waits := w.patience(ctx, verdict)
+	if waits {
+		defer w.explainStalls(ctx)()
+	}
+	for ; waits; patience, waits = w.patience(ctx, verdict) {
+		var deleted bool
+		var err error
+		if verdict, deleted, err = w.awaitNextState(ctx, verdict, patience); err != nil || deleted {
+			return verdict, err
+		}
+	}
+	return verdict, nil
+}
+
+func (w *readinessWait) judge(ctx context.Context) readiness.Verdict {
+	return w.diagnoser.Judge(ctx, w.task.Resource, w.task.current(), w.task.Options)
+}
+
+// patience reports whether a verdict is worth waiting out, and until when. The zero time means the run's own deadline.
+func (w *readinessWait) patience(ctx context.Context, verdict readiness.Verdict) (until time.Time, waits bool) {
+	t := w.task
+	switch {
+	case verdict.State == readiness.Pending:
+		return time.Time{}, true
+	case verdict.State == readiness.Failed && w.oldSetback != "" && w.oldSetback == readiness.Setback(t.current()):
+		until = w.begun.Add(setbackGrace)
+	case verdict.State != readiness.Unknown:
+		return until, false
+	case t.Live.UID() != t.current().UID():
+		if t.awaitedReady || w.diagnoser.ExpectsReport(ctx, t.Resource) {
+			until = w.begun.Add(statusGrace)
+		}
+	case t.awaitedReady:
+		age := max(w.begun.Sub(t.current().Query("metadata.creationTimestamp").Time()), 0)
+		until = w.begun.Add(statusGrace - age)
+	}
+	return until, time.Now().Before(until)
+}
+
+// awaitNextState waits until the verdict's state or the object's setback changes, or patience runs out.
+func (w *readinessWait) awaitNextState(ctx context.Context, from readiness.Verdict, patience time.Time) (verdict readiness.Verdict, deleted bool, err error) {
 	limited := ctx
-	if from.State == readiness.Unknown {
+	if !patience.IsZero() {
 		var cancel context.CancelFunc
-		limited, cancel = context.WithDeadline(ctx, graceEnds)
+		limited, cancel = context.WithDeadline(ctx, patience)
 		defer cancel()
 	}
-	r.waiting(t, from.Message)
-	verdict := from
-	err := r.follow(limited, t, func(state kube.State) bool {
-		verdict = readiness.Judge(ctx, r.client, t.current(), t.Options)
-		if state.Deleted && !verdict.Done() && verdict.State != readiness.Failed {
+	verdict = from
+	w.say(verdict)
+	err = w.follow(limited, w.task, func(state kube.State) bool {
+		verdict, deleted = w.judge(ctx), state.Deleted
+		if deleted && !verdict.Done() && verdict.State != readiness.Failed {
 			verdict = readiness.Verdict{State: readiness.Failed, Message: "it was deleted before kx saw it become ready"}
 		}
-		if verdict.State == from.State {
-			r.waiting(t, verdict.Message)
+		if deleted || verdict.State != from.State || verdict.State == readiness.Failed && readiness.Setback(w.task.current()) != w.oldSetback {
+			return true
 		}
-		return verdict.State != from.State
+		w.say(verdict)
+		return false
 	})
 	if limited.Err() != nil && ctx.Err() == nil {
-		return verdict, nil
+		err = nil
 	}
-	return verdict, err
+	return verdict, deleted, err
+}
+
+// say reports what the task waits for, unless it has just said so.
+func (w *readinessWait) say(verdict readiness.Verdict) {
+	what := verdict.Message
+	if verdict.State == readiness.Failed {
+		what = "it still reports the failure from before this run: " + what
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if what != w.task.awaiting {
+		w.task.awaiting, w.what = what, what
+		w.announce()
+	}
+}
+
+func (w *readinessWait) announce() {
+	w.emit(Event{Type: Waiting, Object: w.task.Ref, Message: strings.Join(append([]string{w.what}, w.causes...), "\n")})
+}
+
+// explainStalls looks for the causes of the wait, less often as it goes on, until the returned function is called.
+func (w *readinessWait) explainStalls(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var explaining sync.WaitGroup
+	explaining.Go(func() {
+		for {
+			select {
+			case <-time.After(min(max(time.Since(w.begun)/4, firstInquiry), rarestInquiry)):
+			case <-ctx.Done():
+				return
+			}
+			causes := w.diagnoser.Troubles(ctx, w.task.current())
+			w.mu.Lock()
+			if ctx.Err() == nil && !slices.Equal(causes, w.causes) {
+				w.causes = causes
+				w.announce()
+			}
+			w.mu.Unlock()
+		}
+	})
+	return func() {
+		cancel()
+		explaining.Wait()
+	}
 }
 
 // awaitDeletion waits until the object with that UID is gone. kx never removes a finalizer; it only names them.

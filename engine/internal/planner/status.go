@@ -3,6 +3,9 @@ package planner
 import (
 	"context"
 	"fmt"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/kx-engine/kx/engine/internal/graph"
 	"github.com/kx-engine/kx/engine/internal/graph/annotation"
@@ -20,7 +23,7 @@ type Health struct {
 }
 
 // Status reads what is installed: the members of the inventory if the bundle has a name, and else its objects.
-func Status(ctx context.Context, cluster Cluster, bundle *pipeline.Bundle, namespace string) ([]Health, []plan.Output, error) {
+func Status(ctx context.Context, cluster Cluster, diagnoser *readiness.Diagnoser, bundle *pipeline.Bundle, namespace string) ([]Health, []plan.Output, error) {
 	p, err := newPlanner(ctx, cluster, bundle, namespace, plan.Options{})
 	switch {
 	case err != nil:
@@ -48,9 +51,18 @@ func Status(ctx context.Context, cluster Cluster, bundle *pipeline.Bundle, names
 	}
 
 	health := make([]Health, len(members))
+	diagnoser.Secrets = p.Secrets
+	var judging errgroup.Group
+	judging.SetLimit(p.Server.Concurrency())
 	for i, it := range members {
-		state, message := p.healthOf(ctx, it)
-		health[i] = Health{it.Ref, state, p.Secrets.Text(message)}
+		judging.Go(func() error {
+			state, message := p.healthOf(ctx, diagnoser, it)
+			health[i] = Health{it.Ref, state, p.Secrets.Text(message)}
+			return ctx.Err()
+		})
+	}
+	if err := judging.Wait(); err != nil {
+		return nil, nil, err
 	}
 	lookup := plan.LiveLookup(ctx, p.Server)
 	for i := range p.Outputs {
@@ -63,7 +75,7 @@ func Status(ctx context.Context, cluster Cluster, bundle *pipeline.Bundle, names
 	return health, p.Outputs, nil
 }
 
-func (p *planner) healthOf(ctx context.Context, it *item) (state, message string) {
+func (p *planner) healthOf(ctx context.Context, diagnoser *readiness.Diagnoser, it *item) (state, message string) {
 	switch {
 	case it.unreadable != nil:
 		return "unknown", it.unreadable.Error()
@@ -71,6 +83,8 @@ func (p *planner) healthOf(ctx context.Context, it *item) (state, message string
 		return "unknown", "discovery of its group failed"
 	case it.Resource == nil:
 		return "missing", "its kind is not served"
+	case it.Live == nil && it.Entry.Lasting && it.Entry.UID != "":
+		return "missing", "a hook that is meant to stay, and is gone"
 	case it.Live == nil && it.Entry.Finished:
 		return "ready", "it completed and is gone"
 	case it.Live == nil && it.Entry.UID == "" && it.Entry.Digest != "":
@@ -79,7 +93,10 @@ func (p *planner) healthOf(ctx context.Context, it *item) (state, message string
 		return "missing", "it does not exist"
 	}
 	options, _ := annotation.Parse(annotation.Of(it.Live))
-	verdict := readiness.Judge(ctx, p.Server, it.Live, options)
+	verdict := diagnoser.Judge(ctx, it.Resource, it.Live, options)
+	if verdict.State == readiness.Pending || verdict.State == readiness.Failed {
+		verdict.Message = strings.Join(append([]string{verdict.Message}, diagnoser.Clues(ctx, it.Live)...), "\n")
+	}
 	return map[readiness.State]string{
 		readiness.Inert: "ready", readiness.Ready: "ready", readiness.Unknown: "unknown",
 		readiness.Pending: "progressing", readiness.Failed: "failed",

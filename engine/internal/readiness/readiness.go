@@ -24,7 +24,7 @@ const (
 	// Inert objects have nothing to become: they are ready once they exist.
 	Inert State = iota
 	Ready
-	// Unknown is a custom resource without a status. Many kinds never get one.
+	// Unknown objects do not say how they are, as with a custom resource that has no status.
 	Unknown
 	Pending
 	// Failed is hopeless: waiting will not help.
@@ -36,6 +36,8 @@ type Verdict struct {
 	State   State
 	Message string
 }
+
+const notObserved = "its controller has not seen this generation yet"
 
 // Done reports whether there is nothing left to wait for.
 func (v Verdict) Done() bool { return v.State == Inert || v.State == Ready }
@@ -55,7 +57,7 @@ func Judge(ctx context.Context, client kube.Reader, live object.JSON, options an
 	}
 	obj := live.Map()
 	if status, _ := obj["status"].(map[string]any); annotation.Outdated(obj, status) {
-		return Verdict{Pending, "its controller has not seen this generation yet"}
+		return Verdict{Pending, notObserved}
 	}
 	for _, condition := range options.WaitFor {
 		if met, seen := condition.Test(obj); !met {
@@ -83,7 +85,7 @@ func byKind(ctx context.Context, client kube.Reader, live object.JSON) Verdict {
 		return claim(ctx, client, live)
 	case "Pod.":
 		return pod(live)
-	case "Deployment.apps", "StatefulSet.apps", "DaemonSet.apps", "ReplicaSet.apps":
+	case "Deployment.apps", "StatefulSet.apps", "DaemonSet.apps", "ReplicaSet.apps", "ReplicationController.":
 		return workload(live)
 	}
 	if kinds.BuiltinGroup(group) {
@@ -175,7 +177,7 @@ func pod(live object.JSON) Verdict {
 	case "Succeeded":
 		return Verdict{Ready, "succeeded"}
 	case "Failed":
-		return Verdict{Failed, "the Pod failed: " + podTrouble(live)}
+		return Verdict{Failed, strings.TrimSuffix("the Pod failed: "+cmp.Or(live.Query("status.reason").Str, exitOf(live)), ": ")}
 	}
 	// A hook's pod is there to finish.
 	if live.Annotation("helm.sh/hook") != "" {
@@ -184,39 +186,40 @@ func pod(live object.JSON) Verdict {
 	return condition(live, "Ready")
 }
 
-func workload(live object.JSON) Verdict {
-	if live.Query("status.observedGeneration").Int() < live.Query("metadata.generation").Int() {
-		return Verdict{Pending, "its controller has not seen this generation yet"}
+// exitOf says how a pod's first failed container ended. It leaves out the container's own words, which may need masking.
+func exitOf(pod object.JSON) string {
+	for _, container := range containersOf(pod) {
+		if ended := container.Get("state.terminated"); ended.Get("exitCode").Int() != 0 {
+			return fmt.Sprintf("container %s exited with %d", container.Get("name").Str, ended.Get("exitCode").Int())
+		}
 	}
-	if live.Query("spec.paused").Bool() {
-		return Verdict{Ready, "paused"}
-	}
-	return generic(live.Map())
+	return ""
 }
 
-func custom(live object.JSON) Verdict {
-	obj := live.Map()
-	if status, _ := obj["status"].(map[string]any); len(status) == 0 {
-		return Verdict{Unknown, "it has no status"}
+// Setback returns the condition by which an object reports a failure that a later change can mend, or "". Controllers
+// leave such a condition standing for a while after that change, so compare it with the one from before.
+func Setback(live object.JSON) string {
+	for _, condition := range live.Query("status.conditions").Array() {
+		if condition.Get("reason").Str == "ProgressDeadlineExceeded" || condition.Get("type").Str == "Stalled" && condition.Get("status").Str == "True" {
+			return condition.Raw
+		}
 	}
-	if annotation.Outdated(obj, annotation.StatusCondition(obj, "Ready")) {
-		return Verdict{Pending, "its Ready condition describes an earlier generation"}
-	}
-	return generic(obj)
+	return ""
 }
 
-func generic(obj map[string]any) Verdict {
+// byKstatus leaves the verdict to the rules that Flux, kpt and Helm share.
+func byKstatus(obj map[string]any) Verdict {
 	result, err := kstatus.Compute(&unstructured.Unstructured{Object: obj})
 	switch {
 	case err != nil:
 		return Verdict{Unknown, "its status is of an unusual shape"}
 	case result.Status == kstatus.CurrentStatus:
 		return Verdict{Ready, result.Message}
-	case result.Status == kstatus.FailedStatus:
-		return Verdict{Failed, result.Message}
-	}
-	if result.Message == "" && len(result.Conditions) > 0 {
+	case result.Message == "" && len(result.Conditions) > 0:
 		result.Message = result.Conditions[0].Reason
+	}
+	if result.Status == kstatus.FailedStatus {
+		return Verdict{Failed, cmp.Or(result.Message, "stalled")}
 	}
 	return Verdict{Pending, cmp.Or(result.Message, "not ready yet")}
 }

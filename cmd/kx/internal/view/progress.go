@@ -39,10 +39,15 @@ type Progress struct {
 	concluded map[engine.Ref]engine.EventType
 	waits     map[engine.Ref]wait
 	lastLine  time.Time
-	// unknown counts the objects whose readiness is unknown.
-	unknown int
+	// explained has the causes that have been printed for each object.
+	explained map[explanation]bool
 	// drawn is the height of the block on the screen.
 	drawn int
+}
+
+type explanation struct {
+	object engine.Ref
+	causes string
 }
 
 type wait struct {
@@ -57,7 +62,7 @@ func StartProgress(t *Terminal, plan *engine.Plan, asJSON bool) *Progress {
 		t: t, total: len(plan.Changes), start: time.Now(), lastLine: time.Now(),
 		live:     WidthOf(t.Err) > 0 && os.Getenv("TERM") != "dumb" && !asJSON,
 		stopping: make(chan struct{}), stopped: make(chan struct{}),
-		concluded: map[engine.Ref]engine.EventType{}, waits: map[engine.Ref]wait{},
+		concluded: map[engine.Ref]engine.EventType{}, waits: map[engine.Ref]wait{}, explained: map[explanation]bool{},
 	}
 	if asJSON {
 		p.events = json.NewEncoder(t.Out)
@@ -83,9 +88,7 @@ func StartProgress(t *Terminal, plan *engine.Plan, asJSON bool) *Progress {
 func (p *Progress) Stop() time.Duration {
 	close(p.stopping)
 	<-p.stopped
-	if p.draw(nil); p.live && p.unknown > 0 {
-		p.print(p.t.ErrColor.Dim(fmt.Sprintf("readiness unknown for %d without a status; kx status lists them", p.unknown)))
-	}
+	p.draw(nil)
 	return time.Since(p.start)
 }
 
@@ -100,13 +103,16 @@ func (p *Progress) Event(event engine.Event) {
 		p.print(p.t.ErrColor.Dim(Printable(event.Message)))
 		return
 	case engine.EventWaiting:
-		p.waits[event.Object], worthALine = wait{cmp.Or(earlier.since, event.Time), event.Message, earlier.logged}, false
-	case engine.EventReady:
-		if strings.HasPrefix(event.Message, "readiness unknown") {
-			p.unknown++
-		} else if earlier.logged == "" {
-			worthALine = false
+		what, causes, _ := strings.Cut(event.Message, "\n")
+		current := wait{cmp.Or(earlier.since, event.Time), what, earlier.logged}
+		// Causes stay on the screen, so each is printed once.
+		said := explanation{event.Object, causes}
+		if worthALine = causes != "" && !p.explained[said]; worthALine {
+			p.explained[said], current.logged = true, what
 		}
+		p.waits[event.Object] = current
+	case engine.EventReady, engine.EventUnknown:
+		worthALine = worthALine && earlier.logged != ""
 	default:
 		p.concluded[event.Object] = event.Type
 		worthALine = event.Type == engine.EventFailed || worthALine && event.Type != engine.EventUnchanged
@@ -129,14 +135,14 @@ func eventLine(event engine.Event, color Palette, width int) string {
 	switch event.Type {
 	case engine.EventFailed:
 		paint = color.Red
-	case engine.EventSkipped, engine.EventWaiting:
+	case engine.EventSkipped, engine.EventWaiting, engine.EventUnknown:
 		paint = color.Yellow
 	}
 	line := paint(fmt.Sprintf("%-9s", event.Type)) + " " + OneLine(event.Object.String())
 	if event.Type == engine.EventFailed {
 		return line + "\n" + wrap(Printable(event.Message), "    ", width)
 	}
-	return strings.TrimSuffix(line+": "+OneLine(event.Message), ": ")
+	return strings.TrimSuffix(line+": "+withCauses(event.Message, width), ": ")
 }
 
 func (p *Progress) tick() {
