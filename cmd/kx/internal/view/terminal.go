@@ -1,7 +1,6 @@
 package view
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"os"
@@ -40,8 +39,7 @@ func (t *Terminal) Note(event engine.Event) {
 
 // JSON writes an indented document to stdout.
 func (t *Terminal) JSON(value any) error {
-	encoder := json.NewEncoder(t.Out)
-	encoder.SetEscapeHTML(false)
+	encoder := NewJSONEncoder(t.Out)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(value)
 }
