@@ -14,6 +14,10 @@ type Lint struct {
 	*engine.LintResult
 	// Strict makes warnings fail too.
 	Strict bool
+	// Project is the path of the kx.yaml, if one was read.
+	Project string
+	// Root is the absolute path of the repository, if there is one. Code hosts take paths from there.
+	Root string
 }
 
 func (r Lint) Print(t *view.Terminal, format string) error {

@@ -5,13 +5,11 @@ import (
 	"encoding/xml"
 	"fmt"
 	"io"
-	"net/url"
 	"path/filepath"
 	"strings"
 
 	"github.com/kx-engine/kx/cmd/kx/internal/view"
 	"github.com/kx-engine/kx/engine"
-	"github.com/kx-engine/kx/internal/lintrule"
 )
 
 // fullMessage is for the formats that have no place of their own for the object and the field.
@@ -28,6 +26,7 @@ func (r Lint) writeGitHub(w io.Writer) {
 	message := strings.NewReplacer("%", "%25", "\n", "%0A")
 	property := strings.NewReplacer("%", "%25", "\n", "%0A", ":", "%3A", ",", "%2C")
 	for _, f := range r.Findings {
+		f = r.inRepository(f)
 		var place string
 		if f.File != "" {
 			place = "file=" + property.Replace(view.Printable(filepath.ToSlash(f.File))) + ","
@@ -37,52 +36,6 @@ func (r Lint) writeGitHub(w io.Writer) {
 		}
 		fmt.Fprintf(w, "::%s %stitle=%s::%s\n", levels[f.Severity], place, property.Replace(view.Printable(f.Rule)), message.Replace(fullMessage(f)))
 	}
-}
-
-type sarifNode = map[string]any
-
-// sarif returns a SARIF 2.1.0 log.
-func (r Lint) sarif() sarifNode {
-	levels := map[engine.Severity]string{engine.SeverityError: "error", engine.SeverityWarning: "warning", engine.SeverityInfo: "note"}
-	// Even in plain text, SARIF reads {0} as a placeholder and [text](target) as a link.
-	literal := strings.NewReplacer("{", "{{", "}", "}}", "](", "] (")
-	rules, results, indexes := []sarifNode{}, []sarifNode{}, map[string]int{}
-	for _, f := range r.Findings {
-		if _, listed := indexes[f.Rule]; !listed {
-			indexes[f.Rule] = len(rules)
-			summary := cmp.Or(lintrule.Summary(f.Rule), "A result of one of the project's own steps.")
-			rules = append(rules, sarifNode{"id": view.Printable(f.Rule), "shortDescription": sarifNode{"text": summary}})
-		}
-		results = append(results, sarifNode{
-			"ruleId": view.Printable(f.Rule), "ruleIndex": indexes[f.Rule], "level": levels[f.Severity],
-			"message": sarifNode{"text": literal.Replace(fullMessage(f))},
-			// Code scanning refuses a result without a place, and shows none without a line.
-			"locations": []sarifNode{{"physicalLocation": sarifNode{
-				"artifactLocation": sarifNode{"uri": sarifURI(f.File)},
-				"region":           sarifNode{"startLine": max(f.Line, 1), "startColumn": max(f.Column, 1)},
-			}}},
-		})
-	}
-	return sarifNode{
-		"$schema": "https://json.schemastore.org/sarif-2.1.0.json",
-		"version": "2.1.0",
-		"runs": []sarifNode{{
-			"tool":       sarifNode{"driver": sarifNode{"name": "kx", "rules": rules}},
-			"columnKind": "unicodeCodePoints",
-			"results":    results,
-		}},
-	}
-}
-
-func sarifURI(file string) string {
-	if u, err := url.Parse(file); err == nil && (u.Scheme == "http" || u.Scheme == "https") {
-		return u.String()
-	}
-	u := url.URL{Path: filepath.ToSlash(filepath.Clean(file))}
-	if filepath.IsAbs(file) {
-		u.Scheme, u.Path = "file", "/"+strings.TrimPrefix(u.Path, "/")
-	}
-	return u.String()
 }
 
 type junitSuite struct {
