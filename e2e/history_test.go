@@ -105,9 +105,9 @@ func TestRunWithoutChangesStoresNothing(t *testing.T) {
 func TestHistoryKeepsTheNewestAndTheLastGood(t *testing.T) {
 	s := begin(t)
 	s.project("history: 2", "sources: [{name: app, path: app.yaml}]")
-	s.install(configMap("a", "n: good"))
+	s.install(configMap("a", "state: good"))
 	for n := range 3 {
-		s.manifests(configMap("a", fmt.Sprintf("n: bad%d", n)), with(job(fmt.Sprint("j", n)), failing))
+		s.manifests(configMap("a", fmt.Sprintf("state: bad%d", n)), with(job(fmt.Sprint("j", n)), failing))
 		s.tryApply().fails()
 	}
 	s.revisions("1 succeeded", "3 failed", "4 failed")
@@ -115,7 +115,7 @@ func TestHistoryKeepsTheNewestAndTheLastGood(t *testing.T) {
 	s.byName(unattended("rollback", "2")...).fails("no revision 2", "1, 3, 4")
 
 	s.byName(unattended("rollback")...).ok()
-	s.expect("ConfigMap/a", "data.n", "good")
+	s.expect("ConfigMap/a", "data.state", "good")
 	assert.Empty(t, s.names("Job"))
 	s.revisions("4 failed", "5 succeeded")
 }
