@@ -3,6 +3,7 @@ package pipeline
 import (
 	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/engine/internal/project"
+	"github.com/kx-engine/kx/engine/internal/release"
 	"github.com/kx-engine/kx/engine/internal/secret"
 )
 
@@ -25,6 +26,8 @@ type Bundle struct {
 	// History is how many revisions to keep. It is nil unless the project says.
 	History *int
 	Secrets *secret.Set
+	// Releases has what a plan must know of each chart that was rendered for a cluster.
+	Releases []release.Chart
 
 	edits []edit
 }

@@ -82,6 +82,10 @@ type Plan struct {
 	// Bookkeeping is true where the inventory must be written even if no object is.
 	Bookkeeping bool   `json:"bookkeeping,omitempty"`
 	Environment string `json:"environment,omitempty"`
+	// Charts has what the run's charts looked up, and what is to be remembered of them. AllCharts is true if the
+	// installation has no others.
+	Charts    []release.Chart `json:"charts,omitempty"`
+	AllCharts bool            `json:"allCharts,omitempty"`
 	// Draft is nil in a plan of kx releases that kept no history.
 	Draft *Draft `json:"draft,omitempty"`
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/graph/annotation"
 	"github.com/kx-engine/kx/engine/internal/kube"
+	"github.com/kx-engine/kx/engine/internal/release"
 	"github.com/kx-engine/kx/engine/internal/secret"
 	"github.com/kx-engine/kx/internal/object"
 )
@@ -49,6 +50,9 @@ func (p *Plan) bodies() (bodies []object.JSON) {
 
 // holdsSecrets reports whether the plan has a Secret's data, or anywhere else a value that it masks.
 func (p *Plan) holdsSecrets() bool {
+	if slices.ContainsFunc(p.Charts, func(chart release.Chart) bool { return chart.Sensitive && chart.Memory != nil }) {
+		return true
+	}
 	return slices.ContainsFunc(p.bodies(), func(body object.JSON) bool {
 		hasData := len(body.Query("data").Map()) > 0 || len(body.Query("stringData").Map()) > 0
 		return body.Query("kind").Str == "Secret" && body.Query("apiVersion").Str == "v1" && hasData || p.Secrets.Shows(body)

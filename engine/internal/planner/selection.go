@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/kx-engine/kx/engine/internal/pipeline"
 	"github.com/kx-engine/kx/engine/internal/project"
@@ -17,6 +18,7 @@ func (p *planner) partial() bool { return len(p.Options.Only)+len(p.Options.Skip
 
 // selects reports whether a source takes part in the run.
 func (p *planner) selects(source string) bool {
+	source = strings.TrimSuffix(source, release.NamespaceSuffix)
 	return (len(p.Options.Only) == 0 || glob.MatchAny(p.Options.Only, source)) && !glob.MatchAny(p.Options.Skip, source)
 }
 
