@@ -65,7 +65,7 @@ func StartProgress(t *Terminal, plan *engine.Plan, asJSON bool) *Progress {
 		concluded: map[engine.Ref]engine.EventType{}, waits: map[engine.Ref]wait{}, explained: map[explanation]bool{},
 	}
 	if asJSON {
-		p.events = json.NewEncoder(t.Out)
+		p.events = NewJSONEncoder(t.Out)
 		p.events.SetEscapeHTML(false)
 	}
 	go func() {
