@@ -43,6 +43,8 @@ type Result struct {
 	// Outcomes has each object's last word, in the plan's order: applied, unchanged, deleted, failed or skipped.
 	Outcomes []Event
 	Outputs  map[string]Output
+	// ReadinessUnknown lists the objects that were waited for and did not say whether they are ready.
+	ReadinessUnknown []Ref
 	// Revision is the number of the revision that the run stored, or 0.
 	Revision int
 	// Rollback is set where the run failed and ApplyOptions.RollbackOnFailure took effect.
@@ -69,8 +71,14 @@ func (c *Cluster) Apply(ctx context.Context, p *Plan, options ApplyOptions) (*Re
 	}
 	run := apply.Options{NoWait: options.NoWait && !options.RollbackOnFailure, Timeout: options.Timeout, Spent: options.Spent}
 	run.Immediate = !p.tried.Swap(true) && options.Immediate
-	if options.OnEvent != nil {
-		run.Emit = func(event apply.Event) { options.OnEvent(publishEvent(event)) }
+	unknown := map[Ref]bool{}
+	run.Emit = func(event apply.Event) {
+		if event.Type == apply.Unknown {
+			unknown[Ref(event.Object)] = true
+		}
+		if options.OnEvent != nil {
+			options.OnEvent(publishEvent(event))
+		}
 	}
 	done, err := apply.Run(ctx, c.client.WithConcurrency(options.Concurrency), p.plan, run)
 	if err = publicError(err, p.plan.Secrets); done == nil {
@@ -79,6 +87,9 @@ func (c *Cluster) Apply(ctx context.Context, p *Plan, options ApplyOptions) (*Re
 	result := &Result{Outputs: publishOutputs(done.Outputs), Revision: done.Revision}
 	for _, outcome := range done.Outcomes {
 		result.Outcomes = append(result.Outcomes, publishEvent(outcome))
+		if unknown[Ref(outcome.Object)] {
+			result.ReadinessUnknown = append(result.ReadinessUnknown, Ref(outcome.Object))
+		}
 	}
 	// After Ctrl-C or a lost lock, the installation is no longer this run's to change.
 	if err != nil && options.RollbackOnFailure && ctx.Err() == nil && !errors.Is(err, release.ErrLockLost) {

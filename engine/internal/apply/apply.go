@@ -122,7 +122,7 @@ func (r *run) execute(ctx context.Context) (*Result, error) {
 	r.client = client.Patient()
 	r.watcher = kube.NewWatcher(ctx, r.client)
 	r.bodies = r.Bodies(r.client)
-	r.diagnoser.Client = client
+	r.diagnoser.Client, r.diagnoser.Secrets = client, r.Secrets
 	defer r.unlock(ctx)
 	if err := r.begin(ctx, fresh); err != nil {
 		return nil, err
