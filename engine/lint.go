@@ -13,6 +13,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/lint"
 	"github.com/kx-engine/kx/engine/internal/lint/schema"
 	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/engine/internal/pipeline"
 	"github.com/kx-engine/kx/engine/internal/project"
 	"github.com/kx-engine/kx/internal/object/kinds"
 )
@@ -53,36 +54,64 @@ func (r *LintResult) Excerpt(f Finding) (string, bool) {
 // wrong with the input is among the findings, unreadable files too. The error is for unusable options and for a context
 // that has ended.
 func Lint(ctx context.Context, in Input, options LintOptions) (*LintResult, error) {
-	minor, err := parseKubeMinor(options.KubeVersion)
+	l, err := newLinter(ctx, options)
 	if err != nil {
 		return nil, err
 	}
-	if slices.Contains(options.CRDs, "-") {
-		return nil, errors.New("--crds takes a file, a directory or a URL, not standard input")
-	}
-	bundle, err := load(ctx, in, loadOptions{checks: true, keepGoing: true, capabilities: func(context.Context) (string, []string, error) {
-		return fmt.Sprintf("v1.%d.0", minor), defaultAPIs(minor), nil
-	}})
+	bundle, err := l.load(ctx, in)
 	if err != nil {
 		return nil, err
 	}
-	crds, unreadable, err := loadCRDs(ctx, options.CRDs)
-	if err != nil {
-		return nil, err
-	}
-	result, err := lint.Run(ctx, lint.Input{
-		Input: graph.Input{Objects: bundle.Objects, DependsOn: bundle.DependsOn, Charts: bundle.Charts, Namespace: bundle.Namespace},
-		CRDs:  crds, Findings: slices.Concat(bundle.Findings, unreadable),
-		KubeMinor: minor, Off: bundle.LintOff, Secrets: bundle.Secrets,
-	})
+	bundle.Findings = slices.Concat(bundle.Findings, l.unreadable)
+	checked, err := l.check(ctx, bundle, nil)
 	if err != nil {
 		return nil, err
 	}
 	return &LintResult{
-		Findings: findings(result.Findings), KubeVersion: fmt.Sprintf("1.%d", minor),
-		Checked: len(bundle.Objects) - result.Unchecked, Unchecked: result.Unchecked,
+		Findings: findings(checked.Findings), KubeVersion: l.version(),
+		Checked: len(bundle.Objects) - checked.Unchecked, Unchecked: checked.Unchecked,
 		excerpts: sync.OnceValue(func() *lint.Excerpts { return lint.NewExcerpts(bundle.Objects, bundle.Secrets) }),
 	}, nil
+}
+
+// linter is the cluster that LintOptions describe.
+type linter struct {
+	minor int
+	crds  []*manifest.Object
+	// unreadable says which of the options' CRDs could not be read.
+	unreadable manifest.Findings
+}
+
+func newLinter(ctx context.Context, options LintOptions) (l linter, err error) {
+	if l.minor, err = parseKubeMinor(options.KubeVersion); err != nil {
+		return l, err
+	}
+	if slices.Contains(options.CRDs, "-") {
+		return l, errors.New("--crds takes a file, a directory or a URL, not standard input")
+	}
+	l.crds, l.unreadable, err = loadCRDs(ctx, options.CRDs)
+	return l, err
+}
+
+func (l linter) version() string { return fmt.Sprintf("1.%d", l.minor) }
+
+func (l linter) load(ctx context.Context, in Input) (*pipeline.Bundle, error) {
+	return load(ctx, in, l.loadOptions())
+}
+
+func (l linter) loadOptions() loadOptions {
+	return loadOptions{checks: true, keepGoing: true, capabilities: func(context.Context) (string, []string, error) {
+		return fmt.Sprintf("v1.%d.0", l.minor), defaultAPIs(l.minor), nil
+	}}
+}
+
+// check lints a bundle. moreCRDs count where neither the bundle nor the options have one for a kind.
+func (l linter) check(ctx context.Context, bundle *pipeline.Bundle, moreCRDs []*manifest.Object) (lint.Result, error) {
+	return lint.Run(ctx, lint.Input{
+		Input: graph.Input{Objects: bundle.Objects, DependsOn: bundle.DependsOn, Charts: bundle.Charts, Namespace: bundle.Namespace},
+		CRDs:  slices.Concat(l.crds, moreCRDs), Findings: bundle.Findings,
+		KubeMinor: l.minor, Off: bundle.LintOff, Secrets: bundle.Secrets,
+	})
 }
 
 func parseKubeMinor(version string) (int, error) {
