@@ -64,6 +64,8 @@ type Plan struct {
 	Name string `json:"name,omitempty"`
 	// RollbackTo is the revision that the plan goes back to, if it is a rollback.
 	RollbackTo int `json:"rollbackTo,omitempty"`
+	// Risks is what a reviewer must not miss, the gravest category first.
+	Risks []Risk `json:"risks,omitempty"`
 	// Changes is in the order of execution.
 	Changes  []Change          `json:"changes"`
 	Outputs  map[string]Output `json:"outputs"`
@@ -201,7 +203,7 @@ func publish(made *plan.Plan, bundle *pipeline.Bundle, err error) (*Plan, error)
 	}
 	p := &Plan{
 		Name: made.Installation.Name, Changes: []Change{}, Outputs: publishOutputs(made.Outputs),
-		Warnings: warnings(made), plan: made, tried: &atomic.Bool{},
+		Warnings: warnings(made), Risks: publishRisks(made.Risks), plan: made, tried: &atomic.Bool{},
 	}
 	if made.Draft != nil {
 		p.RollbackTo = made.Draft.RollbackTo

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -92,7 +91,7 @@ func (e *execution) execute(ctx context.Context, t *view.Terminal, cluster conne
 	case result == nil:
 		return err
 	case e.format == "json":
-		return errors.Join(err, json.NewEncoder(t.Out).Encode(report.JSONSummary(result, err)))
+		return errors.Join(err, view.NewJSONEncoder(t.Out).Encode(report.JSONSummary(result, err)))
 	}
 	return errors.Join(err, view.WriteSummary(t, result, err == nil, elapsed), view.WriteRollback(t, result.Rollback))
 }

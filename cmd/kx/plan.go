@@ -72,7 +72,7 @@ type planCommand struct {
 	cluster clusterFlags
 	planFlags
 	timeout                                     time.Duration
-	format, out                                 string
+	format, out, against                        string
 	offline, detailedExitCode, plaintextSecrets bool
 }
 
@@ -84,6 +84,7 @@ func newPlanCommand(t *view.Terminal) *cobra.Command {
 		Short:   "Show what apply would do, and write nothing",
 		Example: `  kx plan -f vendor/
   kx plan --offline -f vendor/          # for a cluster that does not exist yet
+  kx plan --against origin/main         # what this branch changes, with no cluster
   kx plan -o markdown --out plan.kx     # review now, then: kx apply --plan plan.kx`,
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd, t) },
@@ -96,6 +97,7 @@ func newPlanCommand(t *view.Terminal) *cobra.Command {
 	flags := cmd.Flags()
 	flags.DurationVar(&c.timeout, "timeout", 0, "limit for planning (default none)")
 	flags.BoolVar(&c.offline, "offline", false, "plan for a cluster that does not exist yet")
+	flags.StringVar(&c.against, "against", "", "compare with the input at a git `revision`, with no cluster")
 	flags.StringVar(&c.out, "out", "", "save the plan to `file`, encrypted if "+planKeyVariable+" is set")
 	flags.BoolVar(&c.plaintextSecrets, "allow-plaintext-secrets", false, "let --out write Secret values without encryption")
 	flags.BoolVar(&c.detailedExitCode, "detailed-exitcode", false, "exit with 2 if there are changes")
@@ -126,6 +128,9 @@ func (c *planCommand) make(cmd *cobra.Command, t *view.Terminal) (*engine.Plan, 
 	options, optionsErr := c.planOptions()
 	if err := errors.Join(inputErr, optionsErr); err != nil {
 		return nil, "", err
+	}
+	if cmd.Flags().Changed("against") {
+		return planAgainst(cmd, in, c.against)
 	}
 	if c.offline {
 		plan, err := engine.PlanOffline(cmd.Context(), in)

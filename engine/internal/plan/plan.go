@@ -79,6 +79,7 @@ type Plan struct {
 	// Retained are members that are no longer in the input but stay in the inventory.
 	Retained []release.Entry `json:"retained,omitempty"`
 	Outputs  []Output        `json:"outputs,omitempty"`
+	Risks    []Risk          `json:"risks,omitempty"`
 	// Bookkeeping is true where the inventory must be written even if no object is.
 	Bookkeeping bool   `json:"bookkeeping,omitempty"`
 	Environment string `json:"environment,omitempty"`
