@@ -3,6 +3,7 @@ package annotation
 import (
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -68,8 +69,9 @@ func StatusCondition(live map[string]any, conditionType string) map[string]any {
 func Outdated(live, statusOrCondition map[string]any) bool {
 	metadata, _ := live["metadata"].(map[string]any)
 	generation, _ := metadata["generation"].(int64)
-	observed, reported := statusOrCondition["observedGeneration"].(int64)
-	return reported && observed < generation
+	// Some controllers write the number as a string. Others write a hash there, which says nothing.
+	observed, err := strconv.ParseFloat(fmt.Sprint(statusOrCondition["observedGeneration"]), 64)
+	return err == nil && observed < float64(generation)
 }
 
 func conditionTest(argument string) func(map[string]any) (bool, string) {
