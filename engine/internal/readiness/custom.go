@@ -77,7 +77,7 @@ func outdated(conditionType string) Verdict {
 type statusSchema struct {
 	// possible is false if the API server would drop any status.
 	possible bool
-	// reportsHealth is true if it has a place for conditions or a phase, or for anything at all.
+	// reportsHealth is true if it declares conditions, a phase or the like. Many kinds have a status that nobody writes.
 	reportsHealth bool
 }
 
@@ -91,11 +91,10 @@ func (d *Diagnoser) statusSchema(ctx context.Context, resource *kube.Resource) s
 		status := schema.Get("properties.status")
 		if !status.Exists() {
 			open := !schema.Exists() || schema.Get(anything).Bool() || crd.Query("spec.preserveUnknownFields").Bool()
-			return statusSchema{possible: open, reportsHealth: open}
+			return statusSchema{possible: open}
 		}
-		fields := status.Get("properties")
-		return statusSchema{possible: true, reportsHealth: status.Get(anything).Bool() ||
-			slices.ContainsFunc([]string{"conditions", "phase", "state", "observedGeneration"}, func(name string) bool { return fields.Get(name).Exists() })}
+		declared := func(name string) bool { return status.Get("properties." + name).Exists() }
+		return statusSchema{possible: true, reportsHealth: slices.ContainsFunc([]string{"conditions", "phase", "state", "observedGeneration"}, declared)}
 	}))
 	return read.(func() statusSchema)()
 }

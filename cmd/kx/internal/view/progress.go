@@ -95,6 +95,10 @@ func (p *Progress) Stop() time.Duration {
 func (p *Progress) Event(event engine.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if event.Type == engine.EventWarning {
+		p.warn(event)
+		return
+	}
 	earlier := p.waits[event.Object]
 	delete(p.waits, event.Object)
 	worthALine := !p.live
@@ -122,6 +126,15 @@ func (p *Progress) Event(event engine.Event) {
 	} else if worthALine {
 		p.print(eventLine(event, p.t.ErrColor, WidthOf(p.t.Err)))
 	}
+}
+
+func (p *Progress) warn(event engine.Event) {
+	if p.events != nil {
+		_ = p.events.Encode(event) // a broken stdout fails the summary; the run goes on
+		return
+	}
+	p.draw(nil)
+	p.t.Warn(OneLine(event.Object.String()) + ": " + event.Message)
 }
 
 func (p *Progress) print(line string) {
