@@ -167,6 +167,9 @@ func (i Installation) ForgetCharts(ctx context.Context, client *kube.Client, nam
 func (i Installation) ChartChanges(ctx context.Context, client kube.Reader, charts []Chart) (changed []string, _ error) {
 	for _, chart := range charts {
 		for _, lookup := range chart.Lookups {
+			if lookup.Resource == nil {
+				return nil, fmt.Errorf("the plan's record of the chart of %q is damaged; plan again", chart.Source)
+			}
 			found, err := lookup.Read(ctx, client)
 			if err != nil {
 				return nil, fmt.Errorf("reading %s for the chart of %q: %w", lookup, chart.Source, err)
