@@ -36,8 +36,12 @@ type Input struct {
 
 // Step is a transform or a check: either Use or Func.
 type Step struct {
-	// Use is a built-in, a .star or .wasm file, an https URL or an oci reference.
+	// Use is a built-in, a script (.py, .ts, .js or .star, with :FUNCTION to pick one), a .wasm file, an https URL or
+	// an oci reference.
 	Use string
+	// Dir is the project's folder: Use and Files are relative to it, and a script's imports and data files must be
+	// inside it. Empty means the working directory.
+	Dir string
 	// Func gets the selected objects, which it may change, and returns those that stand in their place. Their numbers
 	// are int64 and float64. It runs outside the sandbox, and an error fails the run.
 	Func func(ctx context.Context, objects []map[string]any) ([]map[string]any, error)

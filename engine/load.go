@@ -142,7 +142,7 @@ func appendSteps(steps []project.Step, more []Step) ([]project.Step, error) {
 		steps = append(steps, project.Step{
 			Name: s.Name, Use: s.Use, Func: s.Func, With: object.NewObject(settings),
 			Select: s.Select.internal(), Exclude: s.Exclude.internal(), Protocol: s.Protocol, SHA256: s.SHA256,
-			Files: s.Files, Enforce: s.Enforce,
+			Dir: s.Dir, Files: s.Files, Enforce: s.Enforce,
 		})
 	}
 	return steps, nil
