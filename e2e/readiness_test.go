@@ -52,8 +52,11 @@ func TestWaitForNoneAndNoLastWait(t *testing.T) {
 
 func TestCustomResourceWithoutStatusDoesNotHang(t *testing.T) {
 	s := begin(t)
-	s.install(widgetCRD(), widget("quiet", "size: 1"), dependsOn(configMap("after"), "$GROUP/namespaces/$NS/Widget/quiet")).
-		says("readiness unknown").reports("applied Widget/quiet", "applied ConfigMap/after")
+	r := s.install(widgetCRD(), widget("quiet", "size: 1"), dependsOn(configMap("after"), "$GROUP/namespaces/$NS/Widget/quiet")).
+		says("readiness unknown").reports("applied Widget/quiet", "unknown Widget/quiet", "applied ConfigMap/after")
+	assert.Negative(t, r.index("ready", "Widget/quiet"))
+	assert.Regexp(t, `Readiness unknown for Widget \S+/quiet.*\n$`, s.kx("apply", "--yes").ok().stdout)
+	s.kx("status", "--exit-code").exits(3).says("1 unknown")
 }
 
 func TestReadyOfThePreviousSpecDoesNotCount(t *testing.T) {
@@ -147,5 +150,10 @@ func TestWaitsShareWatchesAndDoNotPoll(t *testing.T) {
 	during := slices.DeleteFunc(requests.Take(), func(r proxy.Request) bool { return !strings.Contains(r.Path, "/configmaps") })
 	watches := slices.DeleteFunc(append(before, during...), func(r proxy.Request) bool { return !r.Watch })
 	assert.Less(t, len(watches), 4, watches)
-	assert.Less(t, len(during), 4, during)
+	// An object that was written before the watch began is read once, to catch up.
+	reads := map[proxy.Request]int{}
+	for _, request := range during {
+		reads[request]++
+		assert.Equal(t, 1, reads[request], request)
+	}
 }

@@ -38,6 +38,8 @@ func run(ctx context.Context, args []string, t *view.Terminal) int {
 		return 0
 	case errors.As(err, &code):
 		return int(code)
+	case onlyBrokenPipe(err) && wroteToCluster.Load():
+		t.Fail("stdout was closed, so the report is incomplete; kx plan shows whether anything is left to do")
 	case onlyBrokenPipe(err):
 		return exitBrokenPipe
 	case errors.Is(err, context.Canceled):

@@ -44,6 +44,13 @@ func WriteSummary(t *Terminal, result *engine.Result, ok bool, elapsed time.Dura
 	}
 	page.line("%s", t.OutColor.Bold(fmt.Sprintf("%s %.1fs: %s.", word, elapsed.Seconds(), cmp.Or(strings.Join(parts, ", "), "nothing to do"))))
 	page.outputs(result.Outputs, "(not known)")
+	if unknown := result.ReadinessUnknown; len(unknown) > 0 {
+		which := OneLine(unknown[0].String())
+		if len(unknown) > 1 {
+			which += fmt.Sprintf(" and %d more", len(unknown)-1)
+		}
+		page.line("%s", t.OutColor.Yellow("Readiness unknown for "+which+"; kx status says why."))
+	}
 	_, err := io.WriteString(t.Out, page.text.String())
 	return err
 }
