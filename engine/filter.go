@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"maps"
+	"slices"
 
 	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
@@ -21,7 +22,7 @@ func PostRender(ctx context.Context, in Input) (*Rendered, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, err := in.filterProject()
+	p, err := in.filterProject(ctx)
 	if err != nil {
 		return nil, publicError(err, nil)
 	}
@@ -44,7 +45,7 @@ func RunFunction(ctx context.Context, in Input, w io.Writer) (Findings, error) {
 	if len(documents) != 1 || !documents[0].Value.Field("kind").Is("ResourceList") || documents[0].Value.Field("items") == nil {
 		return nil, errors.New("a KRM function reads one ResourceList with items; for plain manifests, use kx render -f -")
 	}
-	p, err := in.functionProject(documents[0].Value.Field("functionConfig"))
+	p, err := in.functionProject(ctx, documents[0].Value.Field("functionConfig"))
 	var rendered *Rendered
 	if err == nil {
 		rendered, err = in.filter(ctx, p, file, data)
@@ -61,22 +62,22 @@ func RunFunction(ctx context.Context, in Input, w io.Writer) (Findings, error) {
 }
 
 // filterProject drops the project's sources, so that one kx.yaml serves both kx and the other tool.
-func (in Input) filterProject() (*project.Project, error) {
-	p, err := in.project()
+func (in Input) filterProject(ctx context.Context) (*project.Project, error) {
+	p, err := in.readProject(ctx, toInstall)
 	if err == nil {
 		p.Sources = p.Sources[len(p.Sources)-len(in.Files)-len(in.Kustomizations):]
+		ofDroppedSources := func(s project.Step) bool { return len(s.Within) > 0 }
+		p.Transforms, p.Checks = slices.DeleteFunc(p.Transforms, ofDroppedSources), slices.DeleteFunc(p.Checks, ofDroppedSources)
 	}
 	return p, err
 }
 
-func (in Input) functionProject(config object.JSON) (*project.Project, error) {
+func (in Input) functionProject(ctx context.Context, config object.JSON) (*project.Project, error) {
 	ref := object.Ref{APIVersion: config.Field("apiVersion").Text(), Kind: config.Field("kind").Text()}
 	if project.Is(ref) {
-		p, err := project.Parse(manifest.File{Name: "functionConfig", Generated: true}, manifest.Emit(config), ".", in.Vars)
-		if err != nil {
-			return nil, err
-		}
-		return in.extend(p)
+		return in.parseProject(ctx, toInstall, func(o project.Options) (*project.Project, error) {
+			return project.Parse(manifest.File{Name: "functionConfig", Generated: true}, manifest.Emit(config), ".", o)
+		})
 	}
 	if ref.Kind == "ConfigMap" {
 		vars := map[string]string{}
@@ -88,7 +89,7 @@ func (in Input) functionProject(config object.JSON) (*project.Project, error) {
 		maps.Copy(vars, in.Vars)
 		in.Vars = vars
 	}
-	return in.filterProject()
+	return in.filterProject(ctx)
 }
 
 func (in Input) filter(ctx context.Context, p *project.Project, file manifest.File, data []byte) (*Rendered, error) {

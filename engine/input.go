@@ -20,8 +20,14 @@ type Input struct {
 	Name string
 	// Namespace is for objects without one.
 	Namespace string
-	// Vars set the project's variables.
-	Vars map[string]string
+	// Environment picks one of the project's environments. Connecting to its context is up to the caller: see Environments.
+	Environment string
+	// Vars set the project's variables. They override VarFiles, which are YAML or JSON files, and those override the
+	// KX_VAR_name entries of Environ, which has the form of os.Environ.
+	Vars              map[string]string
+	VarFiles, Environ []string
+	// Offline fetches nothing and does not run sops. What is vendored, or both pinned and cached, is still used.
+	Offline bool
 
 	Transforms []Step
 	// Checks are read-only steps that run on the transformed objects.
@@ -32,6 +38,8 @@ type Input struct {
 
 	// OnEvent, if set, hears of progress.
 	OnEvent func(Event)
+
+	shared *shared // set by Environments
 }
 
 // Step is a transform or a check: either Use or Func.

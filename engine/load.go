@@ -29,7 +29,11 @@ type loadOptions struct {
 
 // load reads and transforms the input.
 func load(ctx context.Context, in Input, o loadOptions) (*pipeline.Bundle, error) {
-	p, err := in.project()
+	why := toInstall
+	if o.keepGoing {
+		why = toInspect
+	}
+	p, err := in.readProject(ctx, why)
 	if mistakes, ok := errors.AsType[manifest.Findings](err); ok && o.keepGoing {
 		bundle := pipeline.Describe(&project.Project{})
 		bundle.Findings = mistakes
@@ -49,22 +53,31 @@ func load(ctx context.Context, in Input, o loadOptions) (*pipeline.Bundle, error
 func (in Input) run(ctx context.Context, p *project.Project, o pipeline.Options) (*pipeline.Bundle, error) {
 	switch {
 	case len(p.Sources) > 0 || o.Filter:
+	case in.Environment != "":
+		return nil, fmt.Errorf("%s has no sources for the environment %q", in.Project, in.Environment)
 	case in.Project != "":
 		return nil, fmt.Errorf("%s has no sources; list them there, or give -f or -k", in.Project)
 	default:
 		return nil, errors.New("there is nothing to read; give -f, -k or -c, or add a kx.yaml to this directory")
 	}
+	fetcher, err := in.fetcher(p.Secrets)
+	if err != nil {
+		return nil, err
+	}
+	o.Fetcher, o.SOPS = fetcher, in.opener(p.Secrets, o.KeepGoing)
 	bundle, err := pipeline.Run(ctx, p, o)
 	return bundle, publicError(err, nil)
 }
 
 // describe returns a bundle with the input's name, namespace and outputs, and reads no source.
 func describe(in Input) (*pipeline.Bundle, error) {
-	p, err := in.project()
+	p, err := in.readProject(context.TODO(), toIdentify)
 	if err != nil {
 		return nil, publicError(err, nil)
 	}
-	return pipeline.Describe(p), nil
+	bundle := pipeline.Describe(p)
+	bundle.Secrets = p.Secrets
+	return bundle, nil
 }
 
 func (in Input) options() pipeline.Options {
@@ -78,6 +91,9 @@ func (in Input) options() pipeline.Options {
 			}
 		}
 	}
+	if in.shared != nil && in.shared.stdin != nil {
+		in.Stdin = &replay{read: in.shared.stdin}
+	}
 	return pipeline.Options{
 		Stdin: in.Stdin, NoDefaults: in.NoDefaultTransforms, Runtime: in.Sandbox.Runtime,
 		Limits:   wasm.Limits{Timeout: in.Sandbox.Timeout, Memory: in.Sandbox.Memory, Output: in.Sandbox.Output},
@@ -85,20 +101,7 @@ func (in Input) options() pipeline.Options {
 	}
 }
 
-// project is the project file, if there is one, with the rest of the input added.
-func (in Input) project() (*project.Project, error) {
-	if in.Project == "" {
-		if len(in.Vars) > 0 {
-			return nil, errors.New("--var sets a variable of kx.yaml, and none is in use; variables never apply to manifests")
-		}
-		return in.extend(&project.Project{})
-	}
-	p, err := project.Read(in.Project, in.Vars)
-	if err != nil {
-		return nil, err
-	}
-	return in.extend(p)
-}
+func (in Input) project() (*project.Project, error) { return in.readProject(context.TODO(), toInstall) }
 
 func (in Input) extend(p *project.Project) (*project.Project, error) {
 	p.Name, p.Namespace = cmp.Or(in.Name, p.Name), cmp.Or(in.Namespace, p.Namespace)

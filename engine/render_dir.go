@@ -25,7 +25,7 @@ func (r *Rendered) WriteDir(dir, format string) error {
 	files := make([]outdir.File, len(objects))
 	parallel.For(len(objects), func(i int) {
 		o, ref := objects[i], objects[i].Ref()
-		files[i] = outdir.File{Name: outdir.Name("."+format, fmt.Sprintf("%0*d", digits, i+1), ref.Kind, ref.Namespace, ref.Name), Private: o.IsSecret()}
+		files[i] = outdir.File{Name: outdir.Name("."+format, fmt.Sprintf("%0*d", digits, i+1), ref.Kind, ref.Namespace, ref.Name), Private: o.IsSecret() || b.Secrets.Sensitive().Shows(o.Body())}
 		if format == "json" {
 			files[i].Content = append(indentJSON(o, ""), '\n')
 		} else {

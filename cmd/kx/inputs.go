@@ -19,6 +19,8 @@ type inputFlags struct {
 	in                       engine.Input
 	vars, transforms, checks []string
 	memory, output           string
+	// projects are the values of -c, and envs those of --env.
+	projects, envs []string
 }
 
 func (f *inputFlags) register(cmd *cobra.Command) {
@@ -34,9 +36,11 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 // registerSteps adds the flags that also suit a command whose objects come from another tool.
 func (f *inputFlags) registerSteps(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVarP(&f.in.Project, "config", "c", "", "project `file` (default kx.yaml, if no other input is given)")
+	flags.StringArrayVarP(&f.projects, "config", "c", nil, "project `file` (default kx.yaml, if no other input is given)")
 	flags.StringVarP(&f.in.Namespace, "namespace", "n", "", "`namespace` for objects without one")
 	flags.StringArrayVar(&f.vars, "var", nil, "set a variable of kx.yaml, as `key=value` (repeatable)")
+	flags.StringArrayVar(&f.in.VarFiles, "var-file", nil, "YAML or JSON `file` that sets variables of kx.yaml (repeatable)")
+	flags.StringArrayVar(&f.envs, "env", nil, "environment of kx.yaml, by `name` or glob (repeatable)")
 	flags.StringArrayVarP(&f.transforms, "transform", "t", nil, "transform to run, as `USE[,key=value...]` (repeatable)")
 	flags.StringArrayVar(&f.checks, "check", nil, "read-only policy to run, as `USE[,key=value...]` (repeatable)")
 	flags.BoolVar(&f.in.NoDefaultTransforms, "no-default-transforms", false, "do not run strip-crd-status and trim-annotations")
@@ -44,18 +48,51 @@ func (f *inputFlags) registerSteps(cmd *cobra.Command) {
 	flags.StringVar(&f.memory, "transform-memory", mebibytes(wasm.DefaultMemory), "memory `limit` for each step")
 	flags.StringVar(&f.output, "transform-output", mebibytes(wasm.DefaultOutput), "output `limit` for each step")
 	flags.Var(choice{&f.in.Sandbox.Runtime, []string{"wazero", "wasmtime"}}, "runtime", "WebAssembly runtime: wazero, wasmtime")
-	cobra.CheckErr(cmd.MarkFlagFilename("config", "yaml", "yml"))
+	cobra.CheckErr(errors.Join(
+		cmd.MarkFlagFilename("config", "yaml", "yml"), cmd.MarkFlagFilename("var-file", "yaml", "yml", "json"),
+		cmd.RegisterFlagCompletionFunc("env", f.completeEnvironment),
+	))
+}
+
+func (f *inputFlags) completeEnvironment(*cobra.Command, []string, string) (names []string, _ cobra.ShellCompDirective) {
+	environments, _ := engine.Environments(engine.Input{Project: f.project()}) // nothing to complete, then
+	for _, e := range environments {
+		names = append(names, cobra.CompletionWithDesc(e.Name, e.Context))
+	}
+	return names, cobra.ShellCompDirectiveNoFileComp
 }
 
 func mebibytes(bytes int64) string { return fmt.Sprintf("%dMi", bytes>>20) }
 
+// input is for a command that takes one environment at most.
 func (f *inputFlags) input(t *view.Terminal) (engine.Input, error) {
-	in := f.in
-	in.Stdin, in.OnEvent = t.In, t.Note
-	if in.Project == "" && len(in.Files) == 0 && len(in.Kustomizations) == 0 {
-		in.Project = defaultProject()
+	environments, err := f.environments(t)
+	if err != nil {
+		return engine.Input{}, err
 	}
-	errs := make([]error, 6)
+	if len(environments) > 1 {
+		return engine.Input{}, fmt.Errorf("--env picks %d environments, and this command takes one", len(environments))
+	}
+	return environments[0].Input, nil
+}
+
+// environments returns those that --env picks. Without that flag it returns one that has no name.
+func (f *inputFlags) environments(t *view.Terminal) ([]engine.Environment, error) {
+	in, err := f.common(t)
+	if err != nil || len(f.envs) == 0 {
+		return []engine.Environment{{Input: in}}, err
+	}
+	return engine.Environments(in, f.envs...)
+}
+
+// common returns the input with no environment picked.
+func (f *inputFlags) common(t *view.Terminal) (engine.Input, error) {
+	in := f.in
+	in.Stdin, in.OnEvent, in.Project, in.Environ = t.In, t.Note, f.project(), os.Environ()
+	errs := make([]error, 7)
+	if len(f.projects) > 1 {
+		errs[6] = errors.New("give -c once; to use several projects as one, list them under include in a kx.yaml")
+	}
 	in.Vars, errs[0] = parseVars(f.vars)
 	in.Transforms, errs[1] = parseSteps("-t", f.transforms)
 	in.Checks, errs[2] = parseSteps("--check", f.checks)
@@ -65,6 +102,17 @@ func (f *inputFlags) input(t *view.Terminal) (engine.Input, error) {
 		errs[5] = errors.New("--transform-timeout must be more than zero, such as 30s")
 	}
 	return in, errors.Join(errs...)
+}
+
+// project returns the project file that the flags mean, or "" for none.
+func (f *inputFlags) project() string {
+	switch {
+	case len(f.projects) > 0 && f.projects[0] != "":
+		return f.projects[0]
+	case len(f.in.Files)+len(f.in.Kustomizations) > 0:
+		return ""
+	}
+	return defaultProject()
 }
 
 func defaultProject() string {

@@ -3,39 +3,50 @@ package fetch
 import (
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/kx-engine/kx/internal/cachedir"
 )
 
 const maxCacheSize = 512 << 20
 
-// cache is a folder of modules by hash, and of the hashes that references last stood for. It is "" where there is
-// none. A failure to read or write it only costs a download.
+// cache is a folder of content by hash, and of the hashes that names last stood for. It is "" where there is none.
+// A failure to read or write it only costs a download.
 type cache string
 
-func openCache(root string) cache { return cache(cachedir.Open(root, "modules")) }
+func (f *Fetcher) cache(kind Kind) cache {
+	if kind == KindModule {
+		return cache(cachedir.Open(f.CacheDir, "modules"))
+	}
+	return cache(cachedir.Open(f.CacheDir, "sources"))
+}
 
-func (c cache) module(hash string) ([]byte, bool) {
+func (c cache) content(hash string) ([]byte, bool) {
 	if !isSum(hash) {
 		return nil, false
 	}
-	module := c.read(hash)
-	return module, len(module) > 0 && sum(module) == hash
+	data := c.read(hash)
+	return data, len(data) > 0 && sum(data) == hash
 }
 
-func (c cache) putModule(module []byte) {
-	hash := sum(module)
-	if _, cached := c.module(hash); !cached && c != "" {
-		c.write(hash, module)
+func (c cache) put(hash string, data []byte) {
+	if _, cached := c.content(hash); !cached && c != "" {
+		c.write(hash, data)
 		cachedir.Trim(string(c), maxCacheSize)
 	}
 }
 
-func (c cache) resolve(ref string) ([]byte, bool) { return c.module(string(c.read(refFile(ref)))) }
+func (c cache) lastSeen(name string) (Content, bool) {
+	hash, version, _ := strings.Cut(string(c.read(refFile(name))), " ")
+	data, ok := c.content(hash)
+	return Content{data, version}, ok
+}
 
-func (c cache) putRef(ref, hash string) { c.write(refFile(ref), []byte(hash)) }
+func (c cache) putLastSeen(name, hash, version string) {
+	c.write(refFile(name), []byte(hash+" "+version))
+}
 
-func refFile(ref string) string { return "ref-" + sum([]byte(ref)) }
+func refFile(name string) string { return "ref-" + sum([]byte(name)) }
 
 func (c cache) read(name string) []byte {
 	if c == "" {

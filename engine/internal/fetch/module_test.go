@@ -20,16 +20,22 @@ import (
 
 var first, second = []byte("\x00asm first"), []byte("\x00asm second")
 
-func requireFetch(t *testing.T, ref string, o Options, want []byte) {
+// settings are a fetcher and the pin to fetch with.
+type settings struct {
+	Fetcher
+	pin string
+}
+
+func requireFetch(t *testing.T, ref string, o settings, want []byte) {
 	t.Helper()
-	got, err := Fetch(t.Context(), ref, o)
+	got, err := o.Module(t.Context(), ref, o.pin)
 	require.NoError(t, err)
 	require.Equal(t, want, got)
 }
 
-func requireRefusal(t *testing.T, ref string, o Options, want string) {
+func requireRefusal(t *testing.T, ref string, o settings, want string) {
 	t.Helper()
-	_, err := Fetch(t.Context(), ref, o)
+	_, err := o.Module(t.Context(), ref, o.pin)
 	require.ErrorContains(t, err, want)
 	require.NotContains(t, err.Error(), "hunter2")
 }
@@ -41,7 +47,9 @@ func TestHTTPS(t *testing.T) {
 	defer server.Close()
 	url := strings.Replace(server.URL, "://", "://user:hunter2@", 1) + "/fix.wasm?token=hunter2"
 	cache := t.TempDir()
-	with := func(hash string) Options { return Options{SHA256: hash, CacheDir: cache, Client: server.Client()} }
+	with := func(hash string) settings {
+		return settings{Fetcher{CacheDir: cache, Transport: server.Client().Transport}, hash}
+	}
 
 	requireRefusal(t, url, with(""), "needs its sha256")
 	requireRefusal(t, url, with("../abc"), "64 hexadecimal digits")
@@ -83,24 +91,24 @@ func signIn(t *testing.T, server *httptest.Server, password string) {
 func TestRegistry(t *testing.T) {
 	server, repository := startRegistry(t)
 	var warnings []string
-	o := Options{CacheDir: t.TempDir(), OnWarning: func(message string) { warnings = append(warnings, message) }}
+	o := settings{Fetcher: Fetcher{CacheDir: t.TempDir(), OnWarning: func(message string) { warnings = append(warnings, message) }}}
 	tag := repository + ":v1"
 
-	pinned, err := Push(t.Context(), first, tag, o)
+	pinned, err := Push(t.Context(), first, tag, Options{})
 	require.NoError(t, err)
 	require.Regexp(t, "^"+tag+"@sha256:[0-9a-f]{64}$", pinned)
-	again, err := Push(t.Context(), first, strings.TrimPrefix(tag, "oci://"), o)
+	again, err := Push(t.Context(), first, strings.TrimPrefix(tag, "oci://"), Options{})
 	require.NoError(t, err)
 	require.Equal(t, pinned, again)
 	requireFetch(t, tag, o, first)
 
-	_, err = Push(t.Context(), second, tag, o)
+	_, err = Push(t.Context(), second, tag, Options{})
 	require.NoError(t, err)
 	requireFetch(t, tag, o, second)
 	requireFetch(t, pinned, o, first)
 	requireRefusal(t, repository+":v2", o, "not found")
-	requireRefusal(t, tag, Options{CacheDir: t.TempDir(), SHA256: sum(first)}, "its sha256 is")
-	_, err = Push(t.Context(), second, pinned, o)
+	requireRefusal(t, tag, settings{Fetcher{CacheDir: t.TempDir()}, sum(first)}, "its sha256 is")
+	_, err = Push(t.Context(), second, pinned, Options{})
 	require.ErrorContains(t, err, "not to a digest")
 
 	signIn(t, server, "wrong")
@@ -116,7 +124,7 @@ func TestRegistry(t *testing.T) {
 
 func TestArtifactsFromOtherTools(t *testing.T) {
 	_, name := startRegistry(t)
-	repository, err := openRepository(name, Options{})
+	repository, err := openRepository(name, nil, dockerLogins)
 	require.NoError(t, err)
 	for tag, mediaType := range map[string]string{"older": olderLayerType, "image": ocispec.MediaTypeImageLayerGzip} {
 		layer, err := oras.PushBytes(t.Context(), repository, mediaType, first)
@@ -126,7 +134,7 @@ func TestArtifactsFromOtherTools(t *testing.T) {
 		require.NoError(t, err)
 		require.NoError(t, repository.Tag(t.Context(), manifest, tag))
 	}
-	o := Options{CacheDir: t.TempDir()}
+	o := settings{Fetcher: Fetcher{CacheDir: t.TempDir()}}
 	requireFetch(t, name+":older", o, first)
 	requireRefusal(t, name+":image", o, "not a WebAssembly module")
 	requireRefusal(t, "oci://user:hunter2@no repository", o, "write it as")

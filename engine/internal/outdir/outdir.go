@@ -62,7 +62,7 @@ func Write(dir string, files []File) error {
 		return err
 	}
 	// With both versions on record, the next run can finish one that is interrupted.
-	if err := both.write(root); err != nil {
+	if err := both.write(root, true); err != nil {
 		return err
 	}
 	for _, file := range files {
@@ -79,7 +79,7 @@ func Write(dir string, files []File) error {
 			}
 		}
 	}
-	return next.write(root)
+	return next.write(root, slices.ContainsFunc(files, func(f File) bool { return f.Private }))
 }
 
 func digest(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
@@ -142,12 +142,13 @@ func (l ledger) survey(root *os.Root) (map[string]string, error) {
 	return present, nil
 }
 
-func (l ledger) write(root *os.Root) error {
+// write keeps the ledger private if a file is, since a digest lets anyone test guesses at the content.
+func (l ledger) write(root *os.Root, private bool) error {
 	var content []byte
 	for _, name := range slices.Sorted(maps.Keys(l)) {
 		for _, sum := range l[name] {
 			content = fmt.Appendf(content, "%s  %s\n", sum, name)
 		}
 	}
-	return replace(root, File{Name: ledgerName, Content: content})
+	return replace(root, File{Name: ledgerName, Content: content, Private: private})
 }

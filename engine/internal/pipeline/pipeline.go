@@ -8,8 +8,10 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/kx-engine/kx/engine/internal/fetch"
 	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/engine/internal/project"
+	"github.com/kx-engine/kx/engine/internal/sops"
 	"github.com/kx-engine/kx/wasm"
 )
 
@@ -26,6 +28,10 @@ type Options struct {
 	// Namespace is where objects go if neither they nor the project name one. Empty means "default".
 	Namespace    string
 	Capabilities func(ctx context.Context) (kubeVersion string, apiVersions []string, err error)
+
+	// Fetcher and SOPS may be nil, for the defaults.
+	Fetcher *fetch.Fetcher
+	SOPS    *sops.Opener
 
 	Runtime string
 	Limits  wasm.Limits
@@ -49,12 +55,16 @@ type run struct {
 func Run(ctx context.Context, p *project.Project, o Options) (*Bundle, error) {
 	o.Namespace = cmp.Or(p.Namespace, o.Namespace, "default")
 	r := &run{Options: o, bundle: Describe(p)}
-	r.bundle.Findings = slices.Clone(p.Warnings)
+	r.bundle.Findings, r.bundle.Secrets = slices.Clone(p.Warnings), cmp.Or(p.Secrets, r.bundle.Secrets)
+	fetcher := *cmp.Or(o.Fetcher, &fetch.Fetcher{})
+	fetcher.OnWarning = r.log
+	r.Fetcher, r.SOPS = &fetcher, cmp.Or(o.SOPS, &sops.Opener{Sensitive: r.bundle.Secrets.AddSensitive})
 	loading, stopLoading := context.WithCancel(ctx)
 	r.modules = modules{ctx: loading, runtime: o.Runtime, progress: o.Progress, log: r.log}
 	r.execute(ctx, p)
 	stopLoading()
 	r.modules.close()
+	r.record(r.SOPS.Skipped())
 
 	// Only now is every Secret known, those that the last step added included.
 	for _, message := range r.logs {
@@ -80,12 +90,18 @@ func (r *run) execute(ctx context.Context, p *project.Project) {
 		}
 	}
 	shared, checks := r.prepare(p.Transforms, false), r.prepare(p.Checks, true)
+	for _, step := range shared {
+		if len(step.Within) > 0 {
+			step.source = step.Within[0]
+		}
+	}
 	if r.stopped(ctx) {
 		return
 	}
 	sources := r.read(ctx, p.Sources)
 	objects := r.Given
 	r.learnSecrets(objects)
+	r.inIncludedNamespaces(p.Sources, sources)
 	for i, s := range p.Sources {
 		if s.Helm != nil && s.Helm.Namespace != "" {
 			sources[i] = r.inReleaseNamespace(sources[i], s.Helm.Namespace)
@@ -106,9 +122,10 @@ func (r *run) execute(ctx context.Context, p *project.Project) {
 		objects = r.settle(objects)
 	}
 	r.bundle.Objects = objects
+	r.checkSecrecy(objects, p.Sensitive)
 	for _, check := range checks {
 		if ctx.Err() == nil {
-			r.apply(ctx, check, objects)
+			r.applyWithin(ctx, check, objects)
 		}
 	}
 }
@@ -120,7 +137,7 @@ func (r *run) stopped(ctx context.Context) bool {
 func (r *run) transform(ctx context.Context, steps []*step, objects []*manifest.Object) []*manifest.Object {
 	for _, s := range steps {
 		if !r.stopped(ctx) {
-			objects = r.apply(ctx, s, objects)
+			objects = r.applyWithin(ctx, s, objects)
 		}
 	}
 	return objects

@@ -13,7 +13,7 @@ import (
 
 func (r *run) read(ctx context.Context, sources []project.Source) [][]*manifest.Object {
 	objects, findings := make([][]*manifest.Object, len(sources)), make([]manifest.Findings, len(sources))
-	options := source.Options{Stdin: r.Stdin, Namespace: r.Namespace, Capabilities: r.Capabilities, Log: r.log}
+	options := source.Options{Stdin: r.Stdin, Namespace: r.Namespace, Capabilities: r.Capabilities, Log: r.log, Fetcher: r.Fetcher, SOPS: r.SOPS}
 	// Sources mostly wait for a network or a program, so more of them run at once than there are cores.
 	slots := make(chan struct{}, 8)
 	var group sync.WaitGroup
@@ -42,7 +42,7 @@ func (r *run) read(ctx context.Context, sources []project.Source) [][]*manifest.
 			return project.Is(o.Ref())
 		})
 		// A failed export leaves an empty file, and what it used to hold would then be pruned.
-		if len(objects[i]) == 0 && findings[i].Err() == nil {
+		if len(objects[i]) == 0 && findings[i].Err() == nil && !r.SOPS.HasSkipped(s.Path) {
 			r.record(manifest.Findings{{Rule: RuleNoObjects, Severity: manifest.Warning, Position: s.Position, Message: fmt.Sprintf("the source %q holds no objects%s", s.Name, hint)}})
 		}
 	}

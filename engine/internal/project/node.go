@@ -14,10 +14,16 @@ import (
 
 // reader collects every mistake in a file, so that one run shows them all.
 type reader struct {
-	document *manifest.Document
-	dir      string
-	vars     map[string]variable
-	errors   manifest.Findings
+	*loading
+	document  *manifest.Document
+	file, dir string
+	vars      map[string]variable
+	// reachable has the variables that this file and those that it includes declare.
+	reachable map[string]bool
+	// verbatim marks a file of variables, in which "${" means nothing.
+	verbatim bool
+	// lacking, if set, collects the variables that have no value, which are otherwise errors.
+	lacking *[]string
 	// readAsText has the paths of the numbers and booleans that were taken as they are written.
 	readAsText []string
 }
@@ -38,6 +44,14 @@ func (n node) errorf(format string, args ...any) {
 	finding.Path = n.path.String()
 	if !slices.Contains(n.errors, finding) {
 		n.errors = append(n.errors, finding)
+	}
+}
+
+func (n node) warnf(format string, args ...any) {
+	finding := n.position().Errorf(RuleVariableType, format, args...)
+	finding.Path, finding.Severity = n.path.String(), manifest.Warning
+	if !slices.Contains(n.warnings, finding) {
+		n.warnings = append(n.warnings, finding)
 	}
 }
 
@@ -112,6 +126,18 @@ func (n node) text() string {
 }
 
 func (n node) texts() (texts []string) {
+	if v, whole := n.wholeVariable(); whole && v.typed.Type() == object.Array {
+		for _, element := range n.typedVariable().Elements() {
+			if element.Type() != object.String {
+				n.errorf("expected a list of strings, and this variable holds %s", element.Type())
+			}
+			texts = append(texts, element.Text())
+		}
+		if texts == nil && (slices.Contains(n.path, any("select")) || slices.Contains(n.path, any("exclude"))) {
+			return []string{} // which matches nothing, where nil would match everything
+		}
+		return texts
+	}
 	for _, element := range n.oneOrMany() {
 		texts = append(texts, element.text())
 	}
@@ -149,6 +175,12 @@ func (n node) json() object.JSON {
 }
 
 func (n node) obj(convert func(node) object.JSON) object.JSON {
+	if v, whole := n.wholeVariable(); whole && v.typed.Type() == object.Mapping {
+		return n.typedVariable()
+	} else if whole && v.lacks != "" {
+		n.text() // reports it
+		return nil
+	}
 	var members []object.Member
 	seen := map[string]bool{}
 	for _, key := range n.keys() {
@@ -165,13 +197,16 @@ func (n node) obj(convert func(node) object.JSON) object.JSON {
 
 // jsonText is json, but gives a scalar as a string.
 func (n node) jsonText() object.JSON {
-	if n.value.Unset() || n.value.Type() >= object.Array {
+	if v, whole := n.wholeVariable(); n.value.Unset() || n.value.Type() >= object.Array || whole && !v.isScalar() {
 		return n.json()
 	}
 	return object.Quote(n.text())
 }
 
 func (n node) boolean() bool {
+	if v, whole := n.wholeVariable(); whole && v.typed.Type() == object.Bool {
+		return string(v.typed) == "true"
+	}
 	n.expect(object.Bool)
 	return string(n.value) == "true"
 }

@@ -7,11 +7,18 @@ import (
 	"strings"
 
 	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/engine/internal/secret"
 	"github.com/kx-engine/kx/internal/object"
 )
 
 // Rule is the rule of every mistake in a project.
 const Rule = "project"
+
+// The rules of remarks on variables.
+const (
+	RuleVariableType = "variable-type"
+	RuleNoValue      = "variable-not-set"
+)
 
 // Project says what to read and what to do with it. Its paths are usable as they stand.
 type Project struct {
@@ -26,6 +33,11 @@ type Project struct {
 	History *int
 	// Warnings are about the file's YAML.
 	Warnings manifest.Findings
+	// Secrets knows the sensitive values, and may be nil. Sensitive has the scalar ones by their variables' names.
+	Secrets   *secret.Set
+	Sensitive map[string]string
+
+	hasSources bool // in any environment
 }
 
 // Source is one of Path, URL, Kustomize and Helm.
@@ -39,6 +51,8 @@ type Source struct {
 	DependsOn  []string
 	Transforms []Step
 	Position   manifest.Position
+	// Namespace is that of the included project that the source belongs to, if any.
+	Namespace string
 }
 
 // Chart is a Helm chart with its values.
@@ -62,6 +76,8 @@ type Step struct {
 	Files []string
 	// Enforce keeps a check's findings from being silenced.
 	Enforce bool
+	// Within names the sources whose objects a step of an included project sees. It is empty for all.
+	Within []string
 	// Func takes the place of Use.
 	Func func(ctx context.Context, objects []map[string]any) ([]map[string]any, error)
 

@@ -3,124 +3,124 @@ package project
 import (
 	"cmp"
 	"encoding/hex"
-	"errors"
-	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/kinds"
 )
 
 // The keys of each mapping in the file. A test holds the JSON Schema to them.
 var (
-	projectKeys  = []string{"apiVersion", "kind", "metadata", "name", "namespace", "vars", "sources", "transforms", "checks", "outputs", "lint", "history"}
-	sourceKeys   = []string{"name", "path", "url", "kustomize", "helm", "sha256", "dependsOn", "transforms"}
-	chartKeys    = []string{"chart", "repo", "version", "release", "namespace", "values", "valuesFiles", "plainHTTP", "createNamespace"}
-	stepKeys     = []string{"use", "name", "with", "select", "exclude", "protocol", "sha256", "files", "enforce"}
-	selectorKeys = []string{"group", "kind", "name", "namespace", "labels"}
-	outputKeys   = []string{"from", "jsonpath"}
-	fromKeys     = []string{"apiVersion", "group", "kind", "namespace", "name"}
-	lintKeys     = []string{"disable"}
+	projectKeys = []string{"apiVersion", "kind", "metadata", "name", "namespace", "vars", "sources", "transforms", "checks", "outputs", "lint", "history",
+		"varFiles", "sensitive", "environments", "include"}
+	environmentKeys = []string{"context", "vars", "varFiles"}
+	sourceKeys      = []string{"name", "path", "url", "kustomize", "helm", "sha256", "dependsOn", "transforms", "environments"}
+	chartKeys       = []string{"chart", "repo", "version", "release", "namespace", "values", "valuesFiles", "plainHTTP", "createNamespace"}
+	stepKeys        = []string{"use", "name", "with", "select", "exclude", "protocol", "sha256", "files", "enforce", "environments"}
+	selectorKeys    = []string{"group", "kind", "name", "namespace", "labels"}
+	outputKeys      = []string{"from", "jsonpath"}
+	fromKeys        = []string{"apiVersion", "group", "kind", "namespace", "name"}
+	lintKeys        = []string{"disable"}
 )
 
-// Read reads a kx.yaml, or the one in a directory. Mistakes in it come as manifest.Findings.
-func Read(path string, vars map[string]string) (*Project, error) {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
-		path = filepath.Join(path, "kx.yaml")
-	}
-	data, err := os.ReadFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("the project file %s does not exist", path)
-	} else if err != nil {
-		return nil, err
-	}
-	return Parse(manifest.File{Name: path}, data, filepath.Dir(path), vars)
-}
-
-// Parse reads a project whose paths are relative to dir.
-func Parse(file manifest.File, data []byte, dir string, vars map[string]string) (*Project, error) {
-	documents, findings := file.Documents(data)
-	switch {
-	case len(findings) > 0:
-		return nil, findings
-	case len(documents) == 0:
-		return nil, manifest.Findings{manifest.Position{File: file.Name, Line: 1}.Errorf(Rule, "the file is empty; %s", header)}
-	case len(documents) > 1 && isProject(documents[0].Value):
-		return nil, manifest.Findings{documents[1].Locate(nil).Errorf(Rule, "a project is one document; move this one to a file under sources")}
-	}
-	r := &reader{document: documents[0], dir: dir}
-	project := node{reader: r, value: r.document.Value}.project(vars)
-	for _, warning := range r.document.Warnings {
-		if warning.Rule == manifest.RuleDuplicateKey { // a second "transforms:" would quietly undo the first
-			warning.Severity = manifest.Error
-			r.errors = append(r.errors, warning)
-		} else if warning.Rule != manifest.RuleAmbiguousBoolean || !slices.Contains(r.readAsText, warning.Path) {
-			project.Warnings = append(project.Warnings, warning)
-		}
-	}
-	if len(r.errors) > 0 {
-		slices.SortStableFunc(r.errors, func(a, b manifest.Finding) int { return a.Position.Line - b.Position.Line })
-		return nil, r.errors
-	}
-	return project, nil
-}
-
-const header = `a project starts with "apiVersion: kx/v1" and "kind: Project"`
-
-func isProject(value object.JSON) bool {
-	return value.Field("apiVersion").Is("kx/v1") && value.Field("kind").Is("Project")
-}
-
-func (n node) project(vars map[string]string) *Project {
-	if !isProject(n.value) {
-		if n.value.Field("apiVersion").Is("kx/v1") {
-			n = n.child("kind")
-		} else if n.value.Field("apiVersion") != nil {
-			n = n.child("apiVersion")
-		}
-		n.errorf("%s; for manifests, use -f", header)
-		return &Project{}
-	}
+// project reads a whole file. given has the values that override its own for the variables.
+func (n node) project(given assignments) *Project {
+	n.open = append(n.open, n.reader)
+	defer func() { n.open = n.open[:len(n.open)-1] }()
 	n.allow(projectKeys)
-	n.child("vars").readVars(vars)
-	n.child("lint").allow(lintKeys)
-	p := &Project{
-		Name:       n.child("name").text(),
-		Namespace:  n.child("namespace").text(),
-		Sources:    n.child("sources").sources(),
-		Transforms: n.child("transforms").steps(),
-		Checks:     n.child("checks").steps(),
-		LintOff:    n.child("lint").child("disable").texts(),
-		History:    n.child("history").count(),
+	n.environments()
+	own := n.givenByFile()
+	given = slices.Concat(own, given)
+	n.readVars(given)
+
+	p := &Project{}
+	n.identity(p)
+	if n.IdentityOnly {
+		n.unused(func() { p.History = n.child("history").count() })
+		n.unused(func() { n.includes(p, given) })
+		n.unused(func() { n.content(&Project{}) })
+	} else {
+		p.History = n.child("history").count()
+		n.includes(p, given)
+		n.content(p)
 	}
-	for _, name := range n.child("outputs").keys() {
-		p.Outputs = append(p.Outputs, n.child("outputs").child(name).output(name))
+	n.outputs(p)
+
+	for _, name := range n.environmentNames() {
+		own = append(own, n.child("environments").child(name).child("vars").assignments()...)
 	}
+	n.checkDeclared(own)
+	n.reportWarnings()
 	return p
 }
 
-func (n node) sources() (sources []Source) {
-	var names []string
-	nodes := n.list()
-	for _, element := range nodes {
-		source := element.source()
-		if slices.Contains(names, source.Name) && source.Name != "" {
-			element.child("name").errorf("another source is named %q too; give each its own name", source.Name)
-		}
-		sources, names = append(sources, source), append(names, source.Name)
+// identity reads the name and the namespace. An included project's name is only for when it is used alone.
+func (n node) identity(p *Project) {
+	included := len(n.open) > 1
+	if !included {
+		p.Name, p.Namespace = n.Name, n.Namespace
 	}
-	for i, element := range nodes {
-		for _, dependency := range element.child("dependsOn").oneOrMany() {
-			if name := dependency.text(); name == names[i] {
-				dependency.errorf("a source cannot depend on itself")
-			} else if !slices.Contains(names, name) {
-				dependency.errorf("no source is named %q%s", name, Suggest(name, names))
-			}
+	if p.Name == "" && !included {
+		p.Name = n.child("name").text()
+	}
+	if read := func() { p.Namespace = n.child("namespace").text() }; included && n.IdentityOnly {
+		n.unused(read)
+	} else if p.Namespace == "" {
+		read()
+	}
+}
+
+func (n node) includes(p *Project, given assignments) {
+	given = slices.Clone(given)
+	for name, v := range n.vars {
+		if a, overridden := given.last(name); !overridden && v.lacks == "" {
+			given = append(given, assignment{name: name, at: n.child("vars").child(name), settled: &v})
+		} else if overridden && a.by == "" && a.settled == nil {
+			a.settled = &v
+			given = append(given, a)
+		}
+	}
+	for _, element := range n.child("include").oneOrMany() {
+		element.include(p, given)
+	}
+}
+
+func (n node) content(p *Project) {
+	n.child("lint").allow(lintKeys)
+	p.hasSources = p.hasSources || n.child("sources").value.Filled()
+	p.Sources = append(p.Sources, n.child("sources").sources()...)
+	p.Transforms = append(p.Transforms, n.child("transforms").steps()...)
+	p.Checks = append(p.Checks, n.child("checks").steps()...)
+	p.LintOff = append(p.LintOff, n.child("lint").child("disable").texts()...)
+}
+
+func (n node) outputs(p *Project) {
+	for _, name := range n.child("outputs").keys() {
+		var output Output
+		at := n.child("outputs").child(name)
+		if read := func() { output = at.output(name) }; !n.IdentityOnly {
+			read()
+		} else if !n.unused(read) {
+			continue
+		}
+		at.addOutput(p, output)
+	}
+}
+
+func (n node) sources() (sources []Source) {
+	for _, element := range n.list() {
+		var source Source
+		picked := element.inEnvironment(func() { source = element.source() })
+		if picked {
+			sources = append(sources, source)
+		}
+		if !n.IdentityOnly {
+			n.declared = append(n.declared, declaredSource{source.Name, element, picked})
+		}
+		if picked && !n.IdentityOnly {
+			n.dependencies = append(n.dependencies, element.child("dependsOn").oneOrMany()...)
 		}
 	}
 	return sources
@@ -143,7 +143,11 @@ func (n node) source() Source {
 		s.Helm = helm.chart()
 		chart = s.Helm.Chart
 	}
-	s.Name = cmp.Or(n.child("name").text(), path, WithoutCredentials(url), kustomize, chart)
+	kustomization := n.locationName(kustomize)
+	if s.Kustomize != resolve(n.dir, kustomize) || strings.Contains(kustomize, "://") {
+		kustomization = withoutUser(kustomize)
+	}
+	s.Name = cmp.Or(n.child("name").text(), n.locationName(path), WithoutCredentials(url), kustomization, WithoutCredentials(chart))
 	switch given := slices.DeleteFunc([]string{path, url, kustomize, chart}, func(s string) bool { return s == "" }); {
 	case len(given) != 1 && len(n.errors) == before:
 		n.errorf("a source needs exactly one of path, url, kustomize and helm")
@@ -204,19 +208,26 @@ func (n node) steps() (steps []Step) {
 			element.errorf("a step is a mapping, such as {use: fix.star}")
 			continue
 		}
-		element.allow(stepKeys)
-		use, setting := element.child("use").required(), node.json
-		if IsBuiltin(use) {
-			setting = node.jsonText
+		var step Step
+		if element.inEnvironment(func() { step = element.step() }) {
+			steps = append(steps, step)
 		}
-		steps = append(steps, Step{
-			Name: element.child("name").text(), Use: use, Dir: n.dir, With: element.child("with").obj(setting),
-			Select: element.child("select").selectors(), Exclude: element.child("exclude").selectors(),
-			Protocol: element.child("protocol").text(), SHA256: element.child("sha256").sha256(), node: &element,
-			Files: element.child("files").texts(), Enforce: element.child("enforce").boolean(),
-		})
 	}
 	return steps
+}
+
+func (n node) step() Step {
+	n.allow(stepKeys)
+	use, setting := n.child("use").required(), node.json
+	if IsBuiltin(use) {
+		setting = node.jsonText
+	}
+	return Step{
+		Name: n.child("name").text(), Use: use, Dir: n.dir, With: n.child("with").obj(setting),
+		Select: n.child("select").selectors(), Exclude: n.child("exclude").selectors(),
+		Protocol: n.child("protocol").text(), SHA256: n.child("sha256").sha256(), node: &n,
+		Files: n.child("files").texts(), Enforce: n.child("enforce").boolean(),
+	}
 }
 
 func (n node) selectors() (selectors Selectors) {
@@ -263,23 +274,4 @@ func (n node) output(name string) Output {
 	}
 	o.Group = cmp.Or(o.Group, kinds.Group(o.From.APIVersion))
 	return o
-}
-
-// IsURL reports whether location is an http or https address.
-func IsURL(location string) bool {
-	location = strings.ToLower(location)
-	return strings.HasPrefix(location, "http://") || strings.HasPrefix(location, "https://")
-}
-
-// WithoutCredentials returns an address fit for messages: with no user, password or query, where tokens travel.
-func WithoutCredentials(address string) string {
-	scheme, rest, found := strings.Cut(address, "://")
-	if !found {
-		return address
-	}
-	if end := strings.IndexAny(rest, "?#"); end >= 0 {
-		rest = rest[:end]
-	}
-	host, _, _ := strings.Cut(rest, "/")
-	return scheme + "://" + rest[strings.LastIndexByte(host, '@')+1:]
 }

@@ -46,7 +46,7 @@ lint: {disable: [duplicate-key]}
 `
 
 func parse(text string, vars map[string]string) (*Project, error) {
-	return Parse(manifest.File{Name: "kx.yaml"}, []byte(text), "dir", vars)
+	return Parse(manifest.File{Name: "kx.yaml"}, []byte(text), "dir", Options{Vars: vars})
 }
 
 func TestRead(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 )
 
 // listFiles expands a file, a directory or a glob.
-func listFiles(path, sha256 string) ([]file, error) {
+func listFiles(ctx context.Context, path, sha256 string) ([]file, error) {
 	roots := []string{path}
 	if _, err := os.Stat(path); err != nil {
 		if roots, _ = filepath.Glob(path); len(roots) == 0 {
@@ -37,8 +37,12 @@ func listFiles(path, sha256 string) ([]file, error) {
 		return nil, fmt.Errorf("sha256 pins one file, and %s is not one", path)
 	}
 	files := make([]file, len(paths))
-	for i, path := range paths {
-		files[i] = file{name: path, read: pinned(sha256, func() ([]byte, error) { return ReadFile(path) })}
+	for i, name := range paths {
+		read := func() ([]byte, error) { return readRegularFile(name) }
+		if name == path { // one that was asked for by name may be a pipe, as in -f <(command)
+			read = func() ([]byte, error) { return abandonable(ctx, func() ([]byte, error) { return ReadFile(name) }) }
+		}
+		files[i] = file{name: name, read: pinned(sha256, read)}
 	}
 	return files, nil
 }
@@ -56,7 +60,11 @@ func walk(paths []string, dir string, parents []fs.FileInfo) ([]string, error) {
 		path := filepath.Join(dir, entry.Name())
 		var info fs.FileInfo
 		if !entry.Type().IsRegular() {
-			info, _ = os.Stat(path) // a dangling link with a manifest's name fails when it is read
+			// It may have led to a folder of manifests, whose objects would then be pruned.
+			if info, err = os.Stat(path); err != nil {
+				target, _ := os.Readlink(path)
+				return nil, fmt.Errorf("cannot read %s: %w; it is a link to %s, so restore that or remove the link", path, withoutPath(err), target)
+			}
 		}
 		switch {
 		case info == nil || !info.IsDir():
@@ -70,6 +78,14 @@ func walk(paths []string, dir string, parents []fs.FileInfo) ([]string, error) {
 		}
 	}
 	return paths, nil
+}
+
+// readRegularFile refuses a pipe or a device, which might never end.
+func readRegularFile(path string) ([]byte, error) {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return nil, errors.New("it is a pipe, a socket or a device, not a file; move it away")
+	}
+	return ReadFile(path)
 }
 
 // ReadFile is os.ReadFile with the size limit.

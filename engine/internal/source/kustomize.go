@@ -3,16 +3,17 @@ package source
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"sync"
 
-	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
+	"github.com/kx-engine/kx/engine/internal/fetch"
 	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/engine/internal/project"
 	"github.com/kx-engine/kx/internal/object"
@@ -22,56 +23,100 @@ import (
 var kustomizing sync.Mutex
 
 // buildKustomization does what `kustomize build` does without flags, so no plugin or program is run.
-func buildKustomization(ctx context.Context, dir string) ([]file, error) {
+func buildKustomization(ctx context.Context, location string, o Options) ([]file, error) {
 	files, err := abandonable(ctx, func() (files []file, err error) {
-		kustomizing.Lock()
-		defer kustomizing.Unlock()
-		defer func() {
-			if cause := recover(); cause != nil {
-				err = fmt.Errorf("it crashed on this input: %v", cause)
+		fetched := &remotes{fetcher: o.Fetcher.For(location), files: map[string]remoteFile{}, checkouts: map[fetch.Repository]string{}}
+		defer fetched.close()
+		dir := location
+		if base, remote := parseRemoteBase(location); remote {
+			if dir, err = fetched.base(ctx, base); err != nil {
+				return nil, err
 			}
-		}()
-		return kustomize(dir)
+		} else if isKustomization(dir) {
+			dir = filepath.Dir(dir)
+		}
+		return kustomize(&kustomizeDisk{FileSystem: filesys.MakeFsOnDisk(), ctx: ctx, remotes: fetched, sops: o.SOPS, forConfigMaps: map[string]bool{}}, dir)
 	})
 	if err != nil {
-		return nil, fmt.Errorf("kustomize cannot build %s: %w", project.WithoutCredentials(dir), withoutObjects(err))
+		return nil, fmt.Errorf("kustomize cannot build %s: %w", project.WithoutCredentials(location), err)
 	}
 	return files, nil
 }
 
-func kustomize(dir string) ([]file, error) {
-	if slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(dir)) {
-		dir = filepath.Dir(dir)
-	}
-	options := krusty.MakeDefaultOptions()
-	options.Reorder = krusty.ReorderOptionUnspecified
-	disk := &originTracker{FileSystem: filesys.MakeFsOnDisk()}
-	resources, err := krusty.MakeKustomizer(options).Run(disk, dir)
+func kustomize(disk *kustomizeDisk, dir string) ([]file, error) {
+	tracker := &originTracker{FileSystem: disk}
+	resources, err := runKustomize(disk, tracker, dir)
 	if err != nil {
 		return nil, err
 	}
-	var files []file
-	for _, r := range resources.Resources() {
-		name := originOf(r, dir)
-		if disk.tracking {
-			if err := r.SetOrigin(nil); err != nil {
-				return nil, err
-			}
+	files, copied, root := make([]file, len(resources)), false, realPath(dir)
+	for i, r := range resources {
+		name, origin := originOf(r, dir, root, disk.remotes)
+		if tracker.tracking {
+			origin = nil
 		}
-		files = append(files, file{name: name, generated: true, read: r.AsYAML})
+		if err := r.SetOrigin(origin); err != nil {
+			return nil, err
+		}
+		text, err := r.AsYAML()
+		if err != nil {
+			return nil, withoutObjects(err)
+		}
+		files[i] = file{name: name, generated: true, read: inMemory(text)}
+		copied = copied || tracker.tracking && bytes.Contains(text, []byte(originAnnotation))
 	}
-	return files, nil
+	if !copied {
+		return files, nil
+	}
+	// A replacement has copied the annotation that kx asked for, so the objects come from a build without it.
+	if resources, err = runKustomize(disk, disk, dir); err != nil {
+		return nil, err
+	}
+	untracked := make([]file, len(resources))
+	for i, r := range resources {
+		untracked[i] = file{name: files[min(i, len(files)-1)].name, generated: true, read: r.AsYAML}
+	}
+	return untracked, nil
 }
 
-func originOf(r *resource.Resource, dir string) string {
-	origin, err := r.GetOrigin()
+const originAnnotation = "config.kubernetes.io/origin"
+
+// runKustomize builds from view, which is disk or a wrapper of it.
+func runKustomize(disk *kustomizeDisk, view filesys.FileSystem, dir string) (_ []*resource.Resource, err error) {
+	kustomizing.Lock()
+	defer kustomizing.Unlock()
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = withoutObjects(fmt.Errorf("it crashed on this input: %v", cause))
+		}
+	}()
+	options := krusty.MakeDefaultOptions()
+	options.Reorder = krusty.ReorderOptionUnspecified
+	resources, err := krusty.MakeKustomizer(options).Run(view, dir)
 	switch {
-	case err != nil || origin == nil:
-		return project.WithoutCredentials(dir)
-	case origin.Repo != "":
-		return project.WithoutCredentials(origin.Repo) + "//" + origin.Path + origin.ConfiguredIn
+	case disk.failure != nil:
+		return nil, disk.failure
+	case err != nil:
+		return nil, withoutObjects(errors.New(disk.remotes.restore(err.Error())))
 	}
-	return filepath.Join(dir, origin.Path+origin.ConfiguredIn)
+	return resources.Resources(), nil
+}
+
+// originOf names the file that an object came from, and gives its origin with no stand-in in it. root is dir's real path.
+func originOf(r *resource.Resource, dir, root string, fetched *remotes) (string, *resource.Origin) {
+	origin, err := r.GetOrigin()
+	if err != nil || origin == nil {
+		return fetched.name(dir), nil
+	}
+	path := filepath.Join(root, origin.Path+origin.ConfiguredIn)
+	remote := fetched.origin(path)
+	if remote == nil {
+		return filepath.Join(dir, origin.Path+origin.ConfiguredIn), origin
+	}
+	if origin.ConfiguredIn != "" {
+		remote.Path, remote.ConfiguredIn, remote.ConfiguredBy = "", remote.Path, origin.ConfiguredBy
+	}
+	return fetched.name(path), remote
 }
 
 // originTracker has kustomize record where each object came from, which only the top kustomization can ask for.
@@ -82,7 +127,7 @@ type originTracker struct {
 
 func (t *originTracker) ReadFile(path string) ([]byte, error) {
 	data, err := t.FileSystem.ReadFile(path)
-	if err != nil || t.seen || !slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path)) {
+	if err != nil || t.seen || !isKustomization(path) {
 		return data, err
 	}
 	t.seen = true

@@ -2,19 +2,24 @@
 package source
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
+	"errors"
 	"fmt"
 	"io"
 
+	"github.com/kx-engine/kx/engine/internal/fetch"
 	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/engine/internal/project"
+	"github.com/kx-engine/kx/engine/internal/sops"
 	"github.com/kx-engine/kx/internal/parallel"
 )
 
 // Rule is the rule of a source that cannot be read.
 const Rule = "source"
+
+// RuleNeedsNetwork is the rule of a source that an offline run had to leave out.
+const RuleNeedsNetwork = "needs-network"
 
 // MaxSize bounds one file, download or stream.
 const MaxSize = 256 << 20
@@ -31,28 +36,54 @@ type Options struct {
 	Capabilities func(ctx context.Context) (kubeVersion string, apiVersions []string, err error)
 	// Log takes remarks that are no findings.
 	Log func(message string)
+	// Fetcher and SOPS may be nil, for the defaults.
+	Fetcher *fetch.Fetcher
+	SOPS    *sops.Opener
+}
+
+// ReadValues returns a chart's values from a file or an address, decrypted if SOPS encrypted them.
+func (o Options) ReadValues(ctx context.Context, location string) (data []byte, err error) {
+	if project.IsURL(location) {
+		if data, err = o.Fetcher.URL(ctx, location, ""); err != nil {
+			return nil, err
+		}
+	} else {
+		data, err = abandonable(ctx, func() ([]byte, error) { return ReadFile(location) })
+	}
+	if err == nil {
+		data, err = o.SOPS.OpenValues(ctx, project.WithoutCredentials(location), data)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", project.WithoutCredentials(location), withoutPath(err))
+	}
+	return data, nil
 }
 
 // Read returns a source's objects. Whatever goes wrong is among the findings, and spoils as little as it can.
 func Read(ctx context.Context, s project.Source, o Options) ([]*manifest.Object, manifest.Findings) {
 	var files []file
 	var err error
+	o.Fetcher, o.SOPS = cmp.Or(o.Fetcher, &fetch.Fetcher{}), cmp.Or(o.SOPS, &sops.Opener{})
 	switch {
 	case s.Helm != nil:
 		files, err = renderChart(ctx, s, o)
 	case s.Kustomize != "":
-		files, err = buildKustomization(ctx, s.Kustomize)
+		files, err = buildKustomization(ctx, s.Kustomize, o)
 	case s.URL != "":
-		files, err = download(ctx, s.URL, s.SHA256)
+		var data []byte
+		data, err = o.Fetcher.URL(ctx, s.URL, s.SHA256)
+		files = []file{{name: project.WithoutCredentials(s.URL), read: inMemory(data)}}
 	case s.Path == "-":
 		files = []file{{name: Stdin, read: pinned(s.SHA256, func() ([]byte, error) { return ReadStream(ctx, o.Stdin) })}}
 	default:
-		files, err = listFiles(s.Path, s.SHA256)
+		files, err = listFiles(ctx, s.Path, s.SHA256)
 	}
-	if err != nil {
+	if errors.Is(err, fetch.ErrOffline) {
+		return nil, manifest.Findings{s.Position.Errorf(RuleNeedsNetwork, "%v", err)}
+	} else if err != nil {
 		return nil, manifest.Findings{s.Position.Errorf(Rule, "%v", err)}
 	}
-	return parse(ctx, s, files)
+	return parse(ctx, s, files, o.SOPS)
 }
 
 // file is one text of a source.
@@ -66,7 +97,7 @@ func inMemory(data []byte) func() ([]byte, error) {
 	return func() ([]byte, error) { return data, nil }
 }
 
-func parse(ctx context.Context, s project.Source, files []file) (objects []*manifest.Object, findings manifest.Findings) {
+func parse(ctx context.Context, s project.Source, files []file, opener *sops.Opener) (objects []*manifest.Object, findings manifest.Findings) {
 	type result struct {
 		objects  []*manifest.Object
 		findings manifest.Findings
@@ -77,6 +108,9 @@ func parse(ctx context.Context, s project.Source, files []file) (objects []*mani
 			return // the caller sees that too
 		}
 		data, err := files[i].read()
+		if err == nil && !files[i].generated {
+			data, err = opener.Open(ctx, files[i].name, data)
+		}
 		if err != nil {
 			results[i].findings = manifest.Findings{manifest.Position{File: files[i].name}.Errorf(Rule, "%v", withoutPath(err))}
 			return
@@ -101,12 +135,4 @@ func pinned(want string, read func() ([]byte, error)) func() ([]byte, error) {
 }
 
 // CheckHash compares data with a SHA-256 in lower-case hex. An empty one pins nothing.
-func CheckHash(data []byte, want string) error {
-	if want == "" {
-		return nil
-	}
-	if sum := sha256.Sum256(data); hex.EncodeToString(sum[:]) != want {
-		return fmt.Errorf("its sha256 is %x, not %s; if the change is expected, review it and update sha256", sum, want)
-	}
-	return nil
-}
+func CheckHash(data []byte, want string) error { return fetch.CheckHash(data, want) }

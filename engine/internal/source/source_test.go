@@ -71,7 +71,7 @@ func TestDownload(t *testing.T) {
 
 	for want, s := range map[string]project.Source{
 		"its sha256 is " + sum: {URL: address("/ok"), SHA256: strings.Repeat("0", 64)},
-		"not abc":              {URL: address("/ok") + "#sha256=abc"},
+		"like a pin":           {URL: address("/ok") + "#sha256=abc"},
 		"404 Not Found":        {URL: address("/absent")},
 		"it is a web page":     {URL: address("/page")},
 		"redirects more than":  {URL: address("/loop")},

@@ -1,0 +1,108 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/kx-engine/kx/engine/internal/fetch"
+	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/engine/internal/project"
+	"github.com/kx-engine/kx/engine/internal/secret"
+	"github.com/kx-engine/kx/engine/internal/sops"
+	"github.com/kx-engine/kx/engine/internal/source"
+)
+
+// purpose says how much of a project a run needs.
+type purpose int
+
+const (
+	// toInstall needs every value.
+	toInstall purpose = iota
+	// toInspect does without the secrets that it cannot have, and says so.
+	toInspect
+	// toIdentify needs only the name and the namespace.
+	toIdentify
+)
+
+// readProject returns the project file, if there is one, with the rest of the input added. Its errors are masked.
+func (in Input) readProject(ctx context.Context, why purpose) (*project.Project, error) {
+	switch {
+	case in.Project != "":
+		return in.parseProject(ctx, why, func(o project.Options) (*project.Project, error) { return project.Read(in.Project, o) })
+	case len(in.Vars)+len(in.VarFiles) > 0:
+		return nil, errors.New("--var sets a variable of kx.yaml, and none is in use; variables never apply to manifests")
+	case in.Environment != "":
+		return nil, errNoEnvironments
+	}
+	return in.extend(&project.Project{Secrets: &secret.Set{}})
+}
+
+func (in Input) parseProject(ctx context.Context, why purpose, parse func(project.Options) (*project.Project, error)) (*project.Project, error) {
+	secrets := &secret.Set{}
+	files := source.Options{Fetcher: &fetch.Fetcher{}, SOPS: in.opener(secrets, why == toInspect)}
+	options := project.Options{
+		Environment: in.Environment, Environ: in.Environ, VarFiles: in.VarFiles, Vars: in.Vars,
+		Name: in.Name, Namespace: in.Namespace, Secrets: secrets, IdentityOnly: why == toIdentify,
+		ReadValues: func(path string) ([]byte, error) {
+			if project.IsURL(path) {
+				return nil, errors.New("a variable file must be on this machine")
+			}
+			return files.ReadValues(ctx, path)
+		},
+	}
+	if why == toInspect {
+		options.StandIn = sops.StandIn
+	}
+	p, err := parse(options)
+	if err == nil {
+		p.Warnings = append(p.Warnings, files.SOPS.Skipped()...)
+		p, err = in.extend(p)
+	}
+	if mistakes, ok := errors.AsType[manifest.Findings](err); ok {
+		for i := range mistakes {
+			mistakes[i].Message, mistakes[i].Path = secrets.Text(mistakes[i].Message), secrets.Text(mistakes[i].Path)
+		}
+		return nil, mistakes
+	}
+	return p, secrets.Error(err)
+}
+
+// opener decrypts SOPS files. If optional, a file without its keys gets stand-ins.
+func (in Input) opener(secrets *secret.Set, optional bool) *sops.Opener {
+	opener := &sops.Opener{Sensitive: secrets.AddSensitive, Optional: optional, Never: in.Offline}
+	if in.shared != nil {
+		opener.Memory = &in.shared.decrypted
+	}
+	return opener
+}
+
+// companion returns the path of the project's "lock" file or "vendor" folder. Several projects may share a folder.
+func (in Input) companion(extension string) string {
+	file := project.File(in.Project)
+	stem := strings.TrimSuffix(file, filepath.Ext(file))
+	if filepath.Base(stem) != "kx" {
+		stem = strings.TrimSuffix(stem, ".kx") + ".kx"
+	}
+	return stem + "." + extension
+}
+
+// fetcher obeys the project's lock file and vendor folder, if it has them.
+func (in Input) fetcher(secrets *secret.Set) (f *fetch.Fetcher, err error) {
+	// What the caller adds to a project cannot be in its lock file.
+	f = &fetch.Fetcher{NoNetwork: in.Offline, Extra: slices.Concat(in.Files, in.Kustomizations), Memory: &fetch.Memory{}}
+	for _, step := range slices.Concat(in.Transforms, in.Checks) {
+		f.Extra = append(f.Extra, step.Use)
+	}
+	f.Mask = secrets.Sensitive().Text
+	if in.shared != nil {
+		f.Memory = &in.shared.fetched
+	}
+	if in.Project != "" {
+		f.VendorDir = in.companion("vendor")
+		f.Lock, err = fetch.ReadLock(in.companion("lock"))
+	}
+	return f, err
+}
