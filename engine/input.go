@@ -14,7 +14,9 @@ type Input struct {
 	Files []string
 	// Kustomizations are directories to build as kustomize does.
 	Kustomizations []string
-	Stdin          io.Reader
+	// EnableHelm lets kustomizations run the helm on PATH for their helmCharts.
+	EnableHelm bool
+	Stdin      io.Reader
 
 	// Name names the installation.
 	Name string

@@ -124,6 +124,9 @@ func (in Input) extend(p *project.Project) (*project.Project, error) {
 	for _, dir := range in.Kustomizations {
 		p.Sources = append(p.Sources, project.Source{Name: project.WithoutCredentials(dir), Kustomize: dir})
 	}
+	for i := range p.Sources {
+		p.Sources[i].EnableHelm = p.Sources[i].EnableHelm || in.EnableHelm
+	}
 	var transformsErr, checksErr error
 	p.Transforms, transformsErr = appendSteps(p.Transforms, in.Transforms)
 	p.Checks, checksErr = appendSteps(p.Checks, in.Checks)

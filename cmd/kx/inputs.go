@@ -27,6 +27,7 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&f.in.Files, "filename", "f", nil, "`file`, directory or URL to read, or - for stdin (repeatable)")
 	flags.StringArrayVarP(&f.in.Kustomizations, "kustomize", "k", nil, "kustomization `directory` to build (repeatable)")
+	flags.BoolVar(&f.in.EnableHelm, "enable-helm", false, "let kustomizations run helm for their helmCharts")
 	flags.BoolP("recursive", "R", false, "has no effect: directories are always read recursively")
 	flags.StringVar(&f.in.Name, "name", "", "`name` of the installation")
 	cobra.CheckErr(errors.Join(cmd.MarkFlagFilename("filename", "yaml", "yml", "json"), cmd.MarkFlagDirname("kustomize")))

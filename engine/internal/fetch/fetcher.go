@@ -85,6 +85,17 @@ func (f *Fetcher) For(address string) *Fetcher {
 	return &lenient
 }
 
+// Bypass says whether another program may fetch from an address, where no lock and no vendor folder applies.
+func (f *Fetcher) Bypass(address string) error {
+	if f.NoNetwork {
+		return request{address: address}.failure(ErrOffline)
+	}
+	if f.Lock != nil {
+		f.warn("what helm pulls from %s for a kustomization is neither locked nor vendored; a helm source would be", project.WithoutCredentials(address))
+	}
+	return nil
+}
+
 // request is one thing to fetch.
 type request struct {
 	kind Kind

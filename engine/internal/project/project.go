@@ -46,6 +46,7 @@ type Source struct {
 	Path       string // "-" for standard input
 	URL        string
 	Kustomize  string
+	EnableHelm bool // lets a kustomization run helm for its helmCharts
 	Helm       *Chart
 	SHA256     string
 	DependsOn  []string
@@ -61,6 +62,8 @@ type Chart struct {
 	Values                                   object.JSON
 	PlainHTTP, CreateNamespace               bool
 	ValuesFiles                              []string
+	// AlwaysRegenerate names the annotations and keys whose generated value is to be new on every run.
+	AlwaysRegenerate []string
 }
 
 // Step is a transform or a check.

@@ -16,8 +16,8 @@ var (
 	projectKeys = []string{"apiVersion", "kind", "metadata", "name", "namespace", "vars", "sources", "transforms", "checks", "outputs", "lint", "history",
 		"varFiles", "sensitive", "environments", "include"}
 	environmentKeys = []string{"context", "vars", "varFiles"}
-	sourceKeys      = []string{"name", "path", "url", "kustomize", "helm", "sha256", "dependsOn", "transforms", "environments"}
-	chartKeys       = []string{"chart", "repo", "version", "release", "namespace", "values", "valuesFiles", "plainHTTP", "createNamespace"}
+	sourceKeys      = []string{"name", "path", "url", "kustomize", "helm", "sha256", "dependsOn", "transforms", "environments", "enableHelm"}
+	chartKeys       = []string{"chart", "repo", "version", "release", "namespace", "values", "valuesFiles", "plainHTTP", "createNamespace", "alwaysRegenerate"}
 	stepKeys        = []string{"use", "name", "with", "select", "exclude", "protocol", "sha256", "files", "enforce", "environments"}
 	selectorKeys    = []string{"group", "kind", "name", "namespace", "labels"}
 	outputKeys      = []string{"from", "jsonpath"}
@@ -137,6 +137,7 @@ func (n node) source() Source {
 	s := Source{
 		Path: resolve(n.dir, path), URL: url, Kustomize: n.localOrRemote(kustomize, strings.Contains(kustomize, ":") || strings.HasPrefix(kustomize, "github.com/")), SHA256: n.child("sha256").sha256(),
 		DependsOn: n.child("dependsOn").texts(), Transforms: n.child("transforms").steps(), Position: n.position(),
+		EnableHelm: n.child("enableHelm").boolean(),
 	}
 	chart := ""
 	if helm := n.child("helm"); !helm.value.Unset() {
@@ -157,6 +158,8 @@ func (n node) source() Source {
 		n.child("path").errorf("use url for an address")
 	case s.SHA256 != "" && path+url == "":
 		n.child("sha256").errorf("only a url or a file can be pinned")
+	case s.EnableHelm && kustomize == "":
+		n.child("enableHelm").errorf("this is only for a kustomize source")
 	case path == "-":
 		s.Path = path
 	}
@@ -190,6 +193,7 @@ func (n node) chart() *Chart {
 		Release: n.child("release").text(), Namespace: n.child("namespace").text(), Values: n.child("values").obj(node.json),
 	}
 	c.PlainHTTP, c.CreateNamespace = n.child("plainHTTP").boolean(), n.child("createNamespace").boolean()
+	c.AlwaysRegenerate = n.child("alwaysRegenerate").texts()
 	if c.Repo == "" {
 		c.Chart = n.localOrRemote(c.Chart, true)
 	}

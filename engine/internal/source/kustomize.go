@@ -11,6 +11,7 @@ import (
 
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/resource"
+	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 
 	"github.com/kx-engine/kx/engine/internal/fetch"
@@ -22,8 +23,9 @@ import (
 // kustomizing keeps builds apart: the library holds the OpenAPI schema in a global variable.
 var kustomizing sync.Mutex
 
-// buildKustomization does what `kustomize build` does without flags, so no plugin or program is run.
-func buildKustomization(ctx context.Context, location string, o Options) ([]file, error) {
+// buildKustomization does what `kustomize build` does without flags, so no plugin is run, and helm only if the source says so.
+func buildKustomization(ctx context.Context, s project.Source, o Options) ([]file, error) {
+	location := s.Kustomize
 	files, err := abandonable(ctx, func() (files []file, err error) {
 		fetched := &remotes{fetcher: o.Fetcher.For(location), files: map[string]remoteFile{}, checkouts: map[fetch.Repository]string{}}
 		defer fetched.close()
@@ -35,7 +37,9 @@ func buildKustomization(ctx context.Context, location string, o Options) ([]file
 		} else if isKustomization(dir) {
 			dir = filepath.Dir(dir)
 		}
-		return kustomize(&kustomizeDisk{FileSystem: filesys.MakeFsOnDisk(), ctx: ctx, remotes: fetched, sops: o.SOPS, forConfigMaps: map[string]bool{}}, dir)
+		return kustomize(&kustomizeDisk{
+			FileSystem: filesys.MakeFsOnDisk(), ctx: ctx, remotes: fetched, sops: o.SOPS, enableHelm: s.EnableHelm, forConfigMaps: map[string]bool{},
+		}, dir)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("kustomize cannot build %s: %w", project.WithoutCredentials(location), err)
@@ -92,6 +96,9 @@ func runKustomize(disk *kustomizeDisk, view filesys.FileSystem, dir string) (_ [
 	}()
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionUnspecified
+	if disk.enableHelm {
+		options.PluginConfig.HelmConfig = types.HelmConfig{Enabled: true, Command: "helm"}
+	}
 	resources, err := krusty.MakeKustomizer(options).Run(view, dir)
 	switch {
 	case disk.failure != nil:

@@ -31,9 +31,10 @@ var (
 // kustomizeDisk is the disk as kustomize sees it: with kx's limits, with nothing encrypted, and with nothing remote.
 type kustomizeDisk struct {
 	filesys.FileSystem
-	ctx     context.Context // the interface has no place for it
-	remotes *remotes
-	sops    *sops.Opener
+	ctx        context.Context // the interface has no place for it
+	remotes    *remotes
+	sops       *sops.Opener
+	enableHelm bool
 	// forConfigMaps has the files that become a ConfigMap's values, where nothing decrypted belongs.
 	forConfigMaps map[string]bool
 	// failure is the first of kx's own errors. kustomize drops some, and buries the others.
@@ -171,6 +172,8 @@ func (d *kustomizeDisk) localizeText(dir, key, text string) (string, error) {
 		return string(inline), err
 	case slices.Contains(fileOrBaseKeys, key):
 		return d.remotes.fileOrBase(d.ctx, dir, text)
+	case key == "repo" && d.enableHelm: // helm pulls the chart by itself
+		return text, d.remotes.fetcher.Bypass(text)
 	case slices.Contains(fileKeys, key) && project.IsURL(text):
 		return d.remotes.file(d.ctx, text)
 	case key == "files":

@@ -68,7 +68,7 @@ func Read(ctx context.Context, s project.Source, o Options) ([]*manifest.Object,
 	case s.Helm != nil:
 		files, err = renderChart(ctx, s, o)
 	case s.Kustomize != "":
-		files, err = buildKustomization(ctx, s.Kustomize, o)
+		files, err = buildKustomization(ctx, s, o)
 	case s.URL != "":
 		var data []byte
 		data, err = o.Fetcher.URL(ctx, s.URL, s.SHA256)
