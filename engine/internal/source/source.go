@@ -102,7 +102,7 @@ func parse(ctx context.Context, s project.Source, files []file, opener *sops.Ope
 		objects  []*manifest.Object
 		findings manifest.Findings
 	}
-	results := make([]result, len(files))
+	results, growth := make([]result, len(files)), &manifest.Growth{}
 	parallel.For(len(files), func(i int) {
 		if ctx.Err() != nil {
 			return // the caller sees that too
@@ -115,7 +115,7 @@ func parse(ctx context.Context, s project.Source, files []file, opener *sops.Ope
 			results[i].findings = manifest.Findings{manifest.Position{File: files[i].name}.Errorf(Rule, "%v", withoutPath(err))}
 			return
 		}
-		results[i].objects, results[i].findings = manifest.File{Name: files[i].name, Source: s.Name, Generated: files[i].generated}.Parse(data)
+		results[i].objects, results[i].findings = manifest.File{Name: files[i].name, Source: s.Name, Generated: files[i].generated, Growth: growth}.Parse(data)
 	})
 	for _, r := range results {
 		objects, findings = append(objects, r.objects...), append(findings, r.findings...)
