@@ -45,6 +45,8 @@ type Result struct {
 	Outputs  map[string]Output
 	// ReadinessUnknown lists the objects that were waited for and did not say whether they are ready.
 	ReadinessUnknown []Ref
+	// Notes are those of the charts that a successful run changed.
+	Notes []Note
 	// Revision is the number of the revision that the run stored, or 0.
 	Revision int
 	// Rollback is set where the run failed and ApplyOptions.RollbackOnFailure took effect.
@@ -85,6 +87,9 @@ func (c *Cluster) Apply(ctx context.Context, p *Plan, options ApplyOptions) (*Re
 		return nil, err
 	}
 	result := &Result{Outputs: publishOutputs(done.Outputs), Revision: done.Revision}
+	if err == nil {
+		result.Notes = notesOf(done.Found)
+	}
 	for _, outcome := range done.Outcomes {
 		result.Outcomes = append(result.Outcomes, publishEvent(outcome))
 		if unknown[Ref(outcome.Object)] {

@@ -150,13 +150,17 @@ func (c *Cluster) Plan(ctx context.Context, in Input, options PlanOptions) (*Pla
 	if err != nil {
 		return nil, err
 	}
-	return planning(func(ctx context.Context, cluster planner.Cluster) (*plan.Plan, error) {
+	p, err := planning(func(ctx context.Context, cluster planner.Cluster) (*plan.Plan, error) {
 		made, err := planner.Make(ctx, cluster, bundle, c.namespace, options.internal())
 		if err == nil && made.Named() && (made.Changes() || made.Inventory.Unsettled()) {
 			made.Draft.Commit = in.commit(ctx)
 		}
 		return made, err
 	}).run(ctx, survey, bundle, options.Concurrency)
+	if err == nil {
+		p.rerenderIfStale(in, options)
+	}
+	return p, err
 }
 
 // PlanDelete works out the removal of an installation: all of its inventory if it has a name, and else the input's
@@ -176,7 +180,7 @@ func (c *Cluster) PlanDelete(ctx context.Context, in Input, options PlanOptions)
 }
 
 // Replan plans the same objects against the cluster as it is now, with no source read or transform run again. It is the
-// answer to ErrStalePlan, except for a plan from LoadPlan.
+// answer to ErrStalePlan, except for a plan from LoadPlan. Only if what a chart saw has changed is the input read again.
 func (c *Cluster) Replan(ctx context.Context, stale *Plan) (*Plan, error) {
 	if !stale.valid() {
 		return nil, errNoPlan

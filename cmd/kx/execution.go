@@ -93,7 +93,7 @@ func (e *execution) execute(ctx context.Context, t *view.Terminal, cluster conne
 	case e.format == "json":
 		return errors.Join(err, view.NewJSONEncoder(t.Out).Encode(report.JSONSummary(result, err)))
 	}
-	return errors.Join(err, view.WriteSummary(t, result, err == nil, elapsed), view.WriteRollback(t, result.Rollback))
+	return errors.Join(err, view.WriteSummary(t, result, err == nil, elapsed), view.WriteNotes(t, result.Notes), view.WriteRollback(t, result.Rollback))
 }
 
 // review shows the plan and reports whether to run it.

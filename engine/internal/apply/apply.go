@@ -129,13 +129,16 @@ func (r *run) execute(ctx context.Context) (*Result, error) {
 	}
 
 	r.begun = time.Now()
-	r.applyAll(ctx)
-	err := r.readOutputs(ctx)
+	err := r.applyRememberingCharts(ctx)
+	err = errors.Join(err, r.readOutputs(ctx))
 	if r.Destroy {
 		err = errors.Join(err, r.deleteAll(ctx))
 	} else {
 		r.finishHooks(ctx)
 		r.removeAll(ctx, r.removals(), err == nil, false)
+		if err == nil && r.allWell(ctx) {
+			err = r.finishCharts(ctx)
+		}
 	}
 	err = errors.Join(err, r.end(ctx, errors.Join(r.verdict(ctx, r.result()), err)))
 	result := r.result()

@@ -58,7 +58,7 @@ func (r *run) begin(ctx context.Context, fresh bool) error {
 		}
 	}
 	if !fresh {
-		if err := r.verifyObjects(ctx, r.client); err != nil {
+		if err := cmp.Or(r.verifyObjects(ctx, r.client), r.verifyCharts(ctx)); err != nil {
 			return err
 		}
 		for _, t := range r.tasks {
@@ -212,7 +212,7 @@ func (r *run) verify(ctx context.Context) error {
 			return err
 		}
 	}
-	return r.verifyObjects(ctx, r.client)
+	return cmp.Or(r.verifyObjects(ctx, r.client), r.verifyCharts(ctx))
 }
 
 func (r *run) unlock(ctx context.Context) {

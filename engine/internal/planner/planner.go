@@ -185,6 +185,7 @@ func (p *planner) finish(ctx context.Context) (*plan.Plan, error) {
 	p.checkHome(ctx)
 	p.mentionStrays(ctx)
 	p.hideEarlierSecrets()
+	p.takeCharts()
 	p.review(ctx)
 	for _, it := range p.items {
 		p.Findings = append(p.Findings, it.findings...)
