@@ -116,14 +116,7 @@ func writeResourceList(w io.Writer, objects []Object, results Findings) error {
 	if err != nil {
 		return err
 	}
-	return writeObjects(w, objects, head, "", string(tail), func(o *manifest.Object) []byte {
-		text := o.YAML()
-		if o.Created() {
-			// A copy must not pass for the object that it was made from.
-			text = manifest.Emit(pipeline.Untagged(o.Body().Delete("metadata", "annotations", "kustomize.config.k8s.io/id"), nil))
-		}
-		return asListItem(text)
-	})
+	return writeObjects(w, objects, head, "", string(tail), func(o *manifest.Object) []byte { return asListItem(itemYAML(o)) })
 }
 
 func asListItem(document []byte) (item []byte) {

@@ -4,6 +4,8 @@ import (
 	"context"
 	"io"
 	"time"
+
+	"sigs.k8s.io/kustomize/kyaml/kio"
 )
 
 // Input says what to read and how to transform it. What is set here comes after, or overrides, what Project says.
@@ -44,7 +46,7 @@ type Input struct {
 	shared *shared // set by Environments
 }
 
-// Step is a transform or a check: either Use or Func.
+// Step is a transform or a check: one of Use, Func and Filter.
 type Step struct {
 	// Use is a built-in, a script (.py, .ts, .js or .star, with :FUNCTION to pick one), a .wasm file, an https URL or
 	// an oci reference.
@@ -55,6 +57,8 @@ type Step struct {
 	// Func gets the selected objects, which it may change, and returns those that stand in their place. Their numbers
 	// are int64 and float64. It runs outside the sandbox, and an error fails the run.
 	Func func(ctx context.Context, objects []map[string]any) ([]map[string]any, error)
+	// Filter is like Func, for a filter of the kyaml library.
+	Filter kio.Filter
 	// Name is for messages. It defaults to the built-in's or the file's.
 	Name string
 	// With holds the step's settings.

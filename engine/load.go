@@ -135,6 +135,11 @@ func (in Input) extend(p *project.Project) (*project.Project, error) {
 
 func appendSteps(steps []project.Step, more []Step) ([]project.Step, error) {
 	for _, s := range more {
+		if s.Filter != nil && (s.Func != nil || s.Use != "") {
+			return nil, errors.New("a step has only one of Use, Func and Filter")
+		} else if s.Filter != nil {
+			s.Name, s.Func = cmp.Or(s.Name, "filter"), filterFunc(s.Filter)
+		}
 		with, err := object.Marshal(s.With)
 		if err != nil {
 			return nil, fmt.Errorf("the settings of step %s are not JSON: %w", cmp.Or(s.Name, s.Use), err)

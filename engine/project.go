@@ -96,7 +96,7 @@ func (in Input) fetcher(secrets *secret.Set) (f *fetch.Fetcher, err error) {
 	for _, step := range slices.Concat(in.Transforms, in.Checks) {
 		f.Extra = append(f.Extra, step.Use)
 	}
-	f.Mask = secrets.Sensitive().Text
+	f.Mask = secrets.Sensitive().Copy().Text // a copy, so that an address does not change as more is decrypted
 	if in.shared != nil {
 		f.Memory = &in.shared.fetched
 	}

@@ -1,7 +1,6 @@
 package transforms
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"regexp"
@@ -10,6 +9,7 @@ import (
 	"github.com/kx-engine/kx/internal/builtin"
 	"github.com/kx-engine/kx/internal/glob"
 	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/images"
 )
 
 type setImage struct{ name, newName, newTag, digest, registry string }
@@ -46,48 +46,28 @@ func newSetImage(config builtin.Config) (builtin.Transform, error) {
 }
 
 func (s setImage) edit(o builtin.Object, _ builtin.Reporter) (object.JSON, error) {
-	if isCRD(o) {
+	// One name or tag for every image is meant for a workload's own, and would ruin those that an operator starts.
+	directOnly := s.name == "" && s != setImage{registry: s.registry}
+	var mentions []images.Mention
+	images.Each(o.Group, o.Kind, o.Body, func(m images.Mention) {
+		if m.Direct || !directOnly {
+			mentions = append(mentions, m)
+		}
+	})
+	if mentions == nil {
 		return o.Body, nil
 	}
 	var out object.JSON
 	done := 0
-	eachImage(o.Body, func(image object.JSON) {
-		if image.Text() != "" {
-			start := o.Body.Offset(image)
-			out = object.AppendString(append(out, o.Body[done:start]...), s.rewrite(image.Text()))
-			done = start + len(image)
+	for len(mentions) > 0 {
+		value := mentions[0].Value
+		start, old, text, end := o.Body.Offset(value), value.Text(), "", 0
+		for ; len(mentions) > 0 && o.Body.Offset(mentions[0].Value) == start; mentions = mentions[1:] {
+			text, end = text+old[end:mentions[0].Start]+s.rewrite(mentions[0].Image()), mentions[0].End
 		}
-	})
-	if out == nil {
-		return o.Body, nil
+		out, done = object.AppendString(append(out, o.Body[done:start]...), text+old[end:]), start+len(value)
 	}
 	return append(out, o.Body[done:]...), nil
-}
-
-// eachImage visits, in order, the images of containers and image volumes at any depth, so that custom resources which
-// embed a pod spec are covered too.
-func eachImage(value object.JSON, visit func(object.JSON)) {
-	if !value.Filled() || !bytes.Contains(value, []byte(`"image":`)) {
-		return
-	}
-	for key, member := range value.Members() {
-		var path []any
-		switch string(key) {
-		case `"containers"`, `"initContainers"`, `"ephemeralContainers"`:
-			path = []any{"image"}
-		case `"volumes"`:
-			path = []any{"image", "reference"}
-		default:
-			eachImage(member, visit)
-			continue
-		}
-		for _, element := range member.Elements() {
-			visit(element.Get(path...))
-		}
-	}
-	for _, element := range value.Elements() {
-		eachImage(element, visit)
-	}
 }
 
 func (s setImage) rewrite(image string) string {

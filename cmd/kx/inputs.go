@@ -37,11 +37,7 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 // registerSteps adds the flags that also suit a command whose objects come from another tool.
 func (f *inputFlags) registerSteps(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringArrayVarP(&f.projects, "config", "c", nil, "project `file` (default kx.yaml, if no other input is given)")
 	flags.StringVarP(&f.in.Namespace, "namespace", "n", "", "`namespace` for objects without one")
-	flags.StringArrayVar(&f.vars, "var", nil, "set a variable of kx.yaml, as `key=value` (repeatable)")
-	flags.StringArrayVar(&f.in.VarFiles, "var-file", nil, "YAML or JSON `file` that sets variables of kx.yaml (repeatable)")
-	flags.StringArrayVar(&f.envs, "env", nil, "environment of kx.yaml, by `name` or glob (repeatable)")
 	flags.StringArrayVarP(&f.transforms, "transform", "t", nil, "transform to run, as `USE[,key=value...]` (repeatable)")
 	flags.StringArrayVar(&f.checks, "check", nil, "read-only policy to run, as `USE[,key=value...]` (repeatable)")
 	flags.BoolVar(&f.in.NoDefaultTransforms, "no-default-transforms", false, "do not run strip-crd-status and trim-annotations")
@@ -49,6 +45,16 @@ func (f *inputFlags) registerSteps(cmd *cobra.Command) {
 	flags.StringVar(&f.memory, "transform-memory", mebibytes(wasm.DefaultMemory), "memory `limit` for each step")
 	flags.StringVar(&f.output, "transform-output", mebibytes(wasm.DefaultOutput), "output `limit` for each step")
 	flags.Var(choice{&f.in.Sandbox.Runtime, []string{"wazero", "wasmtime"}}, "runtime", "WebAssembly runtime: wazero, wasmtime")
+	f.registerProject(cmd)
+}
+
+// registerProject adds the flags that choose a project and set its variables.
+func (f *inputFlags) registerProject(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringArrayVarP(&f.projects, "config", "c", nil, "project `file` (default kx.yaml, if no other input is given)")
+	flags.StringArrayVar(&f.vars, "var", nil, "set a variable of kx.yaml, as `key=value` (repeatable)")
+	flags.StringArrayVar(&f.in.VarFiles, "var-file", nil, "YAML or JSON `file` that sets variables of kx.yaml (repeatable)")
+	flags.StringArrayVar(&f.envs, "env", nil, "environment of kx.yaml, by `name` or glob (repeatable)")
 	cobra.CheckErr(errors.Join(
 		cmd.MarkFlagFilename("config", "yaml", "yml"), cmd.MarkFlagFilename("var-file", "yaml", "yml", "json"),
 		cmd.RegisterFlagCompletionFunc("env", f.completeEnvironment),
@@ -86,15 +92,31 @@ func (f *inputFlags) environments(t *view.Terminal) ([]engine.Environment, error
 	return engine.Environments(in, f.envs...)
 }
 
-// common returns the input with no environment picked.
-func (f *inputFlags) common(t *view.Terminal) (engine.Input, error) {
-	in := f.in
-	in.Stdin, in.OnEvent, in.Project, in.Environ = t.In, t.Note, f.project(), os.Environ()
-	errs := make([]error, 7)
-	if len(f.projects) > 1 {
-		errs[6] = errors.New("give -c once; to use several projects as one, list them under include in a kx.yaml")
+// inputs returns the input of each environment that --env picks, or the only one.
+func (f *inputFlags) inputs(t *view.Terminal) (inputs []engine.Input, _ error) {
+	environments, err := f.environments(t)
+	for _, e := range environments {
+		inputs = append(inputs, e.Input)
 	}
-	in.Vars, errs[0] = parseVars(f.vars)
+	return inputs, err
+}
+
+// projectInput returns the input that the flags of registerProject describe, with no environment picked.
+func (f *inputFlags) projectInput(t *view.Terminal) (in engine.Input, err error) {
+	in = f.in
+	in.Stdin, in.OnEvent, in.Project, in.Environ = t.In, t.Note, f.project(), os.Environ()
+	if len(f.projects) > 1 {
+		return in, errors.New("give -c once; to use several projects as one, list them under include in a kx.yaml")
+	}
+	in.Vars, err = parseVars(f.vars)
+	return in, err
+}
+
+// common returns the whole input, with no environment picked.
+func (f *inputFlags) common(t *view.Terminal) (engine.Input, error) {
+	in, err := f.projectInput(t)
+	errs := make([]error, 6)
+	errs[0] = err
 	in.Transforms, errs[1] = parseSteps("-t", f.transforms)
 	in.Checks, errs[2] = parseSteps("--check", f.checks)
 	in.Sandbox.Memory, errs[3] = parseLimit("--transform-memory", f.memory)

@@ -49,8 +49,6 @@ type Fetcher struct {
 	Extra         []string
 	// VendorDir is the folder with the copies of what Lock lists. It need not exist.
 	VendorDir string
-	// Fresh asks the servers even for what is cached.
-	Fresh bool
 	// OnFetch, if set, hears of everything that was asked for, wherever it was found.
 	OnFetch func(Entry, []byte)
 	// OnWarning, if set, hears that the cache stood in for a server that could not be reached.
@@ -160,7 +158,7 @@ func (f *Fetcher) obtain(ctx context.Context, r request, locked Entry) (Content,
 		return Content{data, locked.Version}, ok
 	}
 	// A file is small and its address is often a moving one, so its server is asked, and a change is noticed at once.
-	if (want != "" || r.immutable) && (f.NoNetwork || !f.Fresh && r.kind != KindURL) {
+	if (want != "" || r.immutable) && (f.NoNetwork || r.kind != KindURL) {
 		if content, ok := cached(); ok {
 			return content, nil
 		}
@@ -189,7 +187,7 @@ func (f *Fetcher) obtain(ctx context.Context, r request, locked Entry) (Content,
 		return Content{}, fmt.Errorf("it has changed since it was locked: its sha256 is %s, and %s has %s; if the change is expected, review it and run: kx lock --update %s",
 			got, f.Lock.Path, want, locked.Address)
 	}
-	if want != "" || f.Fresh || r.kind == KindModule || r.kind == KindChart {
+	if want != "" || f.OnFetch != nil || r.kind == KindModule || r.kind == KindChart {
 		cache.put(got, content.Data)
 	}
 	if r.kind == KindModule || r.immutable {

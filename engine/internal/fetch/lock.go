@@ -101,10 +101,11 @@ func (l *Lock) Sorted() []Entry {
 	})
 }
 
-// Text returns the file's content. The same entries always give the same text.
-func (l *Lock) Text() []byte {
+// Write writes the file. The same entries always give the same text.
+func (l *Lock) Write() error {
 	value, _ := object.Marshal(lockFile{APIVersion: "kx/v1", Kind: "Lock", Entries: append([]Entry{}, l.Sorted()...)}) // it holds only strings
-	return append([]byte("# Written by kx lock. Commit this file, and change it with kx lock --update.\n"), manifest.Emit(value)...)
+	const comment = "# Written by kx lock. Commit this file, and change it with kx lock --update.\n"
+	return os.WriteFile(l.Path, append([]byte(comment), manifest.Emit(value)...), 0o666)
 }
 
 // credentialParameter matches the parts of a query that say who asks, and not for what.

@@ -179,7 +179,7 @@ func (f *Fetcher) downloadChart(ctx context.Context, r chartRepository, name, wa
 		return Content{}, err
 	}
 	release := releases[slices.Index(versions, version)]
-	if data, ok := f.cache(KindChart).content(release.Field("digest").Text()); ok && !f.Fresh {
+	if data, ok := f.cache(KindChart).content(release.Field("digest").Text()); ok {
 		return Content{data, version}, nil
 	}
 	reference := release.Get("urls", 0).Text()

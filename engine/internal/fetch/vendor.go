@@ -42,14 +42,23 @@ func (f *Fetcher) vendored(e Entry) (data []byte, found bool, _ error) {
 	return data, err == nil, err
 }
 
-// IsVendored reports whether dir has a copy of the entry.
-func IsVendored(dir string, e Entry) bool {
-	_, err := os.Stat(filepath.Join(dir, e.vendorName()))
-	return err == nil
+// ReadVendored returns the copy of an entry that dir has, if it is intact.
+func ReadVendored(dir string, e Entry) ([]byte, bool) {
+	data, err := os.ReadFile(filepath.Join(dir, e.vendorName()))
+	return data, err == nil && sum(data) == e.SHA256
+}
+
+// VendorCurrent reports whether dir holds what WriteVendor would write.
+func VendorCurrent(dir string, contents map[Entry][]byte) bool {
+	return outdir.Current(dir, vendorFiles(contents))
 }
 
 // WriteVendor makes dir hold a copy of each entry, and removes the copies that are no longer needed.
 func WriteVendor(dir string, contents map[Entry][]byte) error {
+	return outdir.Write(dir, vendorFiles(contents))
+}
+
+func vendorFiles(contents map[Entry][]byte) []outdir.File {
 	// Git must not convert line ends, or the copies would no longer match their hashes.
 	files := []outdir.File{{Name: ".gitattributes", Content: []byte("* -text\n")}}
 	written := map[string]bool{}
@@ -59,5 +68,5 @@ func WriteVendor(dir string, contents map[Entry][]byte) error {
 			files = append(files, outdir.File{Name: name, Content: data})
 		}
 	}
-	return outdir.Write(dir, files)
+	return files
 }

@@ -82,6 +82,21 @@ func Write(dir string, files []File) error {
 	return next.write(root, slices.ContainsFunc(files, func(f File) bool { return f.Private }))
 }
 
+// Current reports whether dir holds the files, and none that Write would remove.
+func Current(dir string, files []File) bool {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return false
+	}
+	defer root.Close()
+	old, err := readLedger(root)
+	if err != nil {
+		return false
+	}
+	present, err := old.survey(root)
+	return err == nil && len(present) == len(files) && !slices.ContainsFunc(files, func(f File) bool { return present[f.Name] != digest(f.Content) })
+}
+
 func digest(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
 
 // replace renames a new file into place, so that no reader sees half of one.

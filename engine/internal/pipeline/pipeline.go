@@ -122,6 +122,7 @@ func (r *run) execute(ctx context.Context, p *project.Project) {
 		objects = r.settle(objects)
 	}
 	r.bundle.Objects = objects
+	objects = slices.Concat(objects, r.bundle.Reserve)
 	r.checkSecrecy(objects, p.Sensitive)
 	for _, check := range checks {
 		if ctx.Err() == nil {
