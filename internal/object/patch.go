@@ -15,12 +15,14 @@ const maxGrowth = 16
 // Patch applies an RFC 6902 JSON Patch.
 func (v JSON) Patch(patch JSON) (JSON, error) { return v.PatchContext(context.Background(), patch) }
 
-// PatchContext is Patch for an untrusted patch, whose every operation costs a pass over v.
+// PatchContext is Patch for an untrusted patch, which may take long.
 func (v JSON) PatchContext(ctx context.Context, patch JSON) (JSON, error) {
 	if patch.Type() != Array {
 		return nil, fmt.Errorf("a JSON patch is a list of operations, not %s", patch.Type())
 	}
-	limit, nests := maxGrowth*(len(v)+len(patch)), false
+	// size is never less than that of the result, and is measured only when it passes the limit.
+	d, size, nests := draft{text: v}, len(v)+len(patch), false
+	limit := maxGrowth * size
 	for i, operation := range patch.Elements() {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
@@ -38,16 +40,19 @@ func (v JSON) PatchContext(ctx context.Context, patch JSON) (JSON, error) {
 				value = member
 			}
 		}
-		next, err := v.operate(op.Text(), path, from, value)
-		if err == nil && len(next) > limit {
+		copied, err := d.operate(op.Text(), path, from, value)
+		if size += copied; size > limit {
+			size = len(d.join())
+		}
+		if err == nil && size > limit {
 			err = fmt.Errorf("its copies grow the object more than %d-fold", maxGrowth)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("patch operation %d (%s %s): %w", i+1, op.Text(), path.Text(), err)
 		}
-		v, nests = next, nests || from != nil || value.Filled()
+		nests = nests || from != nil || value.Filled()
 	}
-	if nests && v.tooDeep() {
+	if v = d.join(); nests && v.tooDeep() {
 		return nil, fmt.Errorf("the patched object nests deeper than %d levels", MaxDepth)
 	}
 	return v, nil
@@ -68,50 +73,71 @@ func (v JSON) tooDeep() bool {
 	return depth > MaxDepth
 }
 
-func (v JSON) operate(op string, path, from, value JSON) (JSON, error) {
-	switch op {
-	case "add", "replace", "test":
-		if value == nil {
-			return nil, errors.New(`it has no "value"`)
+// operate does one operation, and returns how many bytes it copied.
+func (d *draft) operate(op string, path, from, value JSON) (copied int, err error) {
+	pointer, err := pointerOf(path)
+	switch {
+	case !slices.Contains(operations, op):
+		return 0, errors.New(`"op" must be add, remove, replace, move, copy or test`)
+	case value == nil && (op == "add" || op == "replace" || op == "test"):
+		return 0, errors.New(`it has no "value"`)
+	case err != nil:
+		return 0, err
+	case op == "test":
+		current, err := d.get(pointer)
+		if err == nil && !Equal(current, value) {
+			err = errors.New("the value differs")
 		}
-	case "move", "copy":
-		source, err := v.existing(from)
-		if err != nil {
-			return nil, fmt.Errorf(`"from": %w`, err)
-		}
-		value = source.value
-		if op == "move" && from.Text() != path.Text() {
-			if strings.HasPrefix(path.Text(), from.Text()+"/") {
-				return nil, errors.New("a value cannot move into itself")
-			}
-			v = v.Delete(source.path...)
-		} else if op == "move" {
-			return v, nil
-		}
-	case "remove":
-	default:
-		return nil, errors.New(`"op" must be add, remove, replace, move, copy or test`)
+		return 0, err
+	case op != "move" && op != "copy":
+		return 0, d.edit(op, pointer, value)
 	}
-	if op == "add" || op == "move" || op == "copy" {
-		return v.add(path, value)
+	source, err := pointerOf(from)
+	if err == nil {
+		value, err = d.get(source)
 	}
-	target, err := v.existing(path)
+	switch {
+	case err != nil:
+		return 0, fmt.Errorf(`"from": %w`, err)
+	case op == "copy":
+		return len(value), d.edit("add", pointer, value)
+	case source == pointer:
+		return 0, nil
+	case strings.HasPrefix(pointer, source+"/"):
+		return 0, errors.New("a value cannot move into itself")
+	}
+	if err := d.edit("remove", source, nil); err != nil {
+		return 0, err
+	}
+	return 0, d.edit("add", pointer, value)
+}
+
+var operations = []string{"add", "remove", "replace", "move", "copy", "test"}
+
+func pointerOf(path JSON) (string, error) {
+	text := path.Text()
+	if path.Type() != String || text != "" && text[0] != '/' {
+		return "", errors.New("the path must be a JSON pointer, such as /metadata/name")
+	}
+	return text, nil
+}
+
+// edit does an "add", "replace" or "remove" at a pointer that is not empty.
+func (v JSON) edit(op, pointer string, value JSON) (JSON, error) {
+	if op == "add" {
+		return v.add(pointer, value)
+	}
+	target, err := v.existing(pointer)
 	switch {
 	case err != nil:
 		return nil, err
 	case op == "replace":
 		return v.swap(target.value, value), nil
-	case op == "test" && !Equal(target.value, value):
-		return nil, errors.New("the value differs")
-	case op == "test":
-		return v, nil
-	case len(target.path) == 0:
-		return nil, errors.New("the whole object cannot be removed")
 	}
 	return v.Delete(target.path...), nil
 }
 
-func (v JSON) add(pointer, value JSON) (JSON, error) {
+func (v JSON) add(pointer string, value JSON) (JSON, error) {
 	at, err := v.resolve(pointer)
 	if err != nil {
 		return nil, err
@@ -127,7 +153,7 @@ func (v JSON) add(pointer, value JSON) (JSON, error) {
 		return slices.Concat(v[:start], value, JSON(","), v[start:]), nil
 	}
 	if at.token != "-" && at.token != strconv.Itoa(len(at.parent.List())) {
-		return nil, errors.New("the list has no such index")
+		return nil, errNoIndex
 	}
 	return v.extend(at.parent, value), nil
 }
@@ -139,33 +165,26 @@ type place struct {
 	token         string
 }
 
-func (v JSON) existing(pointer JSON) (place, error) {
+func (v JSON) existing(pointer string) (place, error) {
 	at, err := v.resolve(pointer)
 	if err == nil && at.value == nil {
-		err = errors.New("there is no such field")
+		err = errNoField
 	}
 	return at, err
 }
 
-func (v JSON) resolve(pointer JSON) (place, error) {
+func (v JSON) resolve(pointer string) (place, error) {
 	at := place{value: v}
-	text := pointer.Text()
-	if pointer.Type() != String || text != "" && text[0] != '/' {
-		return at, errors.New("the path must be a JSON pointer, such as /metadata/name")
-	}
-	if text == "" {
-		return at, nil
-	}
-	at.path = make([]any, 0, strings.Count(text, "/"))
-	for token := range strings.SplitSeq(text[1:], "/") {
+	at.path = make([]any, 0, strings.Count(pointer, "/"))
+	for token := range strings.SplitSeq(pointer[1:], "/") {
 		at.parent = at.value
-		at.token = strings.ReplaceAll(strings.ReplaceAll(token, "~1", "/"), "~0", "~")
+		at.token = unescape(token)
 		var step any = at.token
 		if at.parent.Type() < Array {
-			return at, errors.New("its parent does not exist; add that first")
+			return at, errNoParent
 		}
 		if at.parent.Type() == Array {
-			if index, err := strconv.Atoi(token); err == nil && strconv.Itoa(index) == token {
+			if index, isIndex := listIndex(token); isIndex {
 				step = index
 			}
 		}
