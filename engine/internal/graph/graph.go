@@ -65,6 +65,18 @@ func (n *Node) Awaits(other *Node) bool {
 	return slices.ContainsFunc(n.After, func(edge Edge) bool { return edge.To == other })
 }
 
+// Needs returns the nodes that a node has edges to. In place of a gate that bundles inferred edges, it has what that waits for.
+func (n *Node) Needs() (nodes []*Node) {
+	for _, edge := range n.After {
+		if edge.To.Gate != "" && !edge.Declared {
+			nodes = append(nodes, edge.To.Needs()...)
+		} else {
+			nodes = append(nodes, edge.To)
+		}
+	}
+	return nodes
+}
+
 func (n *Node) String() string { return cmp.Or(n.Gate, n.ID.String()) }
 
 // Graph holds every node after all that it waits for.

@@ -13,7 +13,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/manifest"
 )
 
-func objects(t *testing.T, source string, documents ...string) []*manifest.Object {
+func objects(t testing.TB, source string, documents ...string) []*manifest.Object {
 	parsed, findings := manifest.File{Name: source + ".yaml", Source: source}.Parse([]byte("---\n" + strings.Join(documents, "\n---\n")))
 	require.NoError(t, findings.Err())
 	return parsed

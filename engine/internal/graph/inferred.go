@@ -68,20 +68,53 @@ func (g *Graph) addInferredEdges(objects []*Node) {
 	bindings := g.addBindingEdges()
 	for _, node := range objects {
 		g.addReferences(node, objectReferences[kindOf(node.ID)], node.Object.JSON)
-		g.addPodEdges(node, bindings)
 	}
+	g.addPodEdges(objects, bindings)
 	g.addLimitEdges(objects)
-	g.addWebhookEdges()
+	g.addWebhookEdges(objects)
 	g.addProviders(objects, bindings)
+	g.dropRepeatedEdges()
 }
 
 func (n *Node) infer(to *Node, why string) {
-	if to != nil && to != n && !n.Awaits(to) {
+	if to != nil && to != n {
 		n.After = append(n.After, Edge{To: to, Why: why})
 	}
 }
 
-// object returns an object of the input, or nil.
+// manyEdges is the number of edges between two sets of nodes from which they go through a gate.
+const manyEdges = 100
+
+// inferAll makes each of some nodes wait for each of some others. Where both are many, a gate of the given name stands
+// between them, so that the edges grow with their sum and not with their product.
+func (g *Graph) inferAll(from, to []*Node, why, gateName string) {
+	if min(len(from), len(to)) > 3 && len(from)*len(to) > manyEdges {
+		gate := g.add(&Node{Gate: gateName})
+		for _, node := range to {
+			gate.infer(node, why)
+		}
+		to = []*Node{gate}
+	}
+	for _, node := range from {
+		for _, other := range to {
+			node.infer(other, why)
+		}
+	}
+}
+
+// dropRepeatedEdges removes each inferred edge that says what an earlier one does.
+func (g *Graph) dropRepeatedEdges() {
+	awaitedBy := make([]*Node, len(g.Nodes))
+	for _, node := range g.Nodes {
+		node.After = slices.DeleteFunc(node.After, func(edge Edge) bool {
+			repeated := awaitedBy[edge.To.Index] == node
+			awaitedBy[edge.To.Index] = node
+			return repeated && !edge.Declared
+		})
+	}
+}
+
+// obj returns an object of the input, or nil.
 func (g *Graph) obj(kind groupKind, namespace, name string) *Node {
 	node := g.byID[g.Settle(object.ID{Group: kind.group, Kind: kind.kind, Name: name}, namespace)]
 	if node == nil || node.Object == nil {
@@ -114,26 +147,6 @@ func texts(value gjson.Result) []string {
 		all = append(all, texts(item)...)
 	}
 	return all
-}
-
-// addLimitEdges puts objects after their namespace's quotas, which may have to grow first, and pods and claims after its
-// LimitRanges, whose defaults they would otherwise miss.
-func (g *Graph) addLimitEdges(objects []*Node) {
-	limits := map[string][]*Node{}
-	for _, limit := range slices.Concat(g.byKind[quotaKind], g.byKind[limitRangeKind]) {
-		limits[limit.ID.Namespace] = append(limits[limit.ID.Namespace], limit)
-	}
-	for _, node := range objects {
-		for _, limit := range limits[node.ID.Namespace] {
-			switch {
-			case kindOf(node.ID) == quotaKind || kindOf(node.ID) == limitRangeKind:
-			case kindOf(limit.ID) == quotaKind:
-				node.infer(limit, "counts against it")
-			case ClassOf(node.ID) == ClassWorkload || kindOf(node.ID) == claimKind:
-				node.infer(limit, "sets its limits")
-			}
-		}
-	}
 }
 
 type account struct{ namespace, name string }
@@ -180,78 +193,26 @@ func accountOf(workload *Node, podSpec []byte) account {
 	return account{workload.ID.Namespace, cmp.Or(names[0].Str, names[1].Str, "default")}
 }
 
-func (g *Graph) addPodEdges(node *Node, bindings map[account][]*Node) {
-	spec, isWorkload := podField(node, "spec")
-	if !isWorkload {
-		return
-	}
-	g.addReferences(node, podReferences, spec)
-	if len(bindings) == 0 && len(g.byKind[serviceAccountKind]) == 0 {
-		return
-	}
-	account := accountOf(node, spec())
-	node.infer(g.obj(serviceAccountKind, account.namespace, account.name), "its pods run as it")
-	for _, binding := range bindings[account] {
-		node.infer(binding, "gives its pods their rights")
-	}
-}
-
-// addWebhookEdges puts a webhook after its backend, which it might otherwise block, and before the custom resources
-// that it guards, which would otherwise slip past it.
-func (g *Graph) addWebhookEdges() {
-	for _, service := range g.byKind[apiServiceKind] {
-		g.followBackend(service, gjson.GetBytes(service.Object.JSON(), "spec.service"))
-	}
-	for _, config := range slices.Concat(g.byKind[mutatingKind], g.byKind[validatingKind]) {
-		for _, webhook := range gjson.GetBytes(config.Object.JSON(), "webhooks").Array() {
-			g.followBackend(config, webhook.Get("clientConfig.service"))
-			for kind, nodes := range g.byKind {
-				if !kinds.BuiltinGroup(kind.group) && g.guards(webhook, kind) {
-					for _, node := range nodes {
-						node.infer(config, "admits it")
-					}
-				}
-			}
-		}
-	}
-}
-
-func (g *Graph) followBackend(node *Node, ref gjson.Result) {
-	service := g.obj(serviceKind, ref.Get("namespace").Str, ref.Get("name").Str)
-	if service == nil {
-		return
-	}
-	node.infer(service, "its backend")
-	selector := gjson.GetBytes(service.Object.JSON(), "spec.selector")
-	for _, workload := range g.Nodes {
-		if workload.Object == nil || workload.ID.Namespace != service.ID.Namespace {
+// addPodEdges puts workloads after what their pods name, and after the bindings of their ServiceAccounts.
+func (g *Graph) addPodEdges(objects []*Node, bindings map[account][]*Node) {
+	var accounts []account
+	users := map[account][]*Node{}
+	for _, node := range objects {
+		spec, isWorkload := podField(node, "spec")
+		if !isWorkload {
 			continue
 		}
-		if metadata, isWorkload := podField(workload, "metadata"); isWorkload &&
-			selects(selector, gjson.GetBytes(metadata(), "labels")) {
-			node.infer(workload, "its backend")
+		if g.addReferences(node, podReferences, spec); len(bindings) == 0 && len(g.byKind[serviceAccountKind]) == 0 {
+			continue
 		}
+		account := accountOf(node, spec())
+		node.infer(g.obj(serviceAccountKind, account.namespace, account.name), "its pods run as it")
+		if users[account] == nil {
+			accounts = append(accounts, account)
+		}
+		users[account] = append(users[account], node)
 	}
-}
-
-func (g *Graph) guards(webhook gjson.Result, kind groupKind) bool {
-	return slices.ContainsFunc(webhook.Get("rules").Array(), func(rule gjson.Result) bool {
-		if !allows(rule, "apiGroups", kind.group) {
-			return false
-		}
-		// Without the CRD the plural is not known, and the group has to do.
-		definition := g.definitions[kind]
-		if definition == nil {
-			return true
-		}
-		plural, _, _ := strings.Cut(definition.ID.Name, ".")
-		return allows(rule, "resources", plural, plural+"/*", "*/*")
-	})
-}
-
-// allows reports whether a list in an RBAC or admission rule has a wildcard or one of the values.
-func allows(rule gjson.Result, field string, values ...string) bool {
-	return slices.ContainsFunc(rule.Get(field).Array(), func(entry gjson.Result) bool {
-		return entry.Str == "*" || slices.Contains(values, entry.Str)
-	})
+	for _, a := range accounts {
+		g.inferAll(users[a], bindings[a], "gives its pods their rights", "bindings of ServiceAccount "+a.namespace+"/"+a.name)
+	}
 }

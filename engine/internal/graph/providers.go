@@ -2,6 +2,7 @@ package graph
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -17,91 +18,84 @@ type Provider struct {
 
 // addProviders notes who may install each custom kind that the input does not define.
 func (g *Graph) addProviders(objects []*Node, bindings map[account][]*Node) {
-	var claimants, operators []*Node
+	var claimants []*Node
 	for _, node := range objects {
 		if len(node.Options.Provides) > 0 || kindOf(node.ID) == apiServiceKind {
 			claimants = append(claimants, node)
 		}
-		if spec, isWorkload := podField(node, "spec"); isWorkload && len(g.byKind[clusterBindingKind]) > 0 &&
-			slices.ContainsFunc(bindings[accountOf(node, spec())], g.grantsCRDCreation) {
-			operators = append(operators, node)
-		}
 	}
-	for kind, nodes := range g.byKind {
+	operators := sync.OnceValue(func() []*Node { return g.operators(objects, bindings) })
+	for _, kind := range g.kinds() {
 		if g.definitions[kind] != nil {
 			continue
 		}
-		providers := providersOf(kind, claimants, operators)
-		_, known := g.scope(kind)
-		for _, node := range nodes {
-			for _, provider := range providers {
-				if provider.Node == node {
-					continue
-				}
-				node.Providers = append(node.Providers, provider)
-				if provider.Named {
-					node.infer(provider.Node, "provides its kind")
-				} else if !known {
-					node.infer(provider.Node, "may install its kind")
-				}
+		nodes, why := claiming(kind, claimants), "provides its kind"
+		named := len(nodes) > 0
+		if !named && !kinds.BuiltinGroup(kind.group) {
+			nodes, why = operators(), "may install its kind"
+		}
+		providers := make([]Provider, len(nodes))
+		for i, node := range nodes {
+			providers[i] = Provider{node, named}
+		}
+		for _, node := range g.byKind[kind] {
+			if node.Providers = providers; len(node.Options.Provides) > 0 || kindOf(node.ID) == apiServiceKind {
+				node.Providers = slices.DeleteFunc(slices.Clone(providers), func(p Provider) bool { return p.Node == node })
 			}
+		}
+		if _, known := g.scope(kind); named || !known {
+			g.inferAll(g.byKind[kind], nodes, why, "what may install "+kind.kind+"."+kind.group)
 		}
 	}
 }
 
-func providersOf(kind groupKind, claimants, operators []*Node) []Provider {
-	var providers []Provider
+// claiming returns the nodes that say that they provide a kind.
+func claiming(kind groupKind, claimants []*Node) (nodes []*Node) {
 	for _, node := range claimants {
 		serves := kindOf(node.ID) == apiServiceKind && gjson.GetBytes(node.Object.JSON(), "spec.group").Str == kind.group
 		if serves || node.Options.ProvidesKind(kind.group, kind.kind) {
-			providers = append(providers, Provider{node, true})
+			nodes = append(nodes, node)
 		}
 	}
-	if len(providers) > 0 || kinds.BuiltinGroup(kind.group) {
-		return providers
-	}
-	for _, node := range operators {
-		providers = append(providers, Provider{Node: node})
-	}
-	return providers
+	return nodes
 }
 
-func (g *Graph) grantsCRDCreation(binding *Node) bool {
-	if kindOf(binding.ID) != clusterBindingKind {
-		return false
+// operators returns the workloads whose ServiceAccounts may create CRDs.
+func (g *Graph) operators(objects []*Node, bindings map[account][]*Node) (operators []*Node) {
+	if len(g.byKind[clusterBindingKind]) == 0 {
+		return nil
 	}
-	role := g.roleOf(binding)
-	if role == nil {
-		return gjson.GetBytes(binding.Object.JSON(), "roleRef.name").Str == "cluster-admin"
+	creates := map[*Node]bool{}
+	roles := g.byKind[groupKind{rbacGroup, "ClusterRole"}]
+	direct := slices.DeleteFunc(slices.Clone(roles), func(role *Node) bool { return !createsCRDs(role) })
+	for _, role := range direct {
+		creates[role] = true
 	}
-	return slices.ContainsFunc(append(g.aggregatedInto(role), role), func(role *Node) bool {
-		return slices.ContainsFunc(gjson.GetBytes(role.Object.JSON(), "rules").Array(), func(rule gjson.Result) bool {
-			return allows(rule, "apiGroups", crdKind.group) && allows(rule, "resources", "customresourcedefinitions") &&
-				allows(rule, "verbs", "create")
-		})
+	parts := indexLabels(direct, func(role *Node) gjson.Result { return gjson.GetBytes(role.Object.JSON(), "metadata.labels") })
+	for _, role := range roles {
+		for _, selector := range gjson.GetBytes(role.Object.JSON(), "aggregationRule.clusterRoleSelectors.#.matchLabels").Array() {
+			creates[role] = creates[role] || len(parts.selected("", selector)) > 0
+		}
+	}
+	for _, binding := range g.byKind[clusterBindingKind] {
+		role := g.roleOf(binding)
+		creates[binding] = creates[role] || role == nil && gjson.GetBytes(binding.Object.JSON(), "roleRef.name").Str == "cluster-admin"
+	}
+	privileged := map[account]bool{}
+	for account, granted := range bindings {
+		privileged[account] = slices.ContainsFunc(granted, func(binding *Node) bool { return creates[binding] })
+	}
+	for _, node := range objects {
+		if spec, isWorkload := podField(node, "spec"); isWorkload && privileged[accountOf(node, spec())] {
+			operators = append(operators, node)
+		}
+	}
+	return operators
+}
+
+func createsCRDs(role *Node) bool {
+	return slices.ContainsFunc(gjson.GetBytes(role.Object.JSON(), "rules").Array(), func(rule gjson.Result) bool {
+		return allows(rule, "apiGroups", crdKind.group) && allows(rule, "resources", "customresourcedefinitions") &&
+			allows(rule, "verbs", "create")
 	})
-}
-
-// aggregatedInto returns the ClusterRoles whose labels a role's aggregationRule matches.
-func (g *Graph) aggregatedInto(role *Node) []*Node {
-	var parts []*Node
-	for _, selector := range gjson.GetBytes(role.Object.JSON(), "aggregationRule.clusterRoleSelectors.#.matchLabels").Array() {
-		for _, candidate := range g.byKind[kindOf(role.ID)] {
-			if selects(selector, gjson.GetBytes(candidate.Object.JSON(), "metadata.labels")) {
-				parts = append(parts, candidate)
-			}
-		}
-	}
-	return parts
-}
-
-// selects reports whether labels has every pair of a selector that is not empty.
-func selects(selector, labels gjson.Result) bool {
-	want, have := selector.Map(), labels.Map()
-	for key, value := range want {
-		if label, set := have[key]; !set || label.Str != value.Str {
-			return false
-		}
-	}
-	return len(want) > 0
 }
