@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -47,12 +48,19 @@ type task struct {
 	outcome Event
 	// awaiting is what the task last said that it waits for.
 	awaiting string
+	// cleared is true once the object that the task replaces has been deleted.
+	cleared bool
+	// warned has the warnings that the user has seen.
+	warned []string
+	// wave is that of a removal, which keeps it when its entry is dropped. early runs the removal ahead of that wave.
+	wave  int
+	early sync.Once
 }
 
 func newTasks(steps []*plan.Step) []*task {
 	tasks := make([]*task, len(steps))
 	for i, step := range steps {
-		t := &task{Step: step, wasFinished: step.Entry.Finished}
+		t := &task{Step: step, wasFinished: step.Entry.Finished, wave: step.Entry.Wave}
 		t.exists.settled, t.ready.settled = make(chan struct{}), make(chan struct{})
 		live := step.Live
 		t.live.Store(&live)
@@ -67,6 +75,9 @@ func newTasks(steps []*plan.Step) []*task {
 
 func (t *task) current() object.JSON { return *t.live.Load() }
 
+// dryRan reports whether the plan showed the server the very body that is sent.
+func (t *task) dryRan() bool { return t.Checked == plan.CheckedServer && !t.Late }
+
 // see takes in a newer state of a task's object.
 func (r *run) see(t *task, live object.JSON) {
 	r.LearnSecrets(t.Step, live)
@@ -74,8 +85,15 @@ func (r *run) see(t *task, live object.JSON) {
 }
 
 func (r *run) applyAll(ctx context.Context) {
+	shown := map[object.Ref][]string{}
+	for _, finding := range r.Findings {
+		if finding.Object != nil {
+			shown[*finding.Object] = append(shown[*finding.Object], finding.Message)
+		}
+	}
 	var running sync.WaitGroup
 	for _, t := range r.tasks {
+		t.warned = append(t.warned, shown[t.Ref]...)
 		if t.Role == plan.RoleRemoval || t.AfterRemovals {
 			continue
 		}
@@ -103,6 +121,11 @@ func (r *run) perform(ctx context.Context, t *task) *task {
 			}
 			return needed.culprit
 		}
+	}
+
+	if culprit := r.awaitObstacles(ctx, t); culprit != nil {
+		r.skip(ctx, t, fmt.Sprintf("it needs %s out of its way, which failed", culprit.Ref))
+		return culprit
 	}
 
 	var err error
@@ -143,6 +166,19 @@ func (r *run) skip(ctx context.Context, t *task, why string) {
 		why = "the run was stopped"
 	}
 	r.conclude(t, Skipped, why)
+}
+
+// Warning is the type of an event that passes on what a write brought to light. It is no outcome.
+const Warning = "warning"
+
+// warn emits the warnings that the plan did not have already.
+func (r *run) warn(t *task, warnings ...string) {
+	for _, warning := range warnings {
+		if !slices.Contains(t.warned, warning) {
+			t.warned = append(t.warned, warning)
+			r.emit(Event{Type: Warning, Object: t.Ref, Message: warning})
+		}
+	}
 }
 
 // waiting says what a task waits for, unless it has just said so.

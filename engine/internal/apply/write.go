@@ -11,10 +11,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kx-engine/kx/engine/internal/kube"
+	"github.com/kx-engine/kx/engine/internal/obstacle"
 	"github.com/kx-engine/kx/engine/internal/plan"
 	"github.com/kx-engine/kx/engine/internal/ssa"
 	"github.com/kx-engine/kx/internal/object"
-	"github.com/kx-engine/kx/internal/object/fieldpath"
 	"github.com/kx-engine/kx/internal/object/kinds"
 )
 
@@ -41,6 +41,9 @@ func (r *run) retry(ctx context.Context, t *task, attempt func(first bool) error
 		if cause != "" {
 			r.waiting(t, cause)
 		}
+		if kube.IsWebhookDown(err) && time.Since(start) > webhookGrace {
+			r.dropDeadWebhook(ctx, t, err)
+		}
 		if err := backoff.Wait(ctx, 0); err != nil {
 			return err
 		}
@@ -50,10 +53,14 @@ func (r *run) retry(ctx context.Context, t *task, attempt func(first bool) error
 // passing reports whether an error will go away as the cluster settles, and what is then being waited for. The client
 // has already retried what is merely transient. A denial or a schema error never passes, unless the schema is due to.
 func passing(t *task, err error, early bool) (cause string, passes bool) {
-	refusesSchema := kube.IsSchemaError(err) || apierrors.IsInvalid(err)
+	refusesSchema := kube.IsSchemaError(err) || kube.IsUnknownField(err) || apierrors.IsInvalid(err)
 	switch {
 	case kube.IsDenied(err):
-		return "", false
+		return "", early && len(t.Behind) > 0
+	case (t.cleared || len(t.Behind) > 0) && obstacle.ShortageOf(err) != nil:
+		return "its quota still counts what has been deleted: " + err.Error(), true
+	case early && len(t.Behind) > 0 && (apierrors.IsForbidden(err) || apierrors.IsInvalid(err)):
+		return "", true
 	case kube.IsWebhookDown(err):
 		return "a webhook does not answer: " + err.Error(), true
 	case kube.IsNamespaceTerminating(err):
@@ -95,7 +102,7 @@ func (r *run) write(ctx context.Context, t *task) error {
 	if conflicts := kube.Conflicts(err); len(conflicts) > 0 {
 		return ssa.ConflictError(conflicts)
 	} else if err != nil {
-		return err
+		return r.blameDeparting(t, err)
 	}
 
 	live := t.current()
@@ -108,7 +115,7 @@ func (r *run) write(ctx context.Context, t *task) error {
 	}
 	t.awaiting = ""
 	switch {
-	case w.replaced:
+	case t.cleared:
 		r.conclude(t, Applied, "replaced")
 	case w.before.UID() != live.UID():
 		r.conclude(t, Applied, "created")
@@ -123,12 +130,14 @@ func (r *run) write(ctx context.Context, t *task) error {
 // writer holds what one object's attempts have achieved so far.
 type writer struct {
 	*run
-	task              *task
-	replace, replaced bool
+	task    *task
+	replace bool
 	// before is the object as the first attempt found it.
 	before object.JSON
 	// rewritten has the dropped API versions that were cleared from its managedFields.
 	rewritten []string
+	// resent is true once the body has been sent again because the server dropped some of it.
+	resent bool
 }
 
 func (w *writer) attempt(ctx context.Context, first bool) error {
@@ -154,13 +163,12 @@ func (w *writer) attempt(ctx context.Context, first bool) error {
 		}
 		live = nil
 	}
-	body := t.body
+	var reply kube.Reply
 	if live != nil {
-		if body, err = w.handOver(ctx, live); err != nil {
-			return err
-		}
+		reply, err = w.update(ctx, live)
+	} else {
+		reply, err = w.send(ctx, t.body)
 	}
-	reply, err := w.client.Apply(ctx, t.Target(), body, kube.WriteOptions{Force: w.Options.ForceConflicts})
 	if dropped := kube.DroppedVersion(err); dropped != "" && live != nil && !slices.Contains(w.rewritten, dropped) {
 		if _, err := w.client.Merge(ctx, t.Target(), ssa.VersionRewrite(live, dropped), kube.WriteOptions{}); err != nil {
 			return err
@@ -169,7 +177,7 @@ func (w *writer) attempt(ctx context.Context, first bool) error {
 		return w.attempt(ctx, false)
 	}
 	// The plan could not tell what a late body would change, but the annotation allows for it.
-	if len(kube.ImmutableFields(err)) > 0 && t.Late && w.MayReplace(t.Step) && !w.replaced && !w.replace &&
+	if len(kube.ImmutableFields(err)) > 0 && t.Late && w.MayReplace(t.Step) && !t.cleared && !w.replace &&
 		!t.IsContainer() && !t.IsClaim() {
 		w.replace = true
 		return w.attempt(ctx, false)
@@ -202,37 +210,6 @@ func (w *writer) read(ctx context.Context, first bool) (object.JSON, error) {
 	return live, nil
 }
 
-// handOver prepares a live object for the apply, and returns the body to send.
-func (w *writer) handOver(ctx context.Context, live object.JSON) (object.JSON, error) {
-	t := w.task
-	if patch, _ := ssa.UnionPatch(t.body, live); patch != nil {
-		reply, err := w.client.Merge(ctx, t.Target(), patch, kube.WriteOptions{})
-		if err != nil {
-			return nil, err
-		}
-		live = reply.Object
-	}
-	handover := w.HandoverOf(t.Step, t.body, live)
-	if len(handover.Predecessors) > 0 {
-		patch, err := ssa.Migration(live, handover.Predecessors)
-		if err != nil {
-			return nil, err
-		}
-		reply, err := w.client.Merge(ctx, t.Target(), patch, kube.WriteOptions{})
-		if err != nil {
-			return nil, err
-		}
-		live = reply.Object
-	}
-	// The UID keeps the write from landing on another object of the name, and the version from undoing a change to a
-	// released field whose value is being sent back.
-	fieldpath.Put(handover.Body, fieldpath.Path{"metadata", "uid"}, live.UID())
-	if len(t.Released()) > 0 {
-		fieldpath.Put(handover.Body, fieldpath.Path{"metadata", "resourceVersion"}, live.Version())
-	}
-	return object.Encode(handover.Body), nil
-}
-
 // clearAway deletes the object that is to be replaced, once the server has accepted its successor.
 func (w *writer) clearAway(ctx context.Context, live object.JSON) error {
 	t := w.task
@@ -245,6 +222,6 @@ func (w *writer) clearAway(ctx context.Context, live object.JSON) error {
 	if err := w.delete(ctx, t, live.UID(), true); err != nil {
 		return err
 	}
-	w.replace, w.replaced = false, true
+	w.replace, t.cleared = false, true
 	return nil
 }

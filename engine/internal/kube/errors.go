@@ -165,7 +165,24 @@ func Causes(err error) []metav1.StatusCause {
 }
 
 var immutableWords = regexp.MustCompile(`(?i)immutable|cannot change|may not change|may not be changed|` +
-	`cannot be changed|can ?not be updated|updates to .* forbidden|may not be (updated|modified)|may not add or remove`)
+	`cannot be changed|can ?not be updated|updates to .* forbidden|may not be (updated|modified)|may not add or remove|` +
+	`can ?not be modified|(must|can) not (change|be changed)|write-once|must not update from|or equal to previous value`)
+
+// A CEL rule without a message is quoted in the refusal. These are the usual ways to say that a field must stay as it is.
+var (
+	celEquality = regexp.MustCompile(`(has\()?\b(self|oldSelf)([\w.?\[\]'"]*)\)? *== *(has\()?(self|oldSelf)([\w.?\[\]'"]*)`)
+	celPresence = regexp.MustCompile(`! *has\(oldSelf([\w.]+)\) *\|\| *has\(self([\w.]+)\)`)
+)
+
+func forbidsChange(verdict string) bool {
+	_, rule, isRule := strings.Cut(verdict, "failed rule: ")
+	if !isRule {
+		return immutableWords.MatchString(verdict)
+	}
+	presence := celPresence.FindStringSubmatch(rule)
+	return presence != nil && presence[1] == presence[2] || slices.ContainsFunc(celEquality.FindAllStringSubmatch(rule, -1),
+		func(match []string) bool { return match[2] != match[5] && match[3] == match[6] })
+}
 
 // ImmutableFields returns the fields that the server refuses to change, each with the first line of its verdict. A typo
 // or a denial yields none.
@@ -173,7 +190,7 @@ func ImmutableFields(err error) (immutable []metav1.StatusCause) {
 	for _, cause := range Causes(err) {
 		aboutChange := cause.Type == metav1.CauseTypeFieldValueInvalid || cause.Type == metav1.CauseTypeForbidden
 		repeated := slices.ContainsFunc(immutable, func(other metav1.StatusCause) bool { return other.Field == cause.Field })
-		if words := verdict(cause.Message); apierrors.IsInvalid(err) && aboutChange && immutableWords.MatchString(words) && !repeated {
+		if words := verdict(cause.Message); apierrors.IsInvalid(err) && aboutChange && forbidsChange(words) && !repeated {
 			cause.Message, _, _ = strings.Cut(words, "\n")
 			immutable = append(immutable, cause)
 		}

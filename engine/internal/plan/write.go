@@ -13,11 +13,9 @@ import (
 )
 
 // HandoverOf adjusts a body to the live object that it is about to be applied to.
-func (p *Plan) HandoverOf(step *Step, body, live object.JSON) ssa.Handover {
-	liveMap := live.Map()
-	h := ssa.Handover{Body: body.Map(), Predecessors: ssa.Predecessors(liveMap, p.Options.Adopt && p.Owner(live) != "")}
-	ssa.Release(h.Body, liveMap, step.Released(), h.Predecessors)
-	return h
+func (p *Plan) HandoverOf(step *Step, body, live object.JSON) *ssa.Handover {
+	adoption := ssa.Adoption{Allowed: p.Options.Adopt, Marked: p.Options.Adopt && p.Owner(live) != ""}
+	return ssa.NewHandover(body, live, step.Released(), adoption)
 }
 
 // MayReplace reports whether a change to an immutable field may replace the step's object.

@@ -3,11 +3,6 @@ package planner
 import (
 	"context"
 	"fmt"
-	"reflect"
-	"slices"
-
-	jsonpatch "github.com/evanphx/json-patch/v5"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kx-engine/kx/engine/internal/graph/annotation"
 	"github.com/kx-engine/kx/engine/internal/kube"
@@ -25,7 +20,10 @@ const rereads = 3
 func (p *planner) compare(ctx context.Context, it *item, d desire) error {
 	for attempt := 0; ; attempt++ {
 		handover := p.HandoverOf(it.Step, d.encoded, it.Live)
-		result, taken, err := p.preview(ctx, it, handover)
+		if handover.StaysHeadless() {
+			return p.decideUnchangeable(ctx, it, d, []string{"spec.clusterIP"})
+		}
+		result, taken, err := p.preview(ctx, it, d, handover)
 		if err != nil {
 			return p.refusedUpdate(ctx, it, d, handover, err)
 		}
@@ -49,12 +47,25 @@ func (p *planner) compare(ctx context.Context, it *item, d desire) error {
 	}
 }
 
-func (p *planner) conclude(ctx context.Context, it *item, d desire, handover ssa.Handover, result object.JSON) error {
+func (p *planner) conclude(ctx context.Context, it *item, d desire, handover *ssa.Handover, result object.JSON) error {
 	live, after := it.Live.Map(), result.Map()
-	sameOwnership := len(handover.Predecessors) == 0 && reflect.DeepEqual(ssa.Ours(live), ssa.Ours(after))
+	if refusal := p.checkStored(ctx, it, handover.Body, after); refusal != nil {
+		return p.refusedUpdate(ctx, it, d, handover, refusal)
+	}
+	if managers := handover.Unadopted(); len(managers) > 0 {
+		it.warn("shared-object", "%s wrote it and keeps its fields, so what the manifest lacks stays; pass --adopt to take them over", phrase.Some(managers))
+	}
+	sameOwnership := !handover.Needed() && ssa.Ours(live).Equal(ssa.Ours(after))
 	p.describeUpdate(it, d, live, after)
+	it.result = result
+	unchanged, digest := len(it.Diff) == 0 && sameOwnership, p.previous[it.ID()].Digest
+	if !unchanged || digest != "" && digest != it.Digest(d.encoded) {
+		if fields := p.unchangeable(ctx, it, d, handover, result.Map()); len(fields) > 0 {
+			return p.decideUnchangeable(ctx, it, d, fields)
+		}
+	}
 	switch {
-	case len(it.Diff) == 0 && sameOwnership:
+	case unchanged:
 		it.Action, it.Checked, it.Reason = plan.Unchanged, plan.CheckedServer, ""
 		it.Settle(d.encoded, it.Live)
 		return nil
@@ -76,57 +87,42 @@ func (p *planner) changesContent(it *item) bool {
 }
 
 // preview returns what the object becomes by all the writes that apply would send, and the conflicts that they force.
-// A dry run sees none of an earlier one's effects, so those are added to its result.
-func (p *planner) preview(ctx context.Context, it *item, handover ssa.Handover) (object.JSON, []kube.Conflict, error) {
+func (p *planner) preview(ctx context.Context, it *item, d desire, handover *ssa.Handover) (object.JSON, []kube.Conflict, error) {
 	body := object.Encode(handover.Body)
-	patch, switched := ssa.UnionPatch(body, it.Live)
-	if patch != nil {
-		if _, err := p.Server.Merge(ctx, it.Target(), patch, kube.WriteOptions{DryRun: true}); err != nil {
-			return nil, nil, err
-		}
-		unswitched := body.Map()
-		current, _ := fieldpath.Get(it.Live.Map(), switched)
-		fieldpath.Put(unswitched, switched, current)
-		body = object.Encode(unswitched)
-	}
-
 	result, err := p.dryRun(ctx, it, body, false)
 	conflicts := kube.Conflicts(err)
-	taken := slices.DeleteFunc(slices.Clone(conflicts), func(c kube.Conflict) bool {
-		return slices.Contains(handover.Predecessors, c.Manager)
-	})
-	replaces := it.Options.Replace == annotation.ReplaceOnChange && !it.kept()
-	if len(taken) > 0 && !p.Options.ForceConflicts && !replaces {
+	taken := handover.Remaining(conflicts)
+	mayTake := p.Options.ForceConflicts || it.Options.Replace == annotation.ReplaceOnChange && !it.kept()
+	switch {
+	case len(taken) > 0 && !mayTake:
 		return nil, nil, ssa.ConflictError(taken)
-	}
-	if len(conflicts) > 0 {
+	case handover.Needed() && (err == nil || ssa.Judged(err)):
+		// That verdict was on an object with fields that will be gone.
+		result, err = p.previewHandover(ctx, it, handover)
+	case len(conflicts) > 0:
 		result, err = p.dryRun(ctx, it, body, true)
 	}
-	if err == nil && len(handover.Predecessors) > 0 {
-		result, err = p.inherit(ctx, it, result, handover.Predecessors)
+	if err == nil || blames(err, d.unknown) {
+		return result, taken, err
 	}
-	if err == nil && patch != nil {
-		result, err = jsonpatch.MergePatch(result, patch)
+	switch foreign, found := handover.ClaimObstacles(ctx, p.Server, it.Target(), err); {
+	case found && len(foreign) > 0 && !mayTake:
+		err = &ssa.ObstacleError{Fields: foreign, Refusal: err}
+	case found:
+		result, err = p.previewHandover(ctx, it, handover)
+		taken = append(taken, foreign...)
 	}
 	return result, taken, err
 }
 
-// inherit removes the fields that only the predecessors own, and has the server fill its defaults back in.
-func (p *planner) inherit(ctx context.Context, it *item, result object.JSON, predecessors []string) (object.JSON, error) {
-	rest := object.Encode(ssa.Inherit(result.Map(), predecessors))
-	reply, err := p.Server.Update(ctx, it.Target(), rest, kube.WriteOptions{DryRun: true})
-	switch {
-	case err == nil:
-		return reply.Object, nil
-	case apierrors.IsInvalid(err) || kube.IsDenied(err):
-		return nil, err
-	}
-	// Without the right to update, the diff also lists the defaults that will come back.
-	return rest, nil
+func (p *planner) previewHandover(ctx context.Context, it *item, handover *ssa.Handover) (object.JSON, error) {
+	reply, err := handover.Preview(ctx, p.Server, it.Target())
+	it.passOn(reply.Warnings)
+	return reply.Object, err
 }
 
 // refusedUpdate handles a dry run that failed on an existing object.
-func (p *planner) refusedUpdate(ctx context.Context, it *item, d desire, handover ssa.Handover, refusal error) error {
+func (p *planner) refusedUpdate(ctx context.Context, it *item, d desire, handover *ssa.Handover, refusal error) error {
 	if len(kube.ImmutableFields(refusal)) > 0 && !blames(refusal, d.unknown) {
 		return p.decideImmutable(ctx, it, d, refusal)
 	}
@@ -135,7 +131,7 @@ func (p *planner) refusedUpdate(ctx context.Context, it *item, d desire, handove
 		return err
 	}
 	p.describeLocally(it, desire{body: handover.Body, unknown: d.unknown}, fieldpath.Clone(handover.Body))
-	if it.Action == plan.Update && len(it.Diff) == 0 && len(handover.Predecessors) == 0 {
+	if it.Action == plan.Update && len(it.Diff) == 0 && !handover.Needed() {
 		it.Action = plan.Unchanged
 		it.Settle(d.encoded, it.Live)
 	}

@@ -244,7 +244,10 @@ func (p *planner) decideCreate(ctx context.Context, it *item, d desire, containe
 		}
 	default:
 		var refusal error
-		if result, refusal = p.dryRun(ctx, it, d.encoded, false); refusal != nil {
+		if result, refusal = p.dryRun(ctx, it, d.encoded, false); refusal == nil {
+			refusal = p.checkStored(ctx, it, d.body, result.Map())
+		}
+		if refusal != nil {
 			if err := p.refused(ctx, it, d, refusal); err != nil {
 				return err
 			}

@@ -2,6 +2,7 @@ package planner
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/kx-engine/kx/engine/internal/graph"
@@ -26,6 +27,13 @@ type item struct {
 	upgrading bool
 	// unreadable is why the live object could not be read.
 	unreadable error
+	// result is what the dry run of an update gave.
+	result object.JSON
+	// refusal is the server's objection to wanted. Another member may be its cause, so it is judged once all steps are decided.
+	refusal error
+	wanted  desire
+	// goesFirst marks a removal that another step waits for.
+	goesFirst bool
 	// read is true if a mutation or an output reads the object, and outlook is then what they can know of it.
 	read    bool
 	outlook outlook
@@ -46,7 +54,14 @@ func (it *item) fail(rule string, path fieldpath.Path, format string, args ...an
 }
 
 func (it *item) warn(rule, format string, args ...any) {
-	it.report(manifest.Warning, rule, nil, format, args...)
+	it.warnAt(rule, nil, format, args...)
+}
+
+// warnAt says each thing once, since a step may take several dry runs.
+func (it *item) warnAt(rule string, path fieldpath.Path, format string, args ...any) {
+	if message := fmt.Sprintf(format, args...); !slices.ContainsFunc(it.findings, func(f manifest.Finding) bool { return f.Message == message }) {
+		it.report(manifest.Warning, rule, path, "%s", message)
+	}
 }
 
 func (it *item) failed() bool { return it.findings.Err() != nil }

@@ -8,7 +8,6 @@ import (
 	"github.com/kx-engine/kx/engine/internal/kube"
 	"github.com/kx-engine/kx/engine/internal/plan"
 	"github.com/kx-engine/kx/engine/internal/ssa"
-	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
 	"github.com/kx-engine/kx/internal/phrase"
 )
@@ -19,10 +18,23 @@ func (p *planner) decideImmutable(ctx context.Context, it *item, d desire, refus
 	p.describeReplacement(ctx, it, d)
 	culprits := immutableChanges(it.Step, refusal)
 	change := phrase.Some(culprits) + " is immutable"
-	path, problem := pathIn(d.body, culprits[0]), change
+	path, problem := ssa.PathIn(d.body, culprits[0]), change
 	if len(culprits) == 1 && path.String() == culprits[0] {
 		problem = "this field is immutable"
 	}
+	return p.replaceIfAllowed(ctx, it, d, path, change, problem)
+}
+
+// decideUnchangeable handles a change that the server would accept and not make.
+func (p *planner) decideUnchangeable(ctx context.Context, it *item, d desire, fields []string) error {
+	it.Action = plan.Replace
+	p.describeReplacement(ctx, it, d)
+	change := "an update would leave " + phrase.Some(fields) + " as it is"
+	return p.replaceIfAllowed(ctx, it, d, ssa.PathIn(d.body, fields[0]), change, change+", unlike in a new object")
+}
+
+// replaceIfAllowed gives change as the reason for the replacement, or else reports problem at path.
+func (p *planner) replaceIfAllowed(ctx context.Context, it *item, d desire, path fieldpath.Path, change, problem string) error {
 	switch {
 	case it.kept():
 		it.fail("immutable-field", path, "%s, and kx/keep forbids replacing the object; undo the change", problem)
@@ -74,14 +86,9 @@ func (p *planner) decideReplace(ctx context.Context, it *item, d desire, why str
 func (p *planner) describeReplacement(ctx context.Context, it *item, d desire) {
 	after := fieldpath.Clone(d.body)
 	if _, hangs := p.slowWebhooks.Load(it.Target().Collection()); !hangs && (it.Group != "" || it.Ref.Kind != "Service") {
-		const suffix = "kxdryrun"
-		name, twin := fieldpath.Path{"metadata", "name"}, fieldpath.Clone(d.body)
-		target := it.Target()
-		target.Name = target.Name[:max(1, len(target.Name)-len(suffix))] + suffix
-		fieldpath.Put(twin, name, target.Name)
-		if reply, err := p.Server.Apply(ctx, target, object.Encode(twin), kube.WriteOptions{DryRun: true}); err == nil {
-			after = ssa.OwnedValues(reply.Object, nil)
-			for _, path := range []fieldpath.Path{{"apiVersion"}, {"kind"}, name, {"metadata", "namespace"}} {
+		if twin := ssa.Twin(ctx, p.Server, it.Target(), d.encoded, it.Live); twin != nil {
+			after = ssa.OwnedValues(twin, nil)
+			for _, path := range []fieldpath.Path{{"apiVersion"}, {"kind"}, {"metadata", "name"}, {"metadata", "namespace"}} {
 				if value, present := fieldpath.Get(d.body, path); present {
 					fieldpath.Put(after, path, value)
 				}

@@ -35,13 +35,17 @@ func (p *planner) dryRun(ctx context.Context, it *item, body object.JSON, force 
 	if kube.IsWebhookDown(err) && time.Since(start) > slowWebhook {
 		p.slowWebhooks.Store(collection, err)
 	}
-	// Warnings about a CRD's schema are for its author, and come by the dozen.
-	for _, warning := range reply.Warnings {
+	it.passOn(reply.Warnings)
+	return reply.Object, err
+}
+
+// passOn reports the server's warnings. Those about a CRD's schema are for its author, and come by the dozen.
+func (it *item) passOn(warnings []string) {
+	for _, warning := range warnings {
 		if !it.IsDefinition() {
 			it.warn("server-warning", "%s", warning)
 		}
 	}
-	return reply.Object, err
 }
 
 // accepted records that a dry run passed, and checks what that run could not see.
@@ -72,16 +76,23 @@ const storageLimit = 1 << 20
 // refused sorts a failed dry run: a verdict on the object, a cluster that cannot judge it yet, or a broken request.
 func (p *planner) refused(ctx context.Context, it *item, d desire, refusal error) error {
 	var conflicts ssa.ConflictError
+	var obstacles *ssa.ObstacleError
 	var status apierrors.APIStatus
 	switch {
 	case errors.As(refusal, &conflicts):
-		it.fail("field-conflict", pathIn(d.body, conflicts[0].Field), "%v", refusal)
+		it.fail("field-conflict", ssa.PathIn(d.body, conflicts[0].Field), "%v", refusal)
+		return nil
+	case errors.As(refusal, &obstacles):
+		it.fail("field-conflict", ssa.PathIn(d.body, obstacles.Fields[0].Field), "%v", refusal)
 		return nil
 	case !errors.As(refusal, &status):
 		return fmt.Errorf("checking %s: %w", it.Ref, refusal)
 	case kube.IsNamespaceMissing(refusal):
 		p.missingNamespace(it)
-	case kube.IsWebhookDown(refusal) || kube.IsDryRunRefused(refusal) || kube.IsNamespaceTerminating(refusal) ||
+	case kube.IsWebhookDown(refusal):
+		it.because("no dry run: %v", refusal)
+		it.refusal, it.wanted = refusal, d
+	case kube.IsDryRunRefused(refusal) || kube.IsNamespaceTerminating(refusal) ||
 		kube.IsDefinitionTerminating(refusal):
 		it.because("no dry run: %v", refusal)
 	case kube.DroppedVersion(refusal) != "" && it.Live != nil:
@@ -131,8 +142,8 @@ func blames(refusal error, paths []fieldpath.Path) bool {
 // limits, the server refused.
 func (p *planner) missingPrerequisite(it *item, refusal error) *item {
 	message, limit := refusal.Error(), kube.LimitedBy(refusal)
-	for _, edge := range it.After {
-		earlier := p.items[edge.Step]
+	for _, node := range it.node.Needs() {
+		earlier := p.items[node.Index]
 		if earlier.Role != plan.RoleObject || !earlier.changing {
 			continue
 		}
@@ -156,7 +167,7 @@ func (p *planner) awaitSchema(it *item, refusal error) bool {
 		return false
 	}
 	if definition := it.node.Definition; definition != nil {
-		if p.definitionChanges(it) && (kube.IsSchemaError(refusal) || apierrors.IsInvalid(refusal) || apierrors.IsNotFound(refusal)) {
+		if p.definitionChanges(it) && (kube.IsSchemaError(refusal) || kube.IsUnknownField(refusal) || apierrors.IsInvalid(refusal) || apierrors.IsNotFound(refusal)) {
 			it.AwaitsSchema = plan.SchemaFromInput
 			it.because("waits for the new schema in %s", definition)
 		}
@@ -211,30 +222,17 @@ func (p *planner) rejected(it *item, d desire, refusal error) {
 	}
 	if apierrors.IsInvalid(refusal) && !kube.IsDenied(refusal) {
 		for _, cause := range kube.Causes(refusal) {
-			path := pathIn(d.body, cause.Field)
+			path := ssa.PathIn(d.body, cause.Field)
 			message := strings.TrimPrefix(cause.Field+": "+cause.Message, path.String()+": ")
 			it.fail("rejected", path, "the server rejects it: %s", kube.Abridge(message))
 		}
 	}
 	if !it.failed() {
-		field := schemaErrorField.FindStringSubmatch(refusal.Error())
-		it.fail("rejected", pathIn(d.body, append(field, "", "")[1]), "the server rejects it: %v", refusal)
+		field := append(schemaErrorField.FindStringSubmatch(refusal.Error()), "", "", "")
+		it.fail("rejected", ssa.PathIn(d.body, field[1]+field[2]), "the server rejects it: %v", refusal)
 	}
 }
 
 func lastKey(path string) string { return path[strings.LastIndex(path, ".")+1:] }
 
-var schemaErrorField = regexp.MustCompile(`\s\.(\S+): `)
-
-// pathIn finds the field that the server names, or its nearest parent that the body has.
-func pathIn(body map[string]any, field string) fieldpath.Path {
-	for field != "" {
-		if pattern, err := fieldpath.ParsePattern(field); err == nil {
-			if paths := pattern.Find(body); len(paths) > 0 {
-				return paths[0]
-			}
-		}
-		field = field[:max(strings.LastIndexAny(field, ".["), 0)]
-	}
-	return nil
-}
+var schemaErrorField = regexp.MustCompile(`\s\.(\S+): |unknown field "([^"]+)"`)

@@ -3,9 +3,11 @@ package ssa
 import (
 	"encoding/base64"
 	"encoding/pem"
+	"slices"
 	"strings"
 
 	"github.com/kx-engine/kx/engine/internal/graph/annotation"
+	"github.com/kx-engine/kx/internal/object/kinds"
 )
 
 var serverMetadata = []string{
@@ -15,18 +17,22 @@ var serverMetadata = []string{
 
 // Normalize normalises body in place. crdSchema is the openAPIV3Schema of a custom resource, or nil for a built-in kind.
 func Normalize(body, crdSchema map[string]any) {
+	apiVersion, _ := body["apiVersion"].(string)
+	group, _, _ := strings.Cut(apiVersion, "/")
+	kind, _ := body["kind"].(string)
 	metadata := child(body, "metadata")
+	var textMaps []string
+	if crdSchema == nil {
+		textMaps = textMapsOf(group, kind)
+	}
 	delete(body, "metadata")
 	delete(body, "status")
-	dropNulls(body, crdSchema)
+	dropNulls(body, crdSchema, textMaps)
 	if metadata != nil {
 		cleanMetadata(metadata)
 		body["metadata"] = metadata
 	}
 
-	apiVersion, _ := body["apiVersion"].(string)
-	group, _, _ := strings.Cut(apiVersion, "/")
-	kind, _ := body["kind"].(string)
 	switch group + "/" + kind {
 	case "v1/Secret":
 		foldStringData(body)
@@ -64,7 +70,7 @@ func cleanMetadata(metadata map[string]any) {
 	for _, key := range serverMetadata {
 		delete(metadata, key)
 	}
-	dropNulls(metadata, nil)
+	dropNulls(metadata, nil, metadataTextMaps)
 	dropEntry(metadata, "annotations", annotation.LastAppliedKey)
 }
 
@@ -82,8 +88,32 @@ func dropEntry(parent map[string]any, field string, keys ...string) {
 	}
 }
 
-// dropNulls removes null map values, except where the schema makes null a value of its own.
-func dropNulls(node any, schema map[string]any) {
+var metadataTextMaps = []string{"labels", "annotations"}
+
+// textMapsOf names the fields of a built-in kind that map names to strings.
+func textMapsOf(group, kind string) []string {
+	switch group + "/" + kind {
+	case "v1/ConfigMap", "v1/Secret":
+		return []string{"data", "binaryData", "stringData"}
+	case "v1/Service":
+		return []string{"selector"}
+	case "storage.k8s.io/StorageClass":
+		return []string{"parameters"}
+	}
+	if kinds.PodSpecPath(strings.TrimPrefix(group, "v1"), kind) != nil {
+		return podTextMaps
+	}
+	return selectorTextMaps
+}
+
+var (
+	selectorTextMaps = []string{"matchLabels"}
+	podTextMaps      = []string{"labels", "annotations", "matchLabels", "nodeSelector", "volumeAttributes"}
+)
+
+// dropNulls removes null map values, except where the schema makes null a value of its own. In the maps that textMaps
+// names, it reads a key without a value as the server does: as an empty string.
+func dropNulls(node any, schema map[string]any, textMaps []string) {
 	switch node := node.(type) {
 	case []any:
 		items := child(schema, "items")
@@ -91,7 +121,7 @@ func dropNulls(node any, schema map[string]any) {
 			return
 		}
 		for _, item := range node {
-			dropNulls(item, items)
+			dropNulls(item, items, textMaps)
 		}
 	case map[string]any:
 		for key, value := range node {
@@ -99,10 +129,16 @@ func dropNulls(node any, schema map[string]any) {
 			if field == nil {
 				field = child(schema, "additionalProperties")
 			}
-			switch {
+			switch entries, isMap := value.(map[string]any); {
 			case field == nil && preservesUnknown(schema):
+			case isMap && slices.Contains(textMaps, key):
+				for name, entry := range entries {
+					if entry == nil {
+						entries[name] = ""
+					}
+				}
 			case value != nil:
-				dropNulls(value, field)
+				dropNulls(value, field, textMaps)
 			case field["nullable"] != true:
 				delete(node, key)
 			}

@@ -7,6 +7,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kx-engine/kx/engine/internal/kube"
+	"github.com/kx-engine/kx/engine/internal/obstacle"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
@@ -18,15 +19,28 @@ func CheckReplacement(ctx context.Context, client kube.Objects, target kube.Targ
 	if _, err := client.Apply(ctx, target, body, kube.WriteOptions{DryRun: true, Force: true}); kube.IsSchemaError(err) {
 		return err
 	}
-	_, err := client.Create(ctx, target, withoutHeldAddresses(body, live), kube.WriteOptions{DryRun: true})
-	if apierrors.IsAlreadyExists(err) {
+	_, err := client.Create(ctx, target, WithoutHeldAddresses(body, live), kube.WriteOptions{DryRun: true})
+	// Quotas are the last check before that, and they count the new object on top of the live one.
+	if shortage := obstacle.ShortageOf(err); apierrors.IsAlreadyExists(err) || shortage != nil && shortage.Relieve(target.Resource, live) && shortage.Met() {
 		return nil
 	}
 	return err
 }
 
-// withoutHeldAddresses drops the address and ports that the live Service holds, and so will free.
-func withoutHeldAddresses(body, live object.JSON) object.JSON {
+const twinSuffix = "kxdryrun"
+
+// Twin returns what a body would make as a new object, by a dry run under a name that is free. It is nil if the server
+// refuses that.
+func Twin(ctx context.Context, client kube.Objects, target kube.Target, body, live object.JSON) object.JSON {
+	twin := WithoutHeldAddresses(body, live).Map()
+	target.Name = target.Name[:max(1, len(target.Name)-len(twinSuffix))] + twinSuffix
+	fieldpath.Put(twin, fieldpath.Path{"metadata", "name"}, target.Name)
+	reply, _ := client.Apply(ctx, target, object.Encode(twin), kube.WriteOptions{DryRun: true})
+	return reply.Object
+}
+
+// WithoutHeldAddresses drops from a Service the address and ports that a live one holds, and so will free.
+func WithoutHeldAddresses(body, live object.JSON) object.JSON {
 	if body.Query("kind").Str != "Service" || body.Query("apiVersion").Str != "v1" {
 		return body
 	}
@@ -38,6 +52,9 @@ func withoutHeldAddresses(body, live object.JSON) object.JSON {
 		if live.Query(fmt.Sprintf("spec.ports.#(nodePort==%d)", port.Get("nodePort").Int())).Exists() {
 			fieldpath.Remove(service, fieldpath.Path{"spec", "ports", i, "nodePort"})
 		}
+	}
+	if body.Query("spec.healthCheckNodePort").Int() == live.Query("spec.healthCheckNodePort").Int() {
+		fieldpath.Remove(service, fieldpath.Path{"spec", "healthCheckNodePort"})
 	}
 	return object.Encode(service)
 }

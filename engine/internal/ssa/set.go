@@ -1,226 +1,187 @@
 package ssa
 
 import (
-	"maps"
-	"reflect"
+	"bytes"
 	"slices"
-	"strconv"
 	"strings"
 
-	utiljson "k8s.io/apimachinery/pkg/util/json"
+	smd "sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v6/value"
 
+	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
 
-// Set is a tree of fields in the FieldsV1 form. Its keys are "f:NAME" for a map's entry; "k:KEYS", "v:VALUE" or
-// "i:INDEX" for a list's item; and "." for the node itself. An empty node is a leaf, owned whole.
-type Set map[string]any
+// Set is a set of fields as the API server records them, with the means to find them in a decoded object. A nil Set holds
+// nothing. An empty one stands for a leaf: a value that is held whole.
+type Set smd.Set
 
-// Entry is one manager's share of an object.
-type Entry struct {
-	Manager, Operation, Subresource string
-	Set                             Set
-}
+var leaf = &Set{}
 
-// Entries returns the managedFields of a live object.
-func Entries(live map[string]any) []Entry {
-	metadata, _ := live["metadata"].(map[string]any)
-	list, _ := metadata["managedFields"].([]any)
-	entries := make([]Entry, len(list))
-	for i, item := range list {
-		raw, _ := item.(map[string]any)
-		entries[i].Manager, _ = raw["manager"].(string)
-		entries[i].Operation, _ = raw["operation"].(string)
-		entries[i].Subresource, _ = raw["subresource"].(string)
-		entries[i].Set, _ = raw["fieldsV1"].(map[string]any)
+func parseSet(fieldsV1 []byte) *Set {
+	var fields smd.Set
+	if fields.FromJSON(bytes.NewReader(fieldsV1)) != nil {
+		return nil
 	}
-	return entries
+	return (*Set)(&fields)
 }
 
-// Owned returns the union of the sets of the entries that match, or nil if none does.
-func Owned(live map[string]any, match func(Entry) bool) Set {
-	var union Set
-	for _, entry := range Entries(live) {
-		if match(entry) {
-			union = union.Union(entry.Set)
-		}
+func (s *Set) fields() *smd.Set {
+	if s == nil {
+		return &smd.Set{}
 	}
-	return union
+	return (*smd.Set)(s)
 }
 
-// Union returns the fields of both sets.
-func (s Set) Union(other Set) Set {
+func (s *Set) fieldsV1() map[string]any {
+	encoded, _ := s.fields().ToJSON() // its values came from JSON
+	return object.JSON(encoded).Map()
+}
+
+func (s *Set) isLeaf() bool { return s != nil && s.fields().Empty() }
+
+// Equal reports whether two sets hold the same fields.
+func (s *Set) Equal(other *Set) bool { return s.fields().Equals(other.fields()) }
+
+func (s *Set) union(other *Set) *Set {
 	if s == nil {
 		return other
 	}
-	union := maps.Clone(s)
-	for key := range other {
-		union[key] = map[string]any(s.at(key).Union(other.at(key)))
+	return (*Set)(s.fields().Union(other.fields()))
+}
+
+// part is what a set holds of one field or list item.
+type part struct {
+	*Set
+	// itself is true where the set holds the field or item, and not only something inside it.
+	itself bool
+}
+
+func (s *Set) at(element smd.PathElement) part {
+	if s == nil {
+		return part{}
 	}
-	return union
-}
-
-func (s Set) at(key string) Set {
-	child, _ := s[key].(map[string]any)
-	return child
-}
-
-// listIndex finds the members of a list's set by item.
-type listIndex struct {
-	set Set
-	// byKey has, for each combination of key names, the members by their key values.
-	byKey map[string]map[string]Set
-}
-
-func (s Set) items() listIndex {
-	index := listIndex{set: s, byKey: map[string]map[string]Set{}}
-	for member := range s {
-		var key map[string]any
-		if text, keyed := strings.CutPrefix(member, "k:"); !keyed || utiljson.Unmarshal([]byte(text), &key) != nil {
-			continue
-		}
-		names := strings.Join(slices.Sorted(maps.Keys(key)), ",")
-		if index.byKey[names] == nil {
-			index.byKey[names] = map[string]Set{}
-		}
-		index.byKey[names][keyValues(key, names)] = s.at(member)
+	itself := s.Members.Has(element)
+	if inner, found := s.Children.Get(element); found {
+		return part{(*Set)(inner), itself}
 	}
-	return index
-}
-
-func keyValues(item map[string]any, names string) string {
-	var values []any
-	for name := range strings.SplitSeq(names, ",") {
-		values = append(values, item[name])
+	if itself {
+		return part{leaf, true}
 	}
-	text, _ := utiljson.Marshal(values) // decoded JSON always encodes
-	return string(text)
+	return part{}
 }
 
-func (l listIndex) at(i int, item any) Set {
-	if obj, isMap := item.(map[string]any); isMap {
-		for names, members := range l.byKey {
-			if member := members[keyValues(obj, names)]; member != nil {
-				return member
+func (s *Set) field(name string) part { return s.at(smd.FieldNameElement(name)) }
+
+// naming tells how a list's set names its items. It is zero for a list that is held whole, or not at all.
+type naming struct {
+	keys    []string
+	byValue bool
+}
+
+func (s *Set) naming() (n naming) {
+	note := func(element smd.PathElement) {
+		n.byValue = element.Value != nil
+		if element.Key != nil && len(*element.Key) > len(n.keys) {
+			n.keys = nil
+			for _, key := range *element.Key {
+				n.keys = append(n.keys, key.Name)
 			}
 		}
 	}
-	if member := l.set.at("i:" + strconv.Itoa(i)); member != nil || len(l.byKey) > 0 {
-		return member
-	}
-	for member := range l.set {
-		var value any
-		if text, ok := strings.CutPrefix(member, "v:"); ok && utiljson.Unmarshal([]byte(text), &value) == nil &&
-			reflect.DeepEqual(value, item) {
-			return l.set.at(member)
-		}
-	}
-	return nil
+	s.fields().Members.Iterate(note)
+	s.fields().Children.Iterate(note)
+	return n
 }
 
-// Extract returns the part of a value that the set holds, with list items in their live order. Leaves are shared with
+func (n naming) known() bool { return n.byValue || len(n.keys) > 0 }
+
+func (n naming) element(item any) smd.PathElement {
+	if len(n.keys) == 0 {
+		return smd.ValueElement(value.NewValueInterface(item))
+	}
+	members, _ := item.(map[string]any)
+	var keys value.FieldList
+	for _, name := range n.keys {
+		key := members[name]
+		// The server counts a port's default protocol as part of its key.
+		if key == nil && name == "protocol" {
+			key = "TCP"
+		}
+		if key != nil {
+			keys = append(keys, value.Field{Name: name, Value: value.NewValueInterface(key)})
+		}
+	}
+	return smd.PathElement{Key: &keys}
+}
+
+// extract returns the part of a value that the set holds, with list items in their live order. Leaves are shared with
 // the value, not copied.
-func (s Set) Extract(value any) any {
-	if len(s) == 0 {
-		return value
+func (s *Set) extract(whole any) any {
+	if s == nil || s.isLeaf() {
+		return whole
 	}
-	switch value := value.(type) {
+	switch whole := whole.(type) {
 	case map[string]any:
-		part := make(map[string]any, len(s))
-		for member := range s {
-			if name, isField := strings.CutPrefix(member, "f:"); isField {
-				if child, present := value[name]; present {
-					part[name] = s.at(member).Extract(child)
-				}
+		held := make(map[string]any, s.Members.Size())
+		for name, child := range whole {
+			if inner := s.field(name); inner.Set != nil {
+				held[name] = inner.extract(child)
 			}
 		}
-		return part
+		return held
 	case []any:
-		part, items := []any{}, s.items()
-		for i, item := range value {
-			if member := items.at(i, item); member != nil {
-				part = append(part, member.Extract(item))
+		held, names := []any{}, s.naming()
+		for _, item := range whole {
+			if inner := s.at(names.element(item)); inner.Set != nil {
+				held = append(held, inner.extract(item))
 			}
 		}
-		return part
+		return held
 	}
-	return value
+	return whole
 }
 
-// Drop returns a value without the fields that the set holds and keep does not, as an apply removes what its manager
-// no longer sends and nobody else owns.
-func (s Set) Drop(value any, keep Set) any {
-	if len(s) == 0 {
-		return value
-	}
-	// A container that nobody keeps goes once nothing is left in it, or if it was owned itself.
-	survives := func(member, kept Set, child any) (any, bool) {
-		if member == nil {
-			return child, true
-		}
-		rest := member.Drop(child, kept)
-		ownedItself := len(member) == 0 || member["."] != nil
-		return rest, kept != nil || !ownedItself && !isEmpty(rest)
-	}
-	switch value := value.(type) {
-	case map[string]any:
-		rest := map[string]any{}
-		for name, child := range value {
-			if child, ok := survives(s.at("f:"+name), keep.at("f:"+name), child); ok {
-				rest[name] = child
-			}
-		}
-		return rest
-	case []any:
-		rest, items, keptItems := []any{}, s.items(), keep.items()
-		for i, item := range value {
-			if item, ok := survives(items.at(i, item), keptItems.at(i, item), item); ok {
-				rest = append(rest, item)
-			}
-		}
-		return rest
-	}
-	return value
-}
-
-func isEmpty(value any) bool {
-	obj, isMap := value.(map[string]any)
-	list, isList := value.([]any)
-	return isMap && len(obj) == 0 || isList && len(list) == 0
-}
-
-// At returns the part of the set at a path in value, or nil. atomic is true where the set holds a parent of the path as
-// one leaf.
-func (s Set) At(value any, path fieldpath.Path) (part Set, atomic bool) {
-	for _, step := range path {
-		if len(s) == 0 {
+// At returns the part of the set at a path in obj, or nil. atomic is true where the set holds a parent of the path as one
+// leaf.
+func (s *Set) At(obj any, path fieldpath.Path) (inner *Set, atomic bool) {
+	for i, step := range path {
+		if s == nil || s.isLeaf() {
 			return nil, s != nil
 		}
-		switch step := step.(type) {
-		case string:
-			s = s.at("f:" + step)
-		case int:
-			item, _ := fieldpath.Get(value, fieldpath.Path{step})
-			s = s.items().at(step, item)
+		obj, _ = fieldpath.Get(obj, path[i:i+1])
+		if name, isField := step.(string); isField {
+			s = s.field(name).Set
+		} else {
+			s = s.at(s.naming().element(obj)).Set
 		}
-		value, _ = fieldpath.Get(value, fieldpath.Path{step})
 	}
 	return s, false
 }
 
-// Leaves lists the fields that the set holds, for messages.
-func (s Set) Leaves(prefix string) []string {
-	var leaves []string
-	for _, member := range slices.Sorted(maps.Keys(s)) {
-		path := prefix + "[" + member[min(2, len(member)):] + "]"
-		if name, isField := strings.CutPrefix(member, "f:"); isField {
-			path = strings.TrimPrefix(prefix+"."+name, ".")
+// spell returns a path in obj as field sets write it. It fails below a list whose items the set does not name.
+func (s *Set) spell(obj any, path fieldpath.Path) (smd.Path, bool) {
+	var spelt smd.Path
+	for i, step := range path {
+		obj, _ = fieldpath.Get(obj, path[i:i+1])
+		if name, isField := step.(string); isField {
+			spelt = append(spelt, smd.FieldNameElement(name))
+		} else if names := s.naming(); names.known() {
+			spelt = append(spelt, names.element(obj))
+		} else {
+			return nil, false
 		}
-		if child := s.at(member); len(child) > 0 {
-			leaves = append(leaves, child.Leaves(path)...)
-		} else if member != "." {
-			leaves = append(leaves, path)
-		}
+		s = s.at(spelt[i]).Set
 	}
-	return leaves
+	return spelt, true
+}
+
+// names lists the fields that the set holds whole, for messages.
+func (s *Set) names() []string {
+	var names []string
+	for path := range s.fields().Leaves().All() {
+		names = append(names, strings.TrimPrefix(path.String(), "."))
+	}
+	slices.Sort(names)
+	return names
 }
