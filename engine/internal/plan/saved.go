@@ -140,6 +140,7 @@ func (p *Plan) restore() error {
 		step.Options = options.ForKind(step.ID(), step.IsHook)
 		hasBody := object.JSON(step.Body).Query("metadata").IsObject()
 		if slices.ContainsFunc(earlier, func(j int) bool { return j < 0 || j >= i || p.Steps[j].Role == RoleRemoval }) ||
+			slices.ContainsFunc(step.Behind, func(j int) bool { return j < 0 || j >= len(p.Steps) }) ||
 			len(problems) > 0 || len(options.Mutations) != len(step.Feeds) || step.IsHook && options.Hook == nil ||
 			hasBody != (step.Role == RoleObject) || step.Resource == nil && step.Action != "" && step.Action != Deferred && !step.Dormant ||
 			!step.isAsShown() {

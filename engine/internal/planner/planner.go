@@ -182,6 +182,7 @@ func (p *planner) finish(ctx context.Context) (*plan.Plan, error) {
 	if err := p.guardAll(ctx); err != nil {
 		return nil, err
 	}
+	p.clearTheWay(ctx)
 	p.checkHome(ctx)
 	p.mentionStrays(ctx)
 	p.hideEarlierSecrets()
