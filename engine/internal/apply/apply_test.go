@@ -1,0 +1,150 @@
+package apply_test
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/kx-engine/kx/engine/internal/apply"
+	"github.com/kx-engine/kx/engine/internal/clustertest"
+	"github.com/kx-engine/kx/engine/internal/plan"
+	"github.com/kx-engine/kx/engine/internal/release"
+)
+
+type cluster = clustertest.Cluster
+
+const inventory = "write Secret/kx-app"
+
+// configMap returns a manifest that depends on other ConfigMaps.
+func configMap(name string, needs ...string) string {
+	if len(needs) == 0 {
+		return clustertest.Manifest("ConfigMap/"+name, "")
+	}
+	return clustertest.Manifest("ConfigMap/"+name, fmt.Sprintf("metadata: {annotations: {config.kubernetes.io/depends-on: %q}}",
+		"/namespaces/default/ConfigMap/"+strings.Join(needs, ",/namespaces/default/ConfigMap/")))
+}
+
+func outcomes(result *apply.Result) map[string]string {
+	byName := map[string]string{}
+	for _, outcome := range result.Outcomes {
+		byName[outcome.Object.Name] = outcome.Type
+	}
+	return byName
+}
+
+func members(t *testing.T, c *cluster) (names []string) {
+	stored, err := release.Read(t.Context(), c.Client, release.Installation{Name: "app", Namespace: "default"})
+	require.NoError(t, err)
+	for _, entry := range stored.Entries {
+		names = append(names, entry.Name)
+	}
+	return slices.Sorted(slices.Values(names))
+}
+
+// before runs an action once, just before a request is answered.
+func before(c *cluster, request string, action func()) {
+	once := sync.OnceFunc(action)
+	c.Intercept(func(r clustertest.Request) error {
+		if r.String() == request {
+			once()
+		}
+		return nil
+	})
+}
+
+func TestInventoryThenWritesInOrderThenPrunesInReverse(t *testing.T) {
+	c := clustertest.New(t)
+	c.Install(configMap("stays"), configMap("base"), configMap("top", "base"))
+	_, err := c.Apply(c.MustPlan(configMap("third", "second"), configMap("second", "first"), configMap("first"), configMap("stays")))
+	require.NoError(t, err)
+	assert.Equal(t, []string{
+		inventory, "write ConfigMap/first", "write ConfigMap/second", "write ConfigMap/third", "delete ConfigMap/top", "delete ConfigMap/base", inventory,
+	}, c.TakeWrites())
+}
+
+func TestSlowWriteHoldsUpOnlyWhatNeedsIt(t *testing.T) {
+	c := clustertest.New(t)
+	made := c.MustPlan(configMap("slow"), configMap("a"), configMap("b", "a"))
+	reached := make(chan struct{})
+	c.Intercept(func(r clustertest.Request) error {
+		switch r.String() {
+		case "write ConfigMap/b":
+			close(reached)
+		case "write ConfigMap/slow":
+			<-reached
+		}
+		return nil
+	})
+	result, err := c.Apply(made)
+	require.NoError(t, err)
+	assert.Equal(t, map[string]string{"slow": "applied", "a": "applied", "b": "applied"}, outcomes(result))
+}
+
+func TestFailureSkipsWhatNeedsItAndAllPruning(t *testing.T) {
+	c := clustertest.New(t)
+	c.Install(configMap("stays"), configMap("old"))
+	made := c.MustPlan(configMap("stays"), configMap("bad"), configMap("after", "bad"), configMap("beside"))
+	c.Intercept(func(r clustertest.Request) error {
+		if r.String() == "write ConfigMap/bad" {
+			return errors.New("no")
+		}
+		return nil
+	})
+	result, err := c.Apply(made)
+	require.EqualError(t, err, "1 failed and 2 skipped")
+	assert.Equal(t, map[string]string{"stays": "unchanged", "bad": "failed", "after": "skipped", "beside": "applied", "old": "skipped"}, outcomes(result))
+	assert.Subset(t, members(t, c), []string{"beside", "old", "stays"})
+}
+
+func TestDeletionLooksAgainJustBefore(t *testing.T) {
+	const old = "ConfigMap/old"
+	for name, test := range map[string]struct {
+		meanwhile func(*cluster)
+		outcome   string
+	}{
+		"marked to be kept": {func(c *cluster) { c.Edit(old, `metadata: {annotations: {kx/keep: "true"}}`) }, "kx/keep"},
+		"no longer ours":    {func(c *cluster) { c.Edit(old, "metadata: {labels: null}") }, "left the installation"},
+		"owns data now":     {func(c *cluster) { c.Own("PersistentVolumeClaim/data", old) }, "--allow-cascade"},
+		"made anew":         {func(c *cluster) { c.Remove(old); c.Edit(old, "") }, ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			c := clustertest.New(t)
+			c.Install(configMap("stays"), configMap("old"))
+			made := c.MustPlan(configMap("stays"), configMap("new"))
+			before(c, "write ConfigMap/new", func() { test.meanwhile(c) })
+			result, _ := c.Apply(made)
+			assert.NotNil(t, c.Get(old))
+			assert.Contains(t, result.Outcomes[len(result.Outcomes)-1].Message, test.outcome)
+		})
+	}
+}
+
+func TestAllowedCascadeTakesOnlyTheDataThatThePlanNamed(t *testing.T) {
+	c := clustertest.New(t)
+	c.Install(configMap("stays"), configMap("old"))
+	made, err := c.Plan(plan.Options{AllowCascade: true}, configMap("stays"))
+	require.NoError(t, err)
+	c.Own("PersistentVolumeClaim/data", "ConfigMap/old")
+	result, err := c.Apply(made)
+	require.Error(t, err)
+	assert.Contains(t, fmt.Sprint(result.Outcomes), "which the plan did not name")
+	assert.Equal(t, []string{"old", "stays"}, members(t, c))
+}
+
+func TestPlanIsStaleOnceAnotherRunHasWritten(t *testing.T) {
+	c := clustertest.New(t)
+	c.Install(configMap("stays"))
+	made := c.MustPlan(configMap("stays"), configMap("mine"))
+	c.Install(configMap("stays"), configMap("theirs"))
+	for _, immediate := range []bool{true, false} {
+		_, err := apply.Run(t.Context(), c.Client, made, apply.Options{Immediate: immediate})
+		require.ErrorIs(t, err, plan.ErrStale)
+	}
+	assert.Empty(t, c.TakeWrites())
+}
