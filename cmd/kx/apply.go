@@ -15,7 +15,7 @@ import (
 
 // runFlags are those that apply --plan takes beside the connection's. Any other shapes a plan, which a saved one has
 // behind it.
-var runFlags = []string{"plan", "yes", "wait", "timeout", "concurrency", "output", "detail", "rollback-on-failure", "atomic", "rollback-timeout"}
+var runFlags = []string{"plan", "yes", "wait", "timeout", "concurrency", "output", "detail", "env", "rollback-on-failure", "atomic", "rollback-timeout"}
 
 func newApplyCommand(t *view.Terminal) *cobra.Command {
 	e := execution{verb: "Apply"}
@@ -50,7 +50,8 @@ func (e *execution) runSaved(cmd *cobra.Command, t *view.Terminal) (err error) {
 	connecting := &cobra.Command{}
 	new(clusterFlags).register(connecting)
 	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		if !slices.Contains(runFlags, flag.Name) && connecting.Flag(flag.Name) == nil {
+		picksCluster := connecting.Flag(flag.Name) != nil || flag.Name == "config" && len(e.inputs.envs) > 0
+		if !slices.Contains(runFlags, flag.Name) && !picksCluster {
 			err = fmt.Errorf("--plan runs exactly what was saved, so it takes no --%s; pass that to kx plan", flag.Name)
 		}
 	})

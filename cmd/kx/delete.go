@@ -8,7 +8,7 @@ import (
 )
 
 func newDeleteCommand(t *view.Terminal) *cobra.Command {
-	e := execution{verb: "Delete"}
+	e := execution{verb: "Delete", byName: true}
 	cmd := &cobra.Command{
 		Use:   "delete",
 		Short: "Remove an installation, in reverse order",

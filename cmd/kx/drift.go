@@ -1,10 +1,14 @@
 package main
 
 import (
+	"context"
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"github.com/kx-engine/kx/cmd/kx/internal/report"
 	"github.com/kx-engine/kx/cmd/kx/internal/view"
+	"github.com/kx-engine/kx/engine"
 )
 
 func newDriftCommand(t *view.Terminal) *cobra.Command {
@@ -18,26 +22,28 @@ The exit code is 0 without drift, 2 with drift, and 1 on an error.`,
   kx drift -o markdown`,
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			in, err := i.inputs.input(t)
-			if err != nil {
-				return err
+			found, err := reportDrift(cmd.Context(), t, &i)
+			if err == nil && slices.ContainsFunc(found, func(drift *engine.Drift) bool { return len(drift.Objects) > 0 }) {
+				return exitCode(2)
 			}
-			cluster, err := i.cluster.connect()
-			if err != nil {
-				return err
-			}
-			drift, err := cluster.Drift(cmd.Context(), in)
-			if err != nil {
-				return err
-			}
-			if err := report.WriteDrift(t, drift, i.format); err != nil || len(drift.Objects) == 0 {
-				return err
-			}
-			return exitCode(2)
+			return err
 		},
 	}
-	i.inputs.register(cmd)
-	i.cluster.register(cmd)
-	outputFlag(cmd, &i.format, "text", "json", "markdown")
+	i.register(cmd, "markdown")
 	return cmd
+}
+
+func reportDrift(ctx context.Context, t *view.Terminal, i *inspection) ([]*engine.Drift, error) {
+	if i.inputs.several() {
+		return inspectAll(ctx, t, i, (*engine.Cluster).Drift, view.DriftTitle)
+	}
+	cluster, in, err := i.open(t)
+	if err != nil {
+		return nil, err
+	}
+	drift, err := cluster.Drift(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	return []*engine.Drift{drift}, report.WriteDrift(t, drift, i.format)
 }

@@ -5,9 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/kx-engine/kx/cmd/kx/internal/report"
 	"github.com/kx-engine/kx/cmd/kx/internal/view"
@@ -31,6 +35,11 @@ type execution struct {
 	// saved is the file of a plan to run as it is, and dryRun stops after showing the plan.
 	saved  string
 	dryRun bool
+	// byName is true for a command that needs nothing from the project once it has --name.
+	byName bool
+	// parallel is how many environments run at a time. They take turns at asking.
+	parallel int
+	asking   sync.Mutex
 }
 
 func (e *execution) registerRun(cmd *cobra.Command) {
@@ -40,50 +49,95 @@ func (e *execution) registerRun(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.BoolVarP(&e.yes, "yes", "y", false, "do not ask")
 	flags.BoolVar(&e.wait, "wait", true, "wait at the end; waits that a later object depends on always happen")
-	flags.DurationVar(&e.timeout, "timeout", 5*time.Minute, "limit for planning and the run together")
+	flags.DurationVar(&e.timeout, "timeout", 5*time.Minute, "limit for planning and the run together, on each cluster")
+	flags.IntVar(&e.parallel, "parallel", 1, "environments to run at a time")
 }
 
 type planner func(*engine.Cluster, context.Context, engine.Input, engine.PlanOptions) (*engine.Plan, error)
 
 func (e *execution) run(ctx context.Context, t *view.Terminal, makePlan planner) error {
-	in, inputErr := e.inputs.input(t)
-	options, optionsErr := e.planOptions()
-	if err := errors.Join(inputErr, optionsErr); err != nil {
+	options, err := e.planOptions()
+	switch {
+	case err != nil:
 		return err
-	}
-	if e.timeout <= 0 || e.rollbackTimeout < 0 {
+	case e.timeout <= 0 || e.rollbackTimeout < 0:
 		return errors.New("--timeout and --rollback-timeout must be more than 0")
+	case e.parallel < 1:
+		return errors.New("--parallel must be at least 1")
+	case e.saved != "" && e.inputs.several():
+		return errors.New("a saved plan is for one cluster; give --plan with one --env")
 	}
-	cluster, err := e.cluster.connect()
+	targets, err := connectAll(t, &e.inputs, &e.cluster, e.saved != "" || e.byName && e.inputs.in.Name != "")
 	if err != nil {
 		return err
 	}
-	// The time that the user takes to answer does not count.
-	var spent time.Duration
-	next := func(ctx context.Context) (*engine.Plan, error) { return makePlan(cluster.Cluster, ctx, in, options) }
+	all, err := planAll(ctx, targets, e.timeout, func(ctx context.Context, t target) (*engine.Plan, error) {
+		return makePlan(t.Cluster, ctx, t.Input, options)
+	})
+	if err != nil {
+		return err
+	}
+	if proceed, err := e.review(ctx, t, all); !proceed {
+		return err
+	}
+	if e.inputs.several() {
+		return e.executeAll(ctx, t, all)
+	}
+	return e.executeAfresh(ctx, t, t, all[0])
+}
+
+// executeAll runs the plans in their order, and starts no more once one has failed.
+func (e *execution) executeAll(ctx context.Context, t *view.Terminal, all []planned) error {
+	names, states, errs := make([]string, len(all)), make([]string, len(all)), make([]error, len(all))
+	var running errgroup.Group
+	var failed atomic.Bool
+	running.SetLimit(e.parallel)
+	for i, p := range all {
+		names[i], states[i] = p.Name, "not started"
+		running.Go(func() error {
+			if failed.Load() {
+				return nil
+			}
+			own := t.For(p.Name, e.format == "json")
+			if e.parallel == 1 && e.format == "text" {
+				own = t
+				fmt.Fprintf(t.Out, "\n%s\n", t.OutColor.Bold(view.OneLine(e.verb+" on "+p.place())))
+			}
+			if states[i], errs[i] = "done", p.blame(e.executeAfresh(ctx, t, own, p)); errs[i] != nil {
+				states[i] = "failed"
+				failed.Store(true)
+			}
+			return nil
+		})
+	}
+	_ = running.Wait() // each has its own error
+	fmt.Fprintln(t.Err)
+	return errors.Join(append(errs, view.WriteEnvironmentLines(t.Err, names, states))...)
+}
+
+// executeAfresh runs a plan, and if it has gone stale plans and asks again. Progress goes to own.
+func (e *execution) executeAfresh(ctx context.Context, t, own *view.Terminal, p planned) error {
 	for attempt := 0; ; attempt++ {
 		started := time.Now()
-		plan, err := planWithin(ctx, e.timeout, spent, next)
-		if spent += time.Since(started); err != nil {
+		err := e.execute(ctx, own, p)
+		if !errors.Is(err, engine.ErrStalePlan) || e.saved != "" || attempt == replans {
 			return err
 		}
-		if proceed, err := e.review(ctx, t, cluster, plan); !proceed {
+		own.Warn("the cluster changed after the plan was made, so kx plans again")
+		p.plan, err = planWithin(ctx, e.timeout, p.spent+time.Since(started), func(ctx context.Context) (*engine.Plan, error) { return p.Replan(ctx, p.plan) })
+		if p.spent += time.Since(started); err != nil {
 			return err
 		}
-		started = time.Now()
-		if err = e.execute(ctx, t, cluster, plan, spent); !errors.Is(err, engine.ErrStalePlan) || e.saved != "" || attempt == replans {
+		if proceed, err := e.review(ctx, t, []planned{p}); !proceed {
 			return err
 		}
-		t.Warn("the cluster changed after the plan was made, so kx plans again")
-		spent += time.Since(started)
-		next = func(ctx context.Context) (*engine.Plan, error) { return cluster.Replan(ctx, plan) }
 	}
 }
 
-func (e *execution) execute(ctx context.Context, t *view.Terminal, cluster connection, plan *engine.Plan, spent time.Duration) error {
-	progress := view.StartProgress(t, plan, e.format == "json")
-	result, err := cluster.Apply(ctx, plan, engine.ApplyOptions{
-		NoWait: !e.wait, Timeout: e.timeout, Spent: spent, RollbackOnFailure: e.rollBack, RollbackTimeout: e.rollbackTimeout,
+func (e *execution) execute(ctx context.Context, t *view.Terminal, p planned) error {
+	progress := view.StartProgress(t, p.plan, e.format == "json")
+	result, err := p.Apply(ctx, p.plan, engine.ApplyOptions{
+		NoWait: !e.wait, Timeout: e.timeout, Spent: p.spent, RollbackOnFailure: e.rollBack, RollbackTimeout: e.rollbackTimeout,
 		Concurrency: e.options.Concurrency, Immediate: true, OnEvent: progress.Event,
 	})
 	elapsed := progress.Stop()
@@ -96,11 +150,14 @@ func (e *execution) execute(ctx context.Context, t *view.Terminal, cluster conne
 	return errors.Join(err, view.WriteSummary(t, result, err == nil, elapsed), view.WriteNotes(t, result.Notes), view.WriteRollback(t, result.Rollback))
 }
 
-// review shows the plan and reports whether to run it.
-func (e *execution) review(ctx context.Context, t *view.Terminal, cluster connection, plan *engine.Plan) (bool, error) {
-	t.Warnings(plan.Warnings)
+// review shows the plans and reports whether to run them.
+func (e *execution) review(ctx context.Context, t *view.Terminal, all []planned) (bool, error) {
+	e.asking.Lock()
+	defer e.asking.Unlock()
+	plans := placed(all)
+	t.WarningsOf(plans)
 	if e.dryRun {
-		return false, report.WritePlan(t, plan, cluster.label, e.format, e.detail)
+		return false, report.WritePlans(t, plans, e.inputs.several(), e.format, e.detail)
 	}
 	var answers *os.File
 	if !e.yes {
@@ -110,23 +167,27 @@ func (e *execution) review(ctx context.Context, t *view.Terminal, cluster connec
 		}
 		defer closeAnswers()
 	}
-	var err error
-	if shown := *plan; e.format == "text" {
+	var places []string
+	for i, p := range plans {
 		// The summary has the outputs, and without changes they are the same.
-		if !plan.HasChanges() {
-			shown.Outputs = nil
+		if places = append(places, p.Place); !p.Plan.HasChanges() {
+			plans[i].Plan = new(*p.Plan)
+			plans[i].Plan.Outputs = nil
 		}
-		err = report.WritePlan(t, &shown, cluster.label, e.format, e.detail)
 	}
-	if e.yes || !plan.HasChanges() || err != nil {
+	var err error
+	if e.format == "text" {
+		err = report.WritePlans(t, plans, false, "text", e.detail)
+	}
+	if e.yes || !anyChanges(all) || err != nil {
 		return err == nil, err
 	}
 	// Whoever is asked must see the plan, wherever stdout goes.
 	if _, seen := view.TerminalFD(t.Out); !seen || e.format != "text" {
-		if err := view.WritePlan(t.Err, t.ErrColor, plan, cluster.label, e.detail); err != nil {
+		if err := report.WritePlans(&view.Terminal{Out: t.Err, OutColor: t.ErrColor}, plans, false, "text", e.detail); err != nil {
 			return false, err
 		}
 	}
-	err = t.Confirm(ctx, answers, fmt.Sprintf("%s on %s?", e.verb, cluster.label))
+	err = t.Confirm(ctx, answers, fmt.Sprintf("%s on %s?", e.verb, strings.Join(places, ", ")))
 	return err == nil, err
 }

@@ -13,10 +13,8 @@ import (
 )
 
 type historyCommand struct {
-	inputs  inputFlags
-	cluster clusterFlags
-	format  string
-	detail  bool
+	inspection
+	detail bool
 }
 
 func newHistoryCommand(t *view.Terminal) *cobra.Command {
@@ -28,9 +26,7 @@ func newHistoryCommand(t *view.Terminal) *cobra.Command {
   kx history 3 4                        # what revision 4 changed`,
 		RunE: func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), t, args) },
 	}
-	c.inputs.register(cmd)
-	c.cluster.register(cmd)
-	outputFlag(cmd, &c.format, "text", "json", "markdown")
+	c.register(cmd, "markdown")
 	cmd.Flags().BoolVar(&c.detail, "detail", false, "show every object and field of a comparison")
 	return cmd
 }
@@ -43,11 +39,7 @@ func (c *historyCommand) run(ctx context.Context, t *view.Terminal, args []strin
 	case len(compared) != 0 && len(compared) != 2:
 		return errors.New("give two revisions to compare them, or none to list them all")
 	}
-	in, err := c.inputs.input(t)
-	if err != nil {
-		return err
-	}
-	cluster, err := c.cluster.connect()
+	cluster, in, err := c.open(t)
 	if err != nil {
 		return err
 	}

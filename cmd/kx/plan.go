@@ -105,43 +105,62 @@ func newPlanCommand(t *view.Terminal) *cobra.Command {
 }
 
 func (c *planCommand) run(cmd *cobra.Command, t *view.Terminal) error {
-	plan, place, err := c.make(cmd, t)
+	if c.out != "" && c.inputs.several() {
+		return errors.New("a saved plan is for one cluster; give --out with one --env")
+	}
+	all, err := c.make(cmd, t)
 	if err != nil {
 		return err
 	}
-	t.Warnings(plan.Warnings)
+	t.WarningsOf(placed(all))
 	if c.out != "" {
-		if err := c.save(plan); err != nil {
+		if err := c.save(all[0].plan); err != nil {
 			return err
 		}
 	}
-	err = report.WritePlan(t, plan, place, c.format, c.detail)
-	if err == nil && c.detailedExitCode && plan.HasChanges() {
+	err = report.WritePlans(t, placed(all), c.inputs.several(), c.format, c.detail)
+	if err == nil && c.detailedExitCode && anyChanges(all) {
 		return exitCode(2)
 	}
 	return err
 }
 
-// make returns the plan, and where it would apply.
-func (c *planCommand) make(cmd *cobra.Command, t *view.Terminal) (*engine.Plan, string, error) {
-	in, inputErr := c.inputs.input(t)
-	options, optionsErr := c.planOptions()
-	if err := errors.Join(inputErr, optionsErr); err != nil {
-		return nil, "", err
-	}
-	if cmd.Flags().Changed("against") {
-		return planAgainst(cmd, in, c.against)
-	}
-	if c.offline {
-		plan, err := engine.PlanOffline(cmd.Context(), in)
-		return plan, "a new cluster", err
-	}
-	cluster, err := c.cluster.connect()
+func (c *planCommand) make(cmd *cobra.Command, t *view.Terminal) ([]planned, error) {
+	options, err := c.planOptions()
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
-	plan, err := planWithin(cmd.Context(), c.timeout, 0, func(ctx context.Context) (*engine.Plan, error) { return cluster.Plan(ctx, in, options) })
-	return plan, cluster.label, err
+	if c.offline || cmd.Flags().Changed("against") {
+		return c.makeWithoutCluster(cmd, t)
+	}
+	targets, err := connectAll(t, &c.inputs, &c.cluster, false)
+	if err != nil {
+		return nil, err
+	}
+	return planAll(cmd.Context(), targets, c.timeout, func(ctx context.Context, t target) (*engine.Plan, error) { return t.Plan(ctx, t.Input, options) })
+}
+
+func (c *planCommand) makeWithoutCluster(cmd *cobra.Command, t *view.Terminal) ([]planned, error) {
+	if c.only != nil || c.skip != nil {
+		return nil, errors.New("--only and --skip need a cluster, where the other sources' objects are")
+	}
+	environments, err := c.inputs.environments(t)
+	if err != nil {
+		return nil, err
+	}
+	all := make([]planned, len(environments))
+	for i, e := range environments {
+		p := &all[i]
+		if p.Environment, p.label = e, "a new cluster"; cmd.Flags().Changed("against") {
+			p.plan, p.label, err = planAgainst(cmd, e.Input, c.against)
+		} else {
+			p.plan, err = engine.PlanOffline(cmd.Context(), e.Input)
+		}
+		if err != nil {
+			return nil, p.blame(err)
+		}
+	}
+	return all, nil
 }
 
 func (c *planCommand) save(plan *engine.Plan) error {
@@ -165,19 +184,4 @@ func (c *planCommand) save(plan *engine.Plan) error {
 		return fmt.Errorf("saving the plan to %s: %w", c.out, err)
 	}
 	return os.Rename(file.Name(), c.out)
-}
-
-// planWithin gives planning what is left of a timeout. A timeout of 0 sets no limit.
-func planWithin(ctx context.Context, timeout, spent time.Duration, makePlan func(context.Context) (*engine.Plan, error)) (*engine.Plan, error) {
-	if timeout == 0 {
-		return makePlan(ctx)
-	}
-	ctx, cancel := context.WithTimeout(ctx, timeout-spent)
-	defer cancel()
-	plan, err := makePlan(ctx)
-	if !errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return plan, err
-	}
-	// A plan that was finished after the deadline may have passed over reads that failed.
-	return nil, errors.Join(fmt.Errorf("timed out after %s while planning; nothing was written, and --timeout allows longer", timeout), err)
 }

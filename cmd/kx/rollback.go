@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -11,7 +12,7 @@ import (
 )
 
 func newRollbackCommand(t *view.Terminal) *cobra.Command {
-	e := execution{verb: "Roll back"}
+	e := execution{verb: "Roll back", byName: true}
 	cmd := &cobra.Command{
 		Use:   "rollback [REVISION]",
 		Short: "Go back to an earlier revision, with a plan like any other",
@@ -22,6 +23,9 @@ func newRollbackCommand(t *view.Terminal) *cobra.Command {
 			revisions, err := parseRevisions(args)
 			if err != nil {
 				return err
+			}
+			if len(revisions) > 0 && e.inputs.several() {
+				return errors.New("each cluster numbers its revisions by itself; give a revision with one --env")
 			}
 			return e.run(cmd.Context(), t, func(c *engine.Cluster, ctx context.Context, in engine.Input, options engine.PlanOptions) (*engine.Plan, error) {
 				return c.PlanRollback(ctx, in, cmp.Or(revisions...), options)

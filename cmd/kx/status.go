@@ -1,51 +1,14 @@
 package main
 
 import (
-	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
-	"maps"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/kx-engine/kx/cmd/kx/internal/view"
 	"github.com/kx-engine/kx/engine"
 )
-
-// inspection is what status and output share.
-type inspection struct {
-	inputs  inputFlags
-	cluster clusterFlags
-	format  string
-}
-
-func (i *inspection) register(cmd *cobra.Command) {
-	i.inputs.register(cmd)
-	i.cluster.register(cmd)
-	outputFlag(cmd, &i.format, "text", "json")
-}
-
-func (i *inspection) open(t *view.Terminal) (connection, engine.Input, error) {
-	in, err := i.inputs.input(t)
-	if err != nil {
-		return connection{}, in, err
-	}
-	cluster, err := i.cluster.connect()
-	return cluster, in, err
-}
-
-func (i *inspection) read(ctx context.Context, t *view.Terminal) (*engine.Status, error) {
-	cluster, in, err := i.open(t)
-	if err != nil {
-		return nil, err
-	}
-	return cluster.Status(ctx, in)
-}
 
 // The exit statuses of kx status --exit-code, besides 0 for ready and 1 for an error.
 const (
@@ -72,6 +35,9 @@ func newStatusCommand(t *view.Terminal) *cobra.Command {
 			if s.watch {
 				return s.follow(cmd.Context(), t)
 			}
+			if s.inputs.several() {
+				return s.showAll(cmd.Context(), t)
+			}
 			return s.show(cmd.Context(), t)
 		},
 	}
@@ -94,6 +60,18 @@ func (s *statusCommand) show(ctx context.Context, t *view.Terminal) error {
 		return err
 	}
 	return exitFor(status)
+}
+
+func (s *statusCommand) showAll(ctx context.Context, t *view.Terminal) error {
+	statuses, err := inspectAll(ctx, t, &s.inspection, (*engine.Cluster).Status, view.StatusSummary)
+	if err != nil || !s.exitCode {
+		return err
+	}
+	var whole engine.Status
+	for _, status := range statuses {
+		whole.Objects = append(whole.Objects, status.Objects...)
+	}
+	return exitFor(&whole)
 }
 
 func (s *statusCommand) follow(ctx context.Context, t *view.Terminal) error {
@@ -131,57 +109,4 @@ func exitFor(status *engine.Status) error {
 		return exitUnknown
 	}
 	return exitNotReady
-}
-
-func newOutputCommand(t *view.Terminal) *cobra.Command {
-	var i inspection
-	cmd := &cobra.Command{
-		Use:   "output [NAME]",
-		Short: "Print the values of kx.yaml's outputs",
-		Example: `  kx output
-  curl "http://$(kx output address)/"`,
-		Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			status, err := i.read(cmd.Context(), t)
-			switch {
-			case err != nil:
-				return err
-			case len(args) == 1:
-				return writeOutput(t, status.Outputs, args[0], i.format)
-			case i.format == "json":
-				return t.JSON(status.Outputs)
-			}
-			var text strings.Builder
-			for _, name := range slices.Sorted(maps.Keys(status.Outputs)) {
-				fmt.Fprintf(&text, "%s = %s\n", view.OneLine(name), view.OneLine(cmp.Or(string(status.Outputs[name].Value), "(not known)")))
-			}
-			_, err = io.WriteString(t.Out, text.String())
-			return err
-		},
-	}
-	i.register(cmd)
-	return cmd
-}
-
-// writeOutput prints one bare value, for scripts.
-func writeOutput(t *view.Terminal, outputs map[string]engine.Output, name, format string) error {
-	output, defined := outputs[name]
-	switch {
-	case !defined:
-		return fmt.Errorf("there is no output %q; the outputs are: %s", name,
-			cmp.Or(strings.Join(slices.Sorted(maps.Keys(outputs)), ", "), "none"))
-	case !output.Known:
-		return fmt.Errorf("output %q has no value yet; see kx status", name)
-	case output.Sensitive:
-		t.Warn(fmt.Sprintf("output %q holds a value of a Secret, so it is masked; read it with kubectl", name))
-	}
-	text := string(output.Value)
-	if format == "text" {
-		_ = json.Unmarshal(output.Value, &text) // anything but a string stays JSON
-	}
-	if _, isTerminal := view.TerminalFD(t.Out); isTerminal {
-		text = view.Printable(text)
-	}
-	_, err := fmt.Fprintln(t.Out, text)
-	return err
 }

@@ -12,9 +12,6 @@ import (
 // DriftTitle sums up drift in one line.
 func DriftTitle(drift *engine.Drift) string {
 	basis := fmt.Sprintf("revision %d", drift.Revision)
-	if drift.Revision == 0 {
-		basis = "its inventory"
-	}
 	switch len(drift.Objects) {
 	case 0:
 		return fmt.Sprintf("No drift: %q is as %s says.", drift.Name, basis)
