@@ -57,6 +57,11 @@ var rules = []Rule{
 	{"object-too-large", "An object is over the size that the server takes or stores."},
 	{"invalid-crd", "The server would refuse the CRD."},
 	{"cel-rule", "A custom resource breaks a CEL rule of its CRD."},
+	{"invalid-expression", "A CEL expression in a webhook, an admission policy or a device selector does not compile."},
+	{"feature-gate", "A field or a value needs a feature gate that is off by default."},
+
+	{"pod-security", "A pod breaks the Pod Security level in its Namespace's labels."},
+	{"admission-policy", "An object breaks a ValidatingAdmissionPolicy of the input."},
 
 	{"duplicate-object", "Two differing objects have one identity."},
 	{"repeated-object", "An object is there twice, and kx uses it once."},

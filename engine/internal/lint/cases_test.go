@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/yaml"
@@ -87,16 +89,36 @@ func edit(t testing.TB, body map[string]any, text string) {
 		var parsed any
 		data, err := yaml.YAMLToJSON([]byte(value))
 		require.NoError(t, err, text)
-		require.NoError(t, decode(json.RawMessage(data), &parsed))
+		require.NoError(t, utiljson.Unmarshal(data, &parsed))
 		replace(body, strings.Split(path, "."), parsed)
 	} else if path, key, ok := strings.Cut(text, " -> "); ok {
-		from := detached(body).resolve(path)
-		require.True(t, from.set(), text)
-		from.parent.fields()[key] = from.value
-		delete(from.parent.fields(), from.key)
+		steps := strings.Split(path, ".")
+		value := lookUp(body, steps)
+		require.NotNil(t, value, text)
+		replace(body, steps, removed{})
+		replace(body, append(steps[:len(steps)-1], key), value)
 	} else {
 		replace(body, strings.Split(text[1:], "."), removed{})
 	}
+}
+
+func lookUp(value any, path []string) any {
+	for _, step := range path {
+		value = children(value)[step]
+	}
+	return value
+}
+
+// children returns a map's values by key, or a list's by index.
+func children(value any) map[string]any {
+	fields, _ := value.(map[string]any)
+	if items, ok := value.([]any); ok {
+		fields = map[string]any{}
+		for i, item := range items {
+			fields[strconv.Itoa(i)] = item
+		}
+	}
+	return fields
 }
 
 func replace(in any, path []string, value any) any {
@@ -131,12 +153,9 @@ func sweep(valid []*manifest.Object, variations func(value any) []any) []mutant 
 				replace(m.body, path, other)
 				mutants = append(mutants, m)
 			}
-			for _, child := range slices.Concat(detached(value).entries(), detached(value).items()) {
-				step := child.key
-				if child.index >= 0 {
-					step = strconv.Itoa(child.index)
-				}
-				visit(append(slices.Clone(path), step), child.value)
+			below := children(value)
+			for _, step := range slices.Sorted(maps.Keys(below)) {
+				visit(append(slices.Clone(path), step), below[step])
 			}
 		}
 		body := base.Map()

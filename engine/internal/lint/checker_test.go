@@ -8,6 +8,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/kx-engine/kx/engine/internal/lint/rules"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -56,17 +58,6 @@ func TestMessages(t *testing.T) {
 	assert.Equal(t, string(want), got.String(), "if the change is meant, run with -args -update")
 }
 
-func TestRulesNameRealFields(t *testing.T) {
-	var catalog schema.Catalog
-	for name, rules := range newRuleTable() {
-		described := catalog.Lookup(name)
-		require.NotNil(t, described, name)
-		for field := range rules {
-			assert.True(t, field == whole || described.Member(field) != nil, "%s.%s", name, field)
-		}
-	}
-}
-
 const futurePod = `apiVersion: v1
 kind: Pod
 metadata: {name: a}
@@ -112,18 +103,19 @@ func TestStatefulSetsPodIsOnlyDecodedByOlderServers(t *testing.T) {
 func TestKubeVersion(t *testing.T) {
 	const budget = "{apiVersion: policy/v1beta1, kind: PodDisruptionBudget, metadata: {name: a}}"
 	const gated = "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {schedulingGates: [{name: a}], containers: [{name: a, image: a}]}}"
-	const policy = "{apiVersion: admissionregistration.k8s.io/v1%s, kind: ValidatingAdmissionPolicy, metadata: {name: a}}"
+	const policy = "{apiVersion: admissionregistration.k8s.io/v1%s, kind: ValidatingAdmissionPolicyBinding, metadata: {name: a}, " +
+		"spec: {policyName: a, validationActions: [Deny]}}"
 	for _, c := range []struct {
 		text       string
 		minor      int
 		rule, says string
 	}{
-		{budget, 24, ruleDeprecated, "deprecated since Kubernetes 1.21 and goes in 1.25; use policy/v1"},
-		{budget, 25, ruleRemoved, "removed in Kubernetes 1.25; use policy/v1"},
-		{gated, 25, ruleUnknownField, "came with Kubernetes 1.26"},
+		{budget, 24, "deprecated-api", "deprecated since Kubernetes 1.21 and goes in 1.25; use policy/v1"},
+		{budget, 25, "removed-api", "removed in Kubernetes 1.25; use policy/v1"},
+		{gated, 25, "unknown-field", "came with Kubernetes 1.26"},
 		{gated, 26, "", ""},
-		{fmt.Sprintf(policy, ""), 29, ruleUnknownKind, "came with Kubernetes 1.30, and the target is 1.29; use admissionregistration.k8s.io/v1beta1"},
-		{fmt.Sprintf(policy, "beta1"), 29, rulePrerelease, "only where it is turned on"},
+		{fmt.Sprintf(policy, ""), 29, "unknown-kind", "came with Kubernetes 1.30, and the target is 1.29; use admissionregistration.k8s.io/v1beta1"},
+		{fmt.Sprintf(policy, "beta1"), 29, "prerelease-api", "only where it is turned on"},
 		{fmt.Sprintf(policy, ""), 30, "", ""},
 	} {
 		_, findings := checkLast(t, c.text, CheckerOptions{KubeMinor: c.minor})
@@ -208,11 +200,11 @@ func TestObjectTooLargeToStore(t *testing.T) {
 func TestFindingsOnOneObjectAreBounded(t *testing.T) {
 	var text strings.Builder
 	text.WriteString("apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n")
-	for i := range maxFindings + 7 {
+	for i := range rules.MaxFindings + 7 {
 		fmt.Fprintf(&text, "  key%d: %d\n", i, i)
 	}
 	_, findings := checkLast(t, text.String(), CheckerOptions{})
-	require.Len(t, findings, maxFindings+1)
+	require.Len(t, findings, rules.MaxFindings+1)
 	assert.Contains(t, findings[0].Message, "7 more findings")
 }
 
@@ -226,12 +218,12 @@ func TestMessagesNeverQuoteASecretsValues(t *testing.T) {
 // Rules read values whose type has already been found wrong, so each value is swapped for each other type.
 func TestAnyShapeAnywhereGivesFindingsAndNoPanic(t *testing.T) {
 	objects := slices.Concat(read(t, "testdata/valid.yaml"), read(t, "testdata/others.yaml"))
-	checker, nb := NewChecker(objects, CheckerOptions{}), newNeighbours(objects, "")
+	checker, nb := NewChecker(objects, CheckerOptions{}), rules.NewNeighbours(objects, "")
 	shapes := func(any) []any { return []any{nil, true, "x", []any{nil}, map[string]any{"": []any{}}} }
 	found := 0
 	for _, m := range sample(sweep(objects, shapes)) {
 		if o, err := m.obj(t); err == nil {
-			require.NotPanics(t, func() { found += len(checker.examine(o, nb).findings) }, m.name)
+			require.NotPanics(t, func() { found += len(checker.examine(t.Context(), o, nb, true).findings) }, m.name)
 		}
 	}
 	assert.Positive(t, found)

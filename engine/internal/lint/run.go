@@ -3,10 +3,12 @@ package lint
 import (
 	"context"
 	"slices"
+	"strconv"
 	"sync"
 
 	"github.com/kx-engine/kx/engine/internal/graph"
 	"github.com/kx-engine/kx/engine/internal/graph/annotation"
+	"github.com/kx-engine/kx/engine/internal/lint/rules"
 	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/engine/internal/secret"
 	"github.com/kx-engine/kx/engine/internal/ssa"
@@ -16,6 +18,8 @@ import (
 	"github.com/kx-engine/kx/internal/object/fieldpath"
 	"github.com/kx-engine/kx/internal/parallel"
 )
+
+const ruleUnknownRule = "unknown-rule"
 
 // Input is a whole installation.
 type Input struct {
@@ -30,24 +34,28 @@ type Input struct {
 	Secrets *secret.Set
 }
 
-// Result holds the findings in the order of their files and lines, and counts the objects that had no schema.
+// Result holds the findings in the order of their files and lines.
 type Result struct {
-	Findings  manifest.Findings
+	Findings manifest.Findings
+	// Unchecked counts the objects that had no schema.
 	Unchecked int
+	// Suppressed counts lint's own findings that were turned off.
+	Suppressed int
 }
 
 // outcome is what is kept of one object, whose tree is dropped as soon as it has been checked.
 type outcome struct {
-	checked   bool
-	findings  manifest.Findings
-	podLabels []labelSet
-	selector  labelSet
+	checked    bool
+	findings   manifest.Findings
+	suppressed int
+	podLabels  []rules.LabelSet
+	selector   rules.LabelSet
 }
 
 // Run checks each object, and then how they fit together.
 func Run(ctx context.Context, in Input) (Result, error) {
-	checker := NewChecker(slices.Concat(in.Objects, in.CRDs), CheckerOptions{KubeMinor: in.KubeMinor, Off: in.Off})
-	nb := newNeighbours(in.Objects, in.Namespace)
+	checker := NewChecker(slices.Concat(in.Objects, in.CRDs), CheckerOptions{KubeMinor: in.KubeMinor, Off: in.Off, Namespace: in.Namespace})
+	neighbours, hasServices := rules.NewNeighbours(in.Objects, in.Namespace), slices.ContainsFunc(in.Objects, isService)
 	outcomes := make([]outcome, len(in.Objects))
 
 	var wg sync.WaitGroup
@@ -56,16 +64,18 @@ func Run(ctx context.Context, in Input) (Result, error) {
 	wg.Go(func() { g, graphFindings = graph.Build(in.Input) })
 	parallel.For(len(outcomes), func(i int) {
 		if ctx.Err() == nil {
-			outcomes[i] = checker.examine(in.Objects[i], nb)
+			outcomes[i] = checker.examine(ctx, in.Objects[i], neighbours, hasServices)
 		}
 	})
 	if wg.Wait(); ctx.Err() != nil {
 		return Result{}, ctx.Err()
 	}
 
+	checker.warnOfIdleServices(in.Objects, outcomes)
 	result := checker.gather(in.Objects, outcomes, g)
-	result.Findings = slices.Concat(result.Findings, checker.unignored(graphFindings, g),
-		checker.idleServices(in.Objects, outcomes, nb), checker.misspeltRulesOff())
+	wanted := checker.unignored(graphFindings, g)
+	result.Suppressed += len(graphFindings) - len(wanted)
+	result.Findings = slices.Concat(result.Findings, wanted, checker.misspeltRulesOff())
 	for i, f := range result.Findings {
 		result.Findings[i].Message = in.Secrets.Text(f.Message)
 	}
@@ -73,21 +83,56 @@ func Run(ctx context.Context, in Input) (Result, error) {
 	return result, nil
 }
 
+func (c *Checker) examine(ctx context.Context, o *manifest.Object, neighbours *rules.Neighbours, hasServices bool) outcome {
+	body := o.Map()
+	report := c.NewReport(o, body)
+	report.SkipPlaceholders()
+	ssa.Normalize(body, c.SchemaOf(o.Ref()))
+	result := outcome{checked: report.Check(), selector: report.ServiceSelector()}
+	valid := !report.Failed()
+	report.CheckReferences(neighbours)
+	if hasServices {
+		result.podLabels = report.PodLabels()
+	}
+	result.findings, result.suppressed = report.Findings(c.turnedOff(o))
+	// The server, too, puts only a valid object to its admission policies.
+	if valid {
+		for _, verdict := range c.admission().Review(ctx, o, body) {
+			c.note(&result, o, verdict.Finding)
+		}
+	}
+	for _, id := range annotation.IgnoredRules(o) {
+		if match, ok := misspeltRule(id); ok {
+			c.note(&result, o, o.Warnf(ruleUnknownRule, fieldpath.Path{"metadata", "annotations", annotation.LintIgnoreKey},
+				"%q is no rule of kx; did you mean %s?", id, match))
+		}
+	}
+	return result
+}
+
+// note adds a finding to an object's outcome, or counts it as suppressed.
+func (c *Checker) note(result *outcome, o *manifest.Object, finding manifest.Finding) {
+	if c.turnedOff(o)(finding.Rule) {
+		result.suppressed++
+	} else {
+		result.findings = append(result.findings, finding)
+	}
+}
+
 func (c *Checker) gather(objects []*manifest.Object, outcomes []outcome, g *graph.Graph) (result Result) {
 	for i, outcome := range outcomes {
 		o := objects[i]
 		// An operator or an aggregated server may add a kind where no ordinary CRD could.
-		provided := func(f manifest.Finding) bool { return f.Rule == ruleUnknownKind && isProvided(g, o) }
+		provided := func(f manifest.Finding) bool { return f.Rule == rules.UnknownKind && isProvided(g, o) }
 		if at := slices.IndexFunc(outcome.findings, provided); at >= 0 {
 			outcome.checked, outcome.findings = false, slices.Delete(outcome.findings, at, at+1)
-			if !c.ignores(o, ruleNotChecked) {
-				outcome.findings = append(outcome.findings,
-					o.Warnf(ruleNotChecked, fieldpath.Path{"kind"}, "%s", noSchema(o.Ref(), "name its CRD with --crds, if it has one")))
-			}
+			c.note(&outcome, o, o.Warnf(rules.NotChecked, fieldpath.Path{"kind"}, "%s",
+				rules.NoSchema(o.Ref(), "name its CRD with --crds, if it has one")))
 		}
 		if !outcome.checked {
 			result.Unchecked++
 		}
+		result.Suppressed += outcome.suppressed
 		result.Findings = append(result.Findings, outcome.findings...)
 	}
 	return result
@@ -101,7 +146,7 @@ func merge(earlier, own manifest.Findings) manifest.Findings {
 	}
 	said := map[subject]bool{}
 	for _, f := range earlier {
-		if f.Object != nil && f.Rule == ruleAnnotationSize {
+		if f.Object != nil && f.Rule == rules.AnnotationsTooLarge {
 			said[subject{f.Rule, *f.Object}] = true
 		}
 	}
@@ -112,32 +157,13 @@ func merge(earlier, own manifest.Findings) manifest.Findings {
 }
 
 func (c *Checker) misspeltRulesOff() (findings manifest.Findings) {
-	for _, id := range c.options.Off {
-		if match, ok := misspeltRule(id); ok && !slices.Contains(c.options.Off, ruleUnknownRule) {
+	for _, id := range c.off {
+		if match, ok := misspeltRule(id); ok && !slices.Contains(c.off, ruleUnknownRule) {
 			findings = append(findings, manifest.Finding{Rule: ruleUnknownRule, Severity: manifest.Warning,
-				Message: "lint.disable in kx.yaml names " + quote(id) + ", which is no rule of kx; did you mean " + match + "?"})
+				Message: "lint.disable in kx.yaml names " + strconv.Quote(id) + ", which is no rule of kx; did you mean " + match + "?"})
 		}
 	}
 	return findings
-}
-
-func (c *Checker) examine(o *manifest.Object, nb *neighbours) outcome {
-	body := o.Map()
-	root := c.rootOf(o, body)
-	placeholders := root.placeholders()
-	ssa.Normalize(body, c.SchemaOf(o.Ref()))
-	result := outcome{checked: root.check(), selector: serviceSelector(root)}
-	nb.checkReferences(root)
-	if nb.hasServices {
-		result.podLabels = podLabels(root)
-	}
-	for _, id := range annotation.IgnoredRules(o) {
-		if match, ok := misspeltRule(id); ok {
-			root.at("metadata", "annotations", annotation.LintIgnoreKey).warnf(ruleUnknownRule, "%s is no rule of kx; did you mean %s?", quote(id), match)
-		}
-	}
-	result.findings = withoutPlaceholders(root.findings(), placeholders)
-	return result
 }
 
 // misspeltRule finds only near misses, since users' checks have rule ids of their own.
@@ -150,29 +176,14 @@ func misspeltRule(id string) (string, bool) {
 func (c *Checker) unignored(findings manifest.Findings, g *graph.Graph) manifest.Findings {
 	return slices.DeleteFunc(findings, func(f manifest.Finding) bool {
 		if f.Severity == manifest.Error || f.Object == nil {
-			return f.Severity != manifest.Error && slices.Contains(c.options.Off, f.Rule)
+			return f.Severity != manifest.Error && slices.Contains(c.off, f.Rule)
 		}
 		node := g.Find(f.Object.ID(), "")
-		return node != nil && node.Object != nil && c.ignores(node.Object, f.Rule)
+		return node != nil && node.Object != nil && c.turnedOff(node.Object)(f.Rule)
 	})
 }
 
 func isProvided(g *graph.Graph, o *manifest.Object) bool {
 	node := g.Find(o.ID(), "")
 	return node != nil && slices.ContainsFunc(node.Providers, func(p graph.Provider) bool { return p.Named })
-}
-
-func (c *Checker) idleServices(objects []*manifest.Object, outcomes []outcome, nb *neighbours) (findings manifest.Findings) {
-	index := podIndex{}
-	for i, outcome := range outcomes {
-		index.add(nb.namespaceOf(objects[i]), outcome.podLabels)
-	}
-	for i, outcome := range outcomes {
-		if o := objects[i]; !index.selects(nb.namespaceOf(o), outcome.selector) && !c.ignores(o, ruleSelectsNothing) {
-			findings = append(findings, o.Warnf(ruleSelectsNothing, fieldpath.Path{"spec", "selector"},
-				"no pod template of the input has these labels in the namespace %s; correct them, or make sure that the cluster has such pods",
-				nb.namespaceOf(o)))
-		}
-	}
-	return findings
 }

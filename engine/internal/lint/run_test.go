@@ -40,7 +40,7 @@ func pod(metadata, spec string) string {
 }
 
 func TestServiceThatSelectsNothing(t *testing.T) {
-	result := run(t, Input{Input: graph.Input{Namespace: "shop"}, Off: []string{ruleNotChecked}},
+	result := run(t, Input{Input: graph.Input{Namespace: "shop"}, Off: []string{"not-checked"}},
 		pod("name: web, labels: {app: web, tier: front}", ""),
 		obj("example.com/v1", "Rollout", "name: canary", "spec: {template: {metadata: {labels: {app: canary}}}}"),
 		service("name: matches, namespace: shop", "app: web"),
@@ -56,7 +56,7 @@ func TestServiceThatSelectsNothing(t *testing.T) {
 }
 
 func TestReferencesOutsideTheInput(t *testing.T) {
-	result := run(t, Input{Off: []string{ruleNotChecked}},
+	result := run(t, Input{Off: []string{"not-checked"}},
 		obj("v1", "ConfigMap", "name: here", ""),
 		obj("example.com/v1", "Certificate", "name: a", "spec: {secretName: issued}"),
 		pod("name: fine", `serviceAccountName: default, volumes: [{name: a, configMap: {name: here}},

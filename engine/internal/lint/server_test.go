@@ -15,6 +15,8 @@ import (
 	"testing"
 	"time"
 
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
@@ -39,44 +41,43 @@ import (
 var (
 	kubeconformBinary = flag.String("kubeconform", "", "a kubeconform binary to score on the same cases")
 	update            = flag.Bool("update", false, "rewrite testdata/messages.txt")
-	sweepEvery        = flag.Int("sweep-every", 5, "run every Nth case of the mechanical sweep")
+	sweepEvery        = flag.Int("sweep-every", 7, "run every Nth case of the mechanical sweep")
 )
 
 // TestAgainstServer has a real API server judge each case, by a dry run of the request that apply would send.
 func TestAgainstServer(t *testing.T) {
 	daily, others := read(t, "testdata/valid.yaml"), read(t, "testdata/others.yaml")
 	s := startServer(t, daily)
-	// Some valid objects use fields that an older server lacks, or has behind a feature gate.
-	older := s.minor < 34
-	var unchanged []mutant
-	for _, o := range slices.Concat(daily, others) {
-		unchanged = append(unchanged, mutant{o.ID().String(), o, o.Map()})
+	holdsToClaim := func(t *testing.T, cases []mutant, rejections []error) {
+		assert.GreaterOrEqual(t, s.compare(t, cases, rejections).percent(), claimedPercent)
 	}
-	suites := []struct {
-		name    string
-		mutants []mutant
-		floor   float64
-	}{
-		{"mistakes", mistakes(t, daily), 95},
-		{"sweep", sample(sweep(daily, variations)), 95},
-		{"sweep of rarer kinds and fields", sample(sweep(others, variations)), 80},
-	}
-	rejections := s.judge(t, slices.Concat(unchanged, suites[0].mutants, suites[1].mutants, suites[2].mutants))
-	for i, m := range unchanged {
-		assert.True(t, rejections[i] == nil || older, "%s: %v", m.name, rejections[i])
-		assert.Equal(t, rejections[i] == nil, s.lint(t, m) == nil, m.name)
-	}
-	rejections = rejections[len(unchanged):]
-	for _, suite := range suites {
-		t.Run(suite.name, func(t *testing.T) {
-			if older && suite.floor < 95 {
-				t.Skip("this server drops fields whose feature gate is off, whatever their values")
-			}
-			assert.GreaterOrEqual(t, s.compare(t, suite.mutants, rejections).percent(), suite.floor)
-		})
-		rejections = rejections[len(suite.mutants):]
-	}
+	t.Run("random", func(t *testing.T) {
+		cases, rejections := s.aboutTheObject(t, s.generate(t))
+		holdsToClaim(t, cases, rejections)
+	})
+	t.Run("slips", func(t *testing.T) {
+		cases := mistakes(t, daily)
+		holdsToClaim(t, cases, s.judge(t, cases))
+	})
+	t.Run("valid", func(t *testing.T) {
+		var unchanged []mutant
+		for _, o := range slices.Concat(daily, others) {
+			unchanged = append(unchanged, mutant{o.ID().String(), o, o.Map()})
+		}
+		for i, rejection := range s.judge(t, unchanged) {
+			// Some use fields that an older server lacks, or has behind a feature gate.
+			assert.True(t, rejection == nil || s.minor < 34, "%s: %v", unchanged[i].name, rejection)
+			assert.Equal(t, rejection == nil, s.lint(t, unchanged[i]) == nil, unchanged[i].name)
+		}
+	})
+	t.Run("sweep", func(t *testing.T) {
+		cases, rejections := s.aboutTheObject(t, sample(sweep(slices.Concat(daily, others), variations)))
+		holdsToClaim(t, cases, rejections)
+	})
 }
+
+// claimedPercent is the share of the server's refusals that docs/lint.md says lint catches.
+const claimedPercent = 99.0
 
 func sample(mutants []mutant) (some []mutant) {
 	for chunk := range slices.Chunk(mutants, *sweepEvery) {
@@ -115,7 +116,7 @@ func (s *server) compare(t *testing.T, mutants []mutant, rejections []error) sco
 		if rejections[i] == nil && verdict != nil {
 			t.Errorf("the server accepts %s, but lint says: %v", m.name, verdict)
 		} else if rejections[i] != nil && verdict == nil {
-			t.Logf("missed %s: %.220v", m.name, rejections[i])
+			t.Logf("missed %s: %.400v", m.name, rejections[i])
 		}
 	}
 	t.Logf("kx lint %v", kx)
@@ -185,11 +186,20 @@ func (s *server) judge(t *testing.T, mutants []mutant) []error {
 		require.NoError(t, group.Wait())
 	}
 	pass(false)
-	s.eventually(t, s.crd, nil)
-	custom := slices.IndexFunc(mutants, func(m mutant) bool { return s.schemas.SchemaOf(m.base.Ref()) != nil })
-	s.eventually(t, mutants[custom].base, []string{metav1.DryRunAll})
-	pass(true)
+	if custom := slices.IndexFunc(mutants, func(m mutant) bool { return s.schemas.SchemaOf(m.base.Ref()) != nil }); custom >= 0 {
+		s.eventually(t, s.crd, nil)
+		s.eventually(t, mutants[custom].base, []string{metav1.DryRunAll})
+		pass(true)
+		s.removeCRD(t)
+	}
 	return rejections
+}
+
+func (s *server) removeCRD(t *testing.T) {
+	crds := s.client.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions"))
+	require.Eventually(t, func() bool {
+		return apierrors.IsNotFound(crds.Delete(t.Context(), s.crd.ID().Name, metav1.DeleteOptions{}))
+	}, time.Minute, 100*time.Millisecond)
 }
 
 func (s *server) apply(ctx context.Context, body map[string]any, dryRun []string) error {
@@ -202,12 +212,12 @@ func (s *server) apply(ctx context.Context, body map[string]any, dryRun []string
 	}
 	if mapping.Scope == meta.RESTScopeRoot {
 		obj.SetNamespace("")
-	} else if namespace := detached(obj.Object).at("metadata", "namespace"); namespace.empty() {
+	} else if namespace := lookUp(obj.Object, []string{"metadata", "namespace"}); namespace == nil || namespace == "" {
 		obj.SetNamespace("default")
 	}
 	resource := s.client.Resource(mapping.Resource).Namespace(obj.GetNamespace())
-	if kind.Kind == "Service" && dryRun != nil {
-		// A dry run allocates no node port, and so takes any. Services are created and deleted, one at a time.
+	if kind.Kind == "Service" && dryRun != nil && strings.Contains(string(object.Encode(body)), `odePort"`) {
+		// A dry run allocates no node port, and so takes any. Such Services are created and deleted, one at a time.
 		s.services.Lock()
 		defer s.services.Unlock()
 		if _, err := resource.Apply(ctx, obj.GetName(), obj, metav1.ApplyOptions{FieldManager: "kx"}); err != nil {

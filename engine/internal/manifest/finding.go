@@ -47,6 +47,8 @@ type Finding struct {
 	Path     string
 	Object   *object.Ref
 	Step     string // the step that put the field there
+	// Enforced says that the finding comes from a step with enforce: true, so that no setting turns it off.
+	Enforced bool
 }
 
 // String gives "file:line: Kind namespace/name: path: message (after step s)", less the parts that are unknown.

@@ -42,7 +42,7 @@ func (r *run) masked(findings manifest.Findings) manifest.Findings {
 	return findings
 }
 
-// wanted drops the findings that the project or their object turns off.
+// wanted drops and counts the findings that the project or their object turns off. An enforced one always stays.
 func (r *run) wanted(findings manifest.Findings) manifest.Findings {
 	if len(findings) == 0 {
 		return nil
@@ -53,7 +53,10 @@ func (r *run) wanted(findings manifest.Findings) manifest.Findings {
 			ignored[o.ID()], ignored[o.Original().ID()] = rules, rules
 		}
 	}
-	return slices.DeleteFunc(findings, func(f manifest.Finding) bool {
-		return slices.Contains(r.bundle.LintOff, f.Rule) || f.Object != nil && slices.Contains(ignored[f.Object.ID()], f.Rule)
+	kept := slices.DeleteFunc(findings, func(f manifest.Finding) bool {
+		isOff := slices.Contains(r.bundle.LintOff, f.Rule) || f.Object != nil && slices.Contains(ignored[f.Object.ID()], f.Rule)
+		return isOff && !f.Enforced
 	})
+	r.bundle.Suppressed += len(findings) - len(kept)
+	return kept
 }

@@ -133,6 +133,10 @@ func (c *Catalog) member(of Shape, words []string) *Member {
 	if of == Struct {
 		m.Type, options = c.reference(words[1]), words[2:]
 	}
+	// An enum's value may have spaces, as in "client auth".
+	for of == Enum && len(options) > 0 && !strings.Contains(options[0], "=") {
+		m.Name, options = m.Name+" "+options[0], options[1:]
+	}
 	for _, option := range options {
 		switch name, value, _ := strings.Cut(option, "="); name {
 		case "required":
