@@ -2,7 +2,6 @@ package apply
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -24,8 +23,7 @@ func (r *run) verifyCharts(ctx context.Context) error {
 }
 
 // applyRememberingCharts stores what the charts generated and then applies the objects. A chart whose namespace the run
-// has yet to create is stored as soon as that exists. If storing fails, the objects are applied all the same: the next
-// run then takes the values from them.
+// has yet to create is stored as soon as that exists.
 func (r *run) applyRememberingCharts(ctx context.Context) error {
 	var now, later errgroup.Group
 	r.Charts = slices.Clone(r.Charts)
@@ -46,9 +44,12 @@ func (r *run) applyRememberingCharts(ctx context.Context) error {
 			return r.remember(ctx, chart)
 		})
 	}
-	err := now.Wait()
+	if err := now.Wait(); err != nil {
+		// The next run would take an older memory for the truth, and undo this one's values.
+		r.abort(err)
+	}
 	r.applyAll(ctx)
-	return errors.Join(err, later.Wait())
+	return later.Wait()
 }
 
 func (r *run) remember(ctx context.Context, chart *release.Chart) (err error) {
@@ -58,7 +59,7 @@ func (r *run) remember(ctx context.Context, chart *release.Chart) (err error) {
 		}
 	}
 	switch {
-	case apierrors.IsForbidden(err) || apierrors.IsNotFound(err):
+	case chart.Found.Version == "" && (apierrors.IsForbidden(err) || apierrors.IsNotFound(err)):
 		r.emit(Event{Type: Progress, Message: fmt.Sprintf(
 			"warning: kx cannot remember the chart of %q, so the next run takes its generated values from the live objects: %v", chart.Source, err)})
 	case err != nil:

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strconv"
 
+	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kx-engine/kx/engine/internal/kube"
@@ -164,30 +165,38 @@ func (i Installation) ForgetCharts(ctx context.Context, client *kube.Client, nam
 }
 
 // ChartChanges names what has changed since the charts were rendered, of what they looked up or remember.
-func (i Installation) ChartChanges(ctx context.Context, client kube.Reader, charts []Chart) (changed []string, _ error) {
-	for _, chart := range charts {
-		for _, lookup := range chart.Lookups {
-			if lookup.Resource == nil {
-				return nil, fmt.Errorf("the plan's record of the chart of %q is damaged; plan again", chart.Source)
-			}
-			found, err := lookup.Read(ctx, client)
-			if err != nil {
-				return nil, fmt.Errorf("reading %s for the chart of %q: %w", lookup, chart.Source, err)
-			}
-			if lookup.Fingerprint(found) != lookup.Seen {
-				changed = append(changed, fmt.Sprintf("%s (which the chart of %q looks up)", lookup, chart.Source))
-			}
+func (i Installation) ChartChanges(ctx context.Context, client kube.Reader, charts []Chart) ([]string, error) {
+	changes := make([][]string, len(charts))
+	var reads errgroup.Group
+	for n, chart := range charts {
+		reads.Go(func() (err error) {
+			changes[n], err = i.chartChanges(ctx, client, chart)
+			return err
+		})
+	}
+	err := reads.Wait()
+	return slices.Concat(changes...), err
+}
+
+func (i Installation) chartChanges(ctx context.Context, client kube.Reader, chart Chart) (changed []string, _ error) {
+	for _, lookup := range chart.Lookups {
+		if lookup.Resource == nil {
+			return nil, fmt.Errorf("the plan's record of the chart of %q is damaged; plan again", chart.Source)
 		}
-		if len(chart.Namespaces) == 0 {
-			continue
-		}
-		memory, err := i.ReadChartMemory(ctx, client, chart.Secret, chart.Namespaces[0])
+		found, err := lookup.Read(ctx, client)
 		if err != nil {
-			return nil, err
+			return nil, fmt.Errorf("reading %s for the chart of %q: %w", lookup, chart.Source, err)
 		}
-		if memory.Version != chart.Found.Version {
-			changed = append(changed, fmt.Sprintf("what kx remembers of the chart of %q", chart.Source))
+		if lookup.Fingerprint(found) != lookup.Seen {
+			changed = append(changed, fmt.Sprintf("%s (which the chart of %q looks up)", lookup, chart.Source))
 		}
 	}
-	return changed, nil
+	if len(chart.Namespaces) == 0 {
+		return changed, nil
+	}
+	memory, err := i.ReadChartMemory(ctx, client, chart.Secret, chart.Namespaces[0])
+	if memory.Version != chart.Found.Version {
+		changed = append(changed, fmt.Sprintf("what kx remembers of the chart of %q", chart.Source))
+	}
+	return changed, err
 }
