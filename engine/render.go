@@ -43,7 +43,7 @@ func (o Object) YAML() []byte { return bytes.Clone(o.obj.YAML()) }
 // Render reads and transforms the input, with no cluster. It runs Input.Checks, but leaves the project's checks to
 // Lint and to planning.
 func Render(ctx context.Context, in Input) (*Rendered, error) {
-	p, err := in.project()
+	p, err := in.readProject(ctx, toInstall)
 	if err != nil {
 		return nil, publicError(err, nil)
 	}

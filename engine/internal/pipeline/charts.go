@@ -1,0 +1,95 @@
+package pipeline
+
+import (
+	"context"
+	"slices"
+
+	"github.com/kx-engine/kx/engine/internal/chart"
+	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/engine/internal/project"
+	"github.com/kx-engine/kx/engine/internal/release"
+	"github.com/kx-engine/kx/engine/internal/source"
+)
+
+// charts takes a run's Helm charts through their stages.
+type charts struct {
+	run     *run
+	options chart.Options
+	sources []project.Source
+	// releases has an entry for each source, which is nil unless that is a chart.
+	releases []*chart.Release
+}
+
+// newCharts also reports what is wrong with the sources' charts as a whole, before any of them is read.
+func (r *run) newCharts(sources []project.Source, options chart.Options) *charts {
+	var names []string
+	stdinTaken := slices.ContainsFunc(sources, func(s project.Source) bool { return s.Path == "-" })
+	for _, s := range sources {
+		if s.Helm == nil {
+			continue
+		}
+		names = append(names, s.Name)
+		for _, file := range s.Helm.ValuesFiles {
+			if chart.IsStdin(file) && stdinTaken {
+				r.record(manifest.Findings{s.Position.Errorf(source.Rule, "standard input can be read only once")})
+			}
+			stdinTaken = stdinTaken || chart.IsStdin(file)
+		}
+	}
+	for _, name := range options.Regenerate {
+		if !slices.Contains(names, name) {
+			r.record(manifest.Findings{manifest.Position{}.Errorf(source.Rule,
+				"--regenerate: no source with a chart is named %q%s", name, project.Suggest(name, names))})
+		}
+	}
+	return &charts{run: r, options: options, sources: sources, releases: make([]*chart.Release, len(sources))}
+}
+
+// open loads the i-th source's chart, and returns its objects as they are if no source comes before it. It may run
+// beside the reading of other sources.
+func (c *charts) open(ctx context.Context, i int, o source.Options) []*manifest.Object {
+	r := c.run
+	c.releases[i] = chart.Open(ctx, c.sources[i], chart.Surroundings{
+		Options: c.options, Installation: release.Installation{Name: r.bundle.Name, Namespace: r.Namespace},
+		Capabilities: r.Capabilities, Fetcher: o.Fetcher, ReadValues: o.ReadValues, Stdin: r.Stdin, Secrets: r.bundle.Secrets, Log: r.log,
+	})
+	return c.releases[i].Provisional()
+}
+
+// objects returns those of the i-th source's chart, given the objects of the sources before it.
+func (c *charts) objects(ctx context.Context, i int, earlier []*manifest.Object) ([]*manifest.Object, manifest.Findings) {
+	s := c.sources[i]
+	c.releases[i].TellApart(ctx, c.releases[:i])
+	objects, findings := c.releases[i].Objects(ctx, slices.Clone(earlier))
+	objects, notes := withoutUnusedHooks(objects, s.Name, c.run.log)
+	if s.Helm.Namespace != "" {
+		objects = c.run.inReleaseNamespace(objects, s.Helm.Namespace)
+	}
+	return objects, append(findings, notes...)
+}
+
+// withNamespaces adds the Namespaces that createNamespace asks for.
+func (c *charts) withNamespaces(ctx context.Context, objects []*manifest.Object) []*manifest.Object {
+	for _, opened := range c.releases {
+		if opened == nil {
+			continue
+		}
+		if namespace := opened.Namespace(ctx, objects); namespace != nil {
+			objects = slices.Insert(objects, 0, namespace)
+		}
+	}
+	return objects
+}
+
+// records returns what a plan must know of the charts, given all the run's objects as they will be applied.
+func (c *charts) records(objects []*manifest.Object) (records []release.Chart) {
+	for _, opened := range c.releases {
+		if opened == nil {
+			continue
+		}
+		if record := opened.Record(objects); record != nil {
+			records = append(records, *record)
+		}
+	}
+	return records
+}
