@@ -15,7 +15,7 @@ import (
 	"github.com/kx-engine/kx/internal/testing/proxy"
 )
 
-var faultSeeds = flag.Int("fault-seeds", 4, "how many seeds TestFaults runs")
+var faultSeeds = flag.Int("fault-seeds", 4, "how many seeds TestFaults and TestFaultsOfAFrontEnd run")
 
 // releases are three versions of one installation. Between them objects are created, updated, replaced, filled from
 // another and pruned, and whole kinds come and go.
@@ -41,7 +41,7 @@ func (s *scene) state() map[string]string {
 	state := map[string]string{}
 	record := func(kind string, object gjson.Result) {
 		name := object.Get("metadata.name").String()
-		if name == "default" || name == "kube-root-ca.crt" {
+		if name == "default" || name == "kube-root-ca.crt" || object.Get("metadata.labels.kx/history").Exists() {
 			return
 		}
 		content := object.Get("{spec,data,rules,subjects,metadata.deletionTimestamp}").Raw
@@ -110,13 +110,24 @@ func (c chaos) run(args []string, killAt int64) result {
 
 func (c chaos) runAndKill(args []string) { c.run(args, 1+c.random.Int64N(12)) }
 
-func TestFaults(t *testing.T) {
-	clean := begin(t)
-	var expected []map[string]string
+// cleanStates installs each release in turn with no faults, and returns the states that they lead to.
+func cleanStates(s *scene) (states []map[string]string) {
 	for _, release := range releases() {
-		clean.install(release...)
-		expected = append(expected, clean.state())
+		s.install(release...)
+		states = append(states, s.state())
 	}
+	s.uninstall().ok()
+	return states
+}
+
+func (s *scene) expectNothingLeft(because ...any) {
+	s.Helper()
+	require.Empty(s, s.state(), because...)
+	assert.Empty(s, s.names("Secret"), because...)
+}
+
+func TestFaults(t *testing.T) {
+	expected := cleanStates(begin(t))
 	var sum tally
 	t.Cleanup(func() {
 		t.Logf("%d seeds: %d requests, %d faults, %d runs killed", *faultSeeds, sum.requests.Load(), sum.faults.Load(), sum.kills.Load())
@@ -140,7 +151,7 @@ func TestFaults(t *testing.T) {
 			}
 			c.runAndKill(unattended("delete"))
 			c.run(unattended("delete"), 0)
-			assert.Empty(t, s.state())
+			s.expectNothingLeft()
 			assert.Empty(t, s.names("Lease"))
 		})
 	}
