@@ -8,7 +8,7 @@ BENCHFLAGS ?=
 WITH_TOOLS = PATH="$$(go run ./internal/testing/tools)" &&
 GO_TOOL    = go tool -modfile=internal/testing/tools/tools.mod
 
-.PHONY: build install demo tools test lint apidiff faults convergence operators bench growth generate clean
+.PHONY: build install demo tools test lint apidiff api-baseline faults convergence operators bench growth generate clean
 
 build:
 	go build -tags '$(TAGS)' -ldflags '$(if $(VERSION),-X main.version=$(VERSION))' -o bin/kx ./cmd/kx
@@ -36,10 +36,15 @@ lint:
 # apidiff exits with 0 whatever it finds, so any output fails. It compiles the packages, with TESTFLAGS' -race if given.
 apidiff:
 	@apidiff=$$($(GO_TOOL) -n apidiff) && export GOFLAGS="$$(go env GOFLAGS) $(filter -race,$(TESTFLAGS))" || exit 1; \
-	for package in engine transforms transforms/starlark wasm wasm/sdk examples/transforms; do \
-		changes=$$("$$apidiff" -incompatible "testdata/api/$$(echo $$package | tr / -).export" "./$$package") || exit 1; \
+	for released in testdata/api/*.export; do \
+		package=$$(head -n 1 "$$released") && changes=$$("$$apidiff" -incompatible "$$released" "$$package") || exit 1; \
 		[ -z "$$changes" ] || { printf 'incompatible changes in %s:\n%s\n' "$$package" "$$changes"; exit 1; }; \
 	done; echo "no incompatible change"
+
+api-baseline:
+	for package in $$(go list -f '{{if and .GoFiles (ne .Name "main")}}{{.ImportPath}}{{end}}' ./... | grep -v /internal/); do \
+		GOFLAGS=-trimpath $(GO_TOOL) apidiff -w "testdata/api/$$(echo $$package | cut -d / -f 4- | tr / -).export" $$package || exit 1; \
+	done
 
 faults: SEEDS ?= 200
 faults: RESTARTS ?= 10
@@ -58,7 +63,7 @@ bench: bin/kubeconform
 	$(WITH_TOOLS) PATH="$$PATH:$(CURDIR)/bin" go run ./internal/testing/bench $(BENCHFLAGS)
 
 growth:
-	go run ./internal/testing/bench -rows 'growth-*' $(BENCHFLAGS)
+	go run ./internal/testing/bench -rows 'growth-*' -runs 3 $(BENCHFLAGS)
 
 bin/kubeconform:
 	GOBIN='$(CURDIR)/bin' go install -ldflags '-X main.version=v0.8.0' github.com/yannh/kubeconform/cmd/kubeconform@v0.8.0
