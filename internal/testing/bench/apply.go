@@ -41,42 +41,70 @@ func (b *bench) commands(commands ...[]string) installer {
 			if err != nil {
 				return total, err
 			}
-			total = sample{wall: total.wall + s.wall, peak: max(total.peak, s.peak)}
+			total = sample{wall: total.wall + s.wall, cpu: total.cpu + s.cpu, peak: max(total.peak, s.peak)}
 		}
 		return total, nil
 	}
 }
 
-// trial says how an installer is measured. Every run has a new cluster.
+// trial says how an installer is measured.
 type trial struct {
 	distance time.Duration
 	inspect  func(*controlplane.ControlPlane) (string, error)
 }
 
-// contender measures install, after an unmeasured prepare if there is one.
-func (t trial) contender(b *bench, name string, prepare, install installer) contender {
+func (t trial) measure(cp *controlplane.ControlPlane, install installer) (sample, error) {
+	config := cp.Config()
+	if t.distance > 0 {
+		relay, err := proxy.StartRelay(config, t.distance)
+		if err != nil {
+			return sample{}, err
+		}
+		defer relay.Close()
+		config = relay.Config()
+	}
+	s, err := install(config)
+	if err == nil {
+		s.result, err = t.inspect(cp)
+	}
+	return s, err
+}
+
+// first measures each run on a new cluster.
+func (t trial) first(b *bench, name string, install installer) contender {
 	return contender{name: name, run: func() (s sample, err error) {
 		err = b.withControlPlane(func(cp *controlplane.ControlPlane) error {
-			config := cp.Config()
-			if prepare != nil {
-				if _, err := prepare(config); err != nil {
-					return err
-				}
-			}
-			if t.distance > 0 {
-				relay, err := proxy.StartRelay(config, t.distance)
-				if err != nil {
-					return err
-				}
-				defer relay.Close()
-				config = relay.Config()
-			}
-			if s, err = install(config); err == nil {
-				s.result, err = t.inspect(cp)
-			}
+			s, err = t.measure(cp, install)
 			return err
 		})
 		return s, err
+	}}
+}
+
+// lasting is a cluster that is started and filled at its first use, and then serves every run.
+type lasting struct {
+	fill installer
+	cp   *controlplane.ControlPlane
+}
+
+func (l *lasting) stop() {
+	if l.cp != nil {
+		l.cp.Stop()
+	}
+}
+
+// again measures each run on the same cluster.
+func (t trial) again(b *bench, name string, cluster *lasting, install installer) contender {
+	return contender{name: name, run: func() (_ sample, err error) {
+		if cluster.cp == nil {
+			if cluster.cp, err = controlplane.Start(b.ctx, controlplane.Options{APIServerOnly: true}); err != nil {
+				return sample{}, err
+			}
+			if _, err := cluster.fill(cluster.cp.Config()); err != nil {
+				return sample{}, err
+			}
+		}
+		return t.measure(cluster.cp, install)
 	}}
 }
 
@@ -84,42 +112,53 @@ func (b *bench) kxApply(path string) installer {
 	return b.commands([]string{b.kx, "apply", "--yes", "--wait=false", "--name", "bench", "-f", path})
 }
 
-func (b *bench) applyNear() error { return b.applyRow("First apply of %s objects", 0, false, 2.2) }
-func (b *bench) applyFar() error {
-	return b.applyRow("First apply of %s objects, 30 ms away", farAway, false, 12)
-}
-func (b *bench) noChange() error {
-	return b.applyRow("No change to %s objects, 30 ms away", farAway, true, 35)
+// The generated installation is also the only template of a chart, so that Helm can install it.
+const installationFile = "chart/templates/all.yaml"
+
+func (b *bench) writeInstallation() ([]string, error) {
+	documents := installation(1000 / b.divisor)
+	return documents, errors.Join(b.write(installationFile, documents...), b.write("chart/Chart.yaml", "{apiVersion: v2, name: bench, version: 1.0.0}\n"))
 }
 
-func (b *bench) applyRow(work string, distance time.Duration, again bool, speedup float64) error {
-	const file = "chart/templates/all.yaml"
-	documents := installation(1000 / b.divisor)
-	if err := errors.Join(b.write(file, documents...), b.write("chart/Chart.yaml", "{apiVersion: v2, name: bench, version: 1.0.0}\n")); err != nil {
-		return err
-	}
-	t := trial{distance: distance, inspect: b.digestCluster}
-	enter := func(name string, slow bool, first, second installer) contender {
-		c := t.contender(b, name, nil, first)
-		if again {
-			c = t.contender(b, name, first, second)
-		}
-		c.slow = slow
-		return c
-	}
-	kx := b.kxApply(file)
-	kubectl := b.commands([]string{"kubectl", "apply", "--server-side", "-f", file})
-	helm := b.commands([]string{"helm", "upgrade", "--install", "bench", "./chart"})
-	figures, err := b.race(enter("kx", false, kx, kx), enter("kubectl", distance > 0, kubectl, kubectl),
-		enter("Helm", distance > 0, helm, helm), enter("bare requests", false, b.bareApplies(documents), b.bareLists))
+func (b *bench) kubectlApply() installer {
+	return b.commands([]string{"kubectl", "apply", "--server-side", "-f", installationFile})
+}
+
+func (b *bench) helmUpgrade() installer {
+	return b.commands([]string{"helm", "upgrade", "--install", "bench", "./chart"})
+}
+
+func (b *bench) applyNear() error { return b.firstApply("First apply of %s objects", 0) }
+func (b *bench) applyFar() error {
+	return b.firstApply("First apply of %s objects, 30 ms away", farAway)
+}
+
+func (b *bench) firstApply(work string, distance time.Duration) error {
+	documents, err := b.writeInstallation()
 	if err != nil {
 		return err
 	}
-	b.report.compare(fmt.Sprintf(work, count(len(documents))), figures[0], figures[1], target{speedup: speedup})
-	for _, also := range figures[2:] {
-		b.report.compare("", figures[0], also, target{})
+	t := trial{distance: distance, inspect: b.digestCluster}
+	kubectl, helm := t.first(b, "kubectl", b.kubectlApply()), t.first(b, "Helm", b.helmUpgrade())
+	kubectl.slow, helm.slow = distance > 0, distance > 0
+	return b.compare(fmt.Sprintf(work, count(len(documents))), t.first(b, "kx", b.kxApply(installationFile)),
+		kubectl, helm, t.first(b, "bare requests", b.bareApplies(documents)))
+}
+
+func (b *bench) noChange() error {
+	documents, err := b.writeInstallation()
+	if err != nil {
+		return err
 	}
-	return nil
+	ofKx, ofKubectl, ofHelm := &lasting{fill: b.kxApply(installationFile)}, &lasting{fill: b.kubectlApply()}, &lasting{fill: b.helmUpgrade()}
+	defer ofKx.stop()
+	defer ofKubectl.stop()
+	defer ofHelm.stop()
+	t := trial{distance: farAway, inspect: b.digestCluster}
+	kubectl, helm := t.again(b, "kubectl", ofKubectl, ofKubectl.fill), t.again(b, "Helm", ofHelm, ofHelm.fill)
+	kubectl.slow, helm.slow = true, true
+	return b.compare(fmt.Sprintf("No change to %s objects, 30 ms away", count(len(documents))), t.again(b, "kx", ofKx, ofKx.fill),
+		kubectl, helm, t.again(b, "bare requests", ofKx, b.bareLists))
 }
 
 func (b *bench) kubePrometheus() error {
@@ -134,14 +173,10 @@ func (b *bench) kubePrometheus() error {
 		names, err := b.stdout()
 		return digest([]string{string(names)}), err
 	}}
-	figures, err := b.race(t.contender(b, "kx", nil, b.kxApply(dir)), t.contender(b, "kubectl, in three steps", nil, b.commands(
+	return b.compare("Install kube-prometheus", t.first(b, "kx", b.kxApply(dir)), t.first(b, "kubectl in three steps", b.commands(
 		[]string{"kubectl", "create", "-f", filepath.Join(dir, "setup")},
 		[]string{"kubectl", "wait", "--for", "condition=Established", "--all", "customresourcedefinitions"},
 		[]string{"kubectl", "apply", "-f", dir})))
-	if err == nil {
-		b.report.compare("Install kube-prometheus", figures[0], figures[1], target{speedup: 1.5})
-	}
-	return err
 }
 
 func (b *bench) scaleApply() error {
@@ -154,6 +189,6 @@ func (b *bench) scaleApply() error {
 			}
 			return "all there", err
 		}}
-		return t.contender(b, count(n), nil, b.kxApply(file)), b.write(file, documents...)
+		return t.first(b, count(n), b.kxApply(file)), b.write(file, documents...)
 	})
 }

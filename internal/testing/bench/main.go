@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -22,7 +23,10 @@ import (
 type bench struct {
 	ctx       context.Context
 	root, dir string
+	cache     string
 	kx        string
+	charts    string
+	peers     globs
 	runs      int
 	divisor   int
 	report    report
@@ -33,20 +37,44 @@ type row struct {
 	run  func(*bench) error
 }
 
-var rows = []row{
+var rows = append([]row{
+	{"version", (*bench).version},
 	{"render-go", (*bench).renderGo},
+	{"render-starlark", func(b *bench) error { return b.renderScript(starlark) }},
+	{"render-javascript", func(b *bench) error { return b.renderScript(javaScript) }},
+	{"render-python", func(b *bench) error { return b.renderScript(python) }},
 	{"render-kustomize", (*bench).renderKustomize},
-	{"render-starlark", (*bench).renderStarlark},
 	{"render-small", (*bench).renderSmall},
+	{"first-step", (*bench).firstStep},
 	{"lint", (*bench).lint},
 	{"apply", (*bench).applyNear},
 	{"apply-far", (*bench).applyFar},
 	{"no-change", (*bench).noChange},
+	{"one-change", (*bench).oneChange},
+	{"history", (*bench).costOfHistory},
+	{"charts", (*bench).installCharts},
 	{"kube-prometheus", (*bench).kubePrometheus},
 	{"scale-render", (*bench).scaleRender},
 	{"scale-lint", (*bench).scaleLint},
 	{"scale-apply", (*bench).scaleApply},
 	{"runtimes", (*bench).runtimes},
+}, growthRows()...)
+
+// globs is the value of a flag that picks names. A pattern that starts with ! leaves its matches out.
+type globs string
+
+func (g globs) patterns() []string {
+	return strings.FieldsFunc(string(g), func(r rune) bool { return r == ',' })
+}
+
+func (g globs) match(name string) (picked bool) {
+	for _, pattern := range g.patterns() {
+		pattern, excludes := strings.CutPrefix(pattern, "!")
+		if matches, _ := path.Match(pattern, name); matches {
+			picked = !excludes
+		}
+	}
+	return picked
 }
 
 func main() {
@@ -58,15 +86,17 @@ func main() {
 		names = append(names, r.name)
 	}
 	b := &bench{}
-	picked := flag.String("rows", strings.Join(names, ","), "the rows to run")
+	picked := flag.String("rows", "*,!growth-*", "the rows to run, as `globs` with commas between them; !GLOB leaves rows out.\nThere are "+strings.Join(names, ", "))
+	peers := flag.String("peers", "*", "the peers to run, as `globs` in the same form, such as '*,!Helm'")
+	flag.StringVar(&b.charts, "charts", os.Getenv("KX_CHARTS"), "the `folder` whose first 20 subfolders are the charts to install")
 	flag.IntVar(&b.runs, "runs", 5, "runs for each median")
 	flag.IntVar(&b.divisor, "divide", 1, "divide every generated workload by this, to try the driver quickly")
 	flag.StringVar(&b.kx, "kx", "", "measure this kx `binary` (default: a static build of this tree)")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	b.ctx = ctx
-	err := b.run(strings.Split(*picked, ","), names)
+	b.ctx, b.peers = ctx, globs(*peers)
+	err := b.run(globs(*picked), names)
 	stop()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "error:", err)
@@ -74,9 +104,11 @@ func main() {
 	}
 }
 
-func (b *bench) run(picked, names []string) (err error) {
-	if i := slices.IndexFunc(picked, func(name string) bool { return !slices.Contains(names, name) }); i >= 0 {
-		return fmt.Errorf("no row %q; there are %s", picked[i], strings.Join(names, ", "))
+func (b *bench) run(picked globs, names []string) (err error) {
+	for _, pattern := range picked.patterns() {
+		if !slices.ContainsFunc(names, globs(strings.TrimPrefix(pattern, "!")).match) {
+			return fmt.Errorf("no row matches %q; there are %s", pattern, strings.Join(names, ", "))
+		}
 	}
 	if b.runs < 1 || b.divisor < 1 || b.divisor > 100 {
 		return errors.New("-runs must be at least 1, and -divide from 1 to 100")
@@ -88,6 +120,7 @@ func (b *bench) run(picked, names []string) (err error) {
 		return err
 	}
 	defer os.RemoveAll(b.dir)
+	b.cache = filepath.Join(b.dir, "cache")
 	if b.kx == "" {
 		b.kx, err = b.goBuild("kx", []string{"CGO_ENABLED=0"}, "./cmd/kx")
 	} else {
@@ -99,7 +132,7 @@ func (b *bench) run(picked, names []string) (err error) {
 
 	var failures error
 	for _, r := range rows {
-		if !slices.Contains(picked, r.name) || b.ctx.Err() != nil {
+		if !picked.match(r.name) || b.ctx.Err() != nil {
 			continue
 		}
 		fmt.Fprintln(os.Stderr, r.name)
@@ -114,11 +147,11 @@ func (b *bench) run(picked, names []string) (err error) {
 
 // goBuild builds from the repository's root into the pass's folder.
 func (b *bench) goBuild(name string, env []string, args ...string) (string, error) {
-	path := filepath.Join(b.dir, name)
-	cmd := exec.CommandContext(b.ctx, "go", append([]string{"build", "-o", path}, args...)...)
+	built := filepath.Join(b.dir, name)
+	cmd := exec.CommandContext(b.ctx, "go", append([]string{"build", "-o", built}, args...)...)
 	cmd.Dir, cmd.Env, cmd.Stderr = b.root, append(os.Environ(), env...), os.Stderr
 	if err := cmd.Run(); err != nil {
 		return "", fmt.Errorf("building %s: %w", name, err)
 	}
-	return path, nil
+	return built, nil
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,8 +15,13 @@ import (
 // sample is one run. Runs of the same work must have equal results.
 type sample struct {
 	wall   time.Duration
+	cpu    time.Duration
 	peak   int64 // bytes; 0 for work done inside the driver
 	result string
+}
+
+func (s sample) log(name string) {
+	fmt.Fprintf(os.Stderr, "  %-20s %7.3f s %7.3f s of CPU %5d MB\n", name, s.wall.Seconds(), s.cpu.Seconds(), s.peak/1e6)
 }
 
 // contender is one way to do a row's work.
@@ -46,7 +50,7 @@ func (b *bench) race(contenders ...contender) ([]figure, error) {
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", c.name, err)
 			}
-			fmt.Fprintf(os.Stderr, "  %-20s %7.3f s %5d MB\n", c.name, s.wall.Seconds(), s.peak/1e6)
+			s.log(c.name)
 			samples[i] = append(samples[i], s)
 			if first := samples[0][0].result; s.result != first {
 				return nil, fmt.Errorf("results differ: %s gave %s, and %s gave %s", contenders[0].name, first, c.name, s.result)
@@ -61,16 +65,31 @@ func (b *bench) race(contenders ...contender) ([]figure, error) {
 }
 
 func summarize(samples []sample) sample {
-	slices.SortFunc(samples, func(a, b sample) int { return cmp.Compare(a.wall, b.wall) })
-	n := len(samples)
-	summary := sample{wall: (samples[(n-1)/2].wall + samples[n/2].wall) / 2}
+	var summary sample
+	var walls, cpus []time.Duration
 	for _, s := range samples {
-		summary.peak = max(summary.peak, s.peak)
+		walls, cpus, summary.peak = append(walls, s.wall), append(cpus, s.cpu), max(summary.peak, s.peak)
 	}
+	summary.wall, summary.cpu = median(walls), median(cpus)
 	return summary
 }
 
-// execute times one command, whose standard output is left for stdout to read.
+func median(times []time.Duration) time.Duration {
+	slices.Sort(times)
+	return (times[(len(times)-1)/2] + times[len(times)/2]) / 2
+}
+
+// compare reports kx beside those of the peers that the user picked.
+func (b *bench) compare(work string, kx contender, peers ...contender) error {
+	peers = slices.DeleteFunc(peers, func(c contender) bool { return !b.peers.match(c.name) })
+	figures, err := b.race(append([]contender{kx}, peers...)...)
+	if err == nil {
+		b.report.compare(work, figures[0], figures[1:]...)
+	}
+	return err
+}
+
+// execute times one command, also one that fails. Its standard output is left for stdout to read.
 func (b *bench) execute(env []string, command ...string) (sample, error) {
 	self, err := os.Executable()
 	if err != nil {
@@ -80,15 +99,15 @@ func (b *bench) execute(env []string, command ...string) (sample, error) {
 	cmd := exec.CommandContext(b.ctx, self, append([]string{launcherFlag}, command...)...)
 	cmd.Dir, cmd.Stderr = b.dir, &stderr
 	cmd.Env = slices.Concat(os.Environ(), []string{
-		"KUBECONFIG=" + os.DevNull, "KX_CACHE_DIR=" + filepath.Join(b.dir, "cache"), "HELM_PLUGINS=" + filepath.Join(b.dir, "no-plugins"),
+		"KUBECONFIG=" + os.DevNull, "KX_CACHE_DIR=" + b.cache, "HELM_PLUGINS=" + filepath.Join(b.dir, "no-plugins"),
 	}, env)
 	runtime.GC() // now, rather than on a core that the command needs
-	figures, err := cmd.Output()
-	if err != nil {
-		return sample{}, fmt.Errorf("%s: %w\n%.2000s", strings.Join(command, " "), err, stderr.String())
-	}
+	figures, failure := cmd.Output()
 	var s sample
-	_, err = fmt.Sscan(string(figures), &s.wall, &s.peak)
+	_, err = fmt.Sscan(string(figures), &s.wall, &s.cpu, &s.peak)
+	if failure != nil {
+		return s, fmt.Errorf("%s: %w\n%.2000s", strings.Join(command, " "), failure, stderr.String())
+	}
 	return s, err
 }
 
@@ -110,11 +129,14 @@ func launch(command []string) int {
 	cmd := exec.Command(command[0], command[1:]...)
 	cmd.Stdout, cmd.Stderr = stdout, os.Stderr
 	start := time.Now()
-	if err := cmd.Run(); err != nil {
+	err = cmd.Run()
+	if state := cmd.ProcessState; state != nil {
+		fmt.Println(int64(time.Since(start)), int64(state.UserTime()+state.SystemTime()), peakMemory(state))
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
 	}
-	fmt.Println(int64(time.Since(start)), peakMemory(cmd.ProcessState))
 	return 0
 }
 

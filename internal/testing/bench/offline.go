@@ -39,41 +39,27 @@ func (b *bench) printer(name string, verdict func([]byte) (string, error), comma
 }
 
 // versus reports kx beside one peer. A first, unmeasured run of kx fills its compile cache.
-func (b *bench) versus(work string, goal target, kx, peer contender) error {
+func (b *bench) versus(work string, kx, peer contender) error {
 	if _, err := kx.run(); err != nil {
 		return err
 	}
-	figures, err := b.race(kx, peer)
-	if err == nil {
-		b.report.compare(work, figures[0], figures[1], goal)
-	}
-	return err
+	return b.compare(work, kx, peer)
 }
 
 func (b *bench) goGuest() (string, error) {
 	return b.goBuild("go.wasm", []string{"GOOS=wasip1", "GOARCH=wasm"}, "./examples/transforms/go")
 }
 
-func (b *bench) starlarkGuest() (string, error) {
-	return filepath.Join(b.root, "examples", "transforms", "starlark", "transform.star"), nil
-}
+func (b *bench) renderGo() error { return b.versusYQ("a Go guest", b.goGuest) }
 
-func (b *bench) renderGo() error {
-	return b.versusYQ("a Go guest", b.goGuest, target{speedup: 4, peak: 300e6})
-}
-
-func (b *bench) renderStarlark() error {
-	return b.versusYQ("Starlark", b.starlarkGuest, target{speedup: 1})
-}
-
-func (b *bench) versusYQ(language string, build func() (string, error), goal target) error {
+func (b *bench) versusYQ(language string, build func() (string, error)) error {
 	n := 10_000 / b.divisor
 	guest, errGuest := build()
 	file, errFile := b.deployments(n)
 	if err := errors.Join(errGuest, errFile); err != nil {
 		return err
 	}
-	return b.versus(fmt.Sprintf("Render %s Deployments, %s", count(n), language), goal,
+	return b.versus(fmt.Sprintf("Render %s Deployments, %s", count(n), language),
 		b.printer("kx", digestYAML, b.kx, "render", "-f", file, "-t", guest), b.printer("yq", digestYAML, "yq", yqEdit, file))
 }
 
@@ -84,7 +70,7 @@ func (b *bench) renderKustomize() error {
 	if err := errors.Join(errGuest, errFile, b.write("kustomization.yaml", "resources: ["+file+"]\n"+kustomizeEdit)); err != nil {
 		return err
 	}
-	return b.versus(fmt.Sprintf("Render %s Deployments, a Go guest", count(n)), target{speedup: 30},
+	return b.versus(fmt.Sprintf("Render %s Deployments, a Go guest", count(n)),
 		b.printer("kx", digestYAML, b.kx, "render", "-f", file, "-t", guest), b.printer("kustomize", digestYAML, "kustomize", "build", "."))
 }
 
@@ -97,10 +83,29 @@ func (b *bench) renderSmall() error {
 	}
 	kustomize := b.printer("kustomize", digestYAML, "kustomize", "build", "small")
 	return errors.Join(
-		b.versus("Render ingress-nginx", target{speedup: 1},
+		b.versus("Render ingress-nginx",
 			b.printer("kx", digestYAML, b.kx, "render", "-f", "small/deploy.yaml"), kustomize),
-		b.versus("Render ingress-nginx, a Starlark step", target{speedup: 1.0 / 3},
+		b.versus("Render ingress-nginx, a Starlark step",
 			b.printer("kx", digestYAML, b.kx, "render", "-f", "small/deploy.yaml", "-t", "strip.star"), kustomize))
+}
+
+// version measures the start of the program, which every command pays for.
+func (b *bench) version() error {
+	info, err := os.Stat(b.kx)
+	if err != nil {
+		return err
+	}
+	b.report.notes = append(b.report.notes, fmt.Sprintf("The kx binary has %d MB.", info.Size()/1e6))
+	return b.often(func() error {
+		return b.versus("Print the version", b.printer("kx", passed, b.kx, "version"), b.printer("helm version", passed, "helm", "version"))
+	})
+}
+
+// often takes more runs for each median, for work so short that a few would mostly measure noise.
+func (b *bench) often(measure func() error) error {
+	defer func(runs int) { b.runs = runs }(b.runs)
+	b.runs *= 5
+	return measure()
 }
 
 // lintFlaws are planted in a copy of the workload, to show that both linters do read all of it.
@@ -124,11 +129,11 @@ func (b *bench) lint() error {
 	if err := errors.Join(b.findsFlaws(n, kx, `findings.#(severity=="error")#`), b.findsFlaws(n, peer, "resources")); err != nil {
 		return err
 	}
-	return b.versus(fmt.Sprintf("Lint %s Deployments", count(n)), target{speedup: 1.5},
+	return b.versus(fmt.Sprintf("Lint %s Deployments", count(n)),
 		b.printer("kx", passed, append(kx, file)...), b.printer("kubeconform", passed, append(peer, file)...))
 }
 
-// passed is the verdict on a linter, whose exit status has said all.
+// passed is the verdict on a command whose exit status has said all.
 func passed([]byte) (string, error) { return "no errors", nil }
 
 func (b *bench) findsFlaws(n int, command []string, errorList string) error {
@@ -171,7 +176,7 @@ func (b *bench) tenfold(verb string, n int, sized func(n int) (contender, error)
 	}
 	figures, err := b.race(small, large)
 	if err == nil {
-		b.report.grow(fmt.Sprintf("%s %s, then %s", verb, count(n), count(10*n)), figures[0], figures[1])
+		b.report.scaled(fmt.Sprintf("%s %s, then %s", verb, count(n), count(10*n)), figures[0], figures[1])
 	}
 	return err
 }

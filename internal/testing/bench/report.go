@@ -10,50 +10,30 @@ import (
 	"strings"
 )
 
-// report holds the cells of three tables.
+// report holds the cells of each table.
 type report struct {
-	peers, growth, guests [][]string
-	missing               []string
+	peers, scale, growth, scripts, guests [][]string
+	notes, missing                        []string
 }
 
-// target is what kx should reach beside a peer. The zero value sets none.
-type target struct {
-	speedup float64
-	peak    int64
-}
-
-func (r *report) compare(work string, kx, peer figure, goal target) {
-	speedup := peer.wall.Seconds() / kx.wall.Seconds()
-	var wanted, met string
-	if goal.speedup > 0 {
-		wanted, met = fmt.Sprintf("%.2g×", goal.speedup), yesOrNo(speedup >= goal.speedup && (goal.peak == 0 || kx.peak < goal.peak))
-	}
-	if goal.peak > 0 {
-		wanted += fmt.Sprintf(", under %d MB", goal.peak/1e6)
+func (r *report) compare(work string, kx figure, peers ...figure) {
+	if len(peers) == 0 {
+		r.peers = append(r.peers, []string{work, kx.String(), "", "", ""})
 	}
 	ours := kx.String()
-	if work == "" { // a further peer for the line above
-		ours = ""
+	for _, peer := range peers {
+		r.peers = append(r.peers, []string{work, ours, peer.name, peer.String(), fmt.Sprintf("%.2f×", peer.wall.Seconds()/kx.wall.Seconds())})
+		work, ours = "", ""
 	}
-	r.peers = append(r.peers, []string{work, ours, peer.name, peer.String(), fmt.Sprintf("%.2f×", speedup), wanted, met})
 }
 
-func (r *report) grow(work string, small, large figure) {
+func (r *report) scaled(work string, small, large figure) {
 	time, memory := large.wall.Seconds()/small.wall.Seconds(), float64(large.peak)/float64(small.peak)
-	r.growth = append(r.growth, []string{
-		work, small.String(), large.String(), fmt.Sprintf("%.1f×", time), fmt.Sprintf("%.1f×", memory), yesOrNo(time <= 12 && memory <= 10),
-	})
+	r.scale = append(r.scale, []string{work, small.String(), large.String(), fmt.Sprintf("%.1f×", time), fmt.Sprintf("%.1f×", memory)})
 }
 
 func (r *report) guest(language string, cold, warm []figure) {
 	r.guests = append(r.guests, []string{language, cold[0].String(), cold[1].String(), warm[0].String(), warm[1].String()})
-}
-
-func yesOrNo(met bool) string {
-	if met {
-		return "yes"
-	}
-	return "**no**"
 }
 
 func (f figure) String() string {
@@ -68,8 +48,13 @@ func (f figure) String() string {
 }
 
 func (b *bench) print(w io.Writer) {
-	table(w, b.report.peers, "Work", "kx", "Peer", "Peer's figure", "kx is faster by", "Target", "Met")
-	table(w, b.report.growth, "Objects", "Smaller", "Larger", "Time (at most 12×)", "Memory (at most 10×)", "Met")
+	table(w, b.report.peers, "Work", "kx", "Peer", "Peer's figure", "kx is faster by")
+	for _, note := range b.report.notes {
+		fmt.Fprintf(w, "%s\n\n", note)
+	}
+	table(w, b.report.scripts, "A script on one object", "Empty cache", "Warm cache")
+	table(w, b.report.scale, "Objects", "Smaller", "Larger", "Time", "Memory")
+	table(w, b.report.growth, "What grows", "Size", "CPU", "CPU at ten times the size", "Growth")
 	warm := count(10_000/b.divisor) + " objects, warm: "
 	table(w, b.report.guests, "Guest", "One object, cold compile: wazero", "wasmtime", warm+"wazero", "wasmtime")
 	if len(b.report.missing) > 0 {
@@ -103,7 +88,7 @@ func versions() string {
 	found := []string{runtime.Version()}
 	for _, command := range [][]string{
 		{"kube-apiserver", "--version"}, {"etcd", "--version"}, {"kubectl", "version", "--client"}, {"helm", "version", "--short"},
-		{"kustomize", "version"}, {"yq", "--version"}, {"kubeconform", "-v"}, {"cargo", "--version"},
+		{"kustomize", "version"}, {"yq", "--version"}, {"kubeconform", "-v"}, {"cargo", "--version"}, {"helmfile", "--version"},
 	} {
 		output, _ := exec.Command(command[0], command[1:]...).Output()
 		if version := regexp.MustCompile(`\d+\.\d+(\.\d+)?`).Find(output); version != nil {

@@ -15,7 +15,7 @@ func (b *bench) runtimes() error {
 		return err
 	}
 	return errors.Join(b.onBothRuntimes(kx, "Go", b.goGuest), b.onBothRuntimes(kx, "Rust", b.rustGuest),
-		b.onBothRuntimes(kx, "Starlark", b.starlarkGuest))
+		b.onBothRuntimes(kx, "Starlark", b.script(starlark)))
 }
 
 func (b *bench) onBothRuntimes(kx, language string, build func() (string, error)) error {
@@ -52,7 +52,7 @@ func (b *bench) onBothRuntimes(kx, language string, build func() (string, error)
 
 func (b *bench) withEmptyCache(c contender) contender {
 	return contender{name: c.name + ", cold", run: func() (sample, error) {
-		if err := os.RemoveAll(filepath.Join(b.dir, "cache")); err != nil {
+		if err := os.RemoveAll(b.cache); err != nil {
 			return sample{}, err
 		}
 		return c.run()
