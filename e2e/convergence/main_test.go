@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -37,7 +38,7 @@ const patience = 2 * time.Minute
 var leanControlPlane = controlplane.Options{
 	Controllers: []string{"garbagecollector", "namespace", "pvc-protection", "pv-protection"},
 	APIServerFlags: []string{
-		"--disable-admission-plugins=ServiceAccount", "--enable-priority-and-fairness=false",
+		"--disable-admission-plugins=ServiceAccount", "--enable-priority-and-fairness=false", "--watch-cache=false",
 	},
 }
 
@@ -58,31 +59,39 @@ func (s *suite) count(what string) {
 	s.tally[what]++
 }
 
+// seedsPerControlPlane bounds what earlier seeds leave behind, since deleting a cluster-scoped object lists it all.
+const seedsPerControlPlane = 250
+
 func TestConvergence(t *testing.T) {
-	s := &suite{cp: controlplane.New(t, leanControlPlane), kinds: readKinds(t), tally: map[string]int{}}
+	s := &suite{kinds: readKinds(t), tally: map[string]int{}}
+	for first, end := *firstSeed, *firstSeed+*seeds; first < end; first += seedsPerControlPlane {
+		s.playSeeds(t, first, min(first+seedsPerControlPlane, end))
+	}
+	for _, what := range slices.Sorted(maps.Keys(s.tally)) {
+		t.Logf("%6d %s", s.tally[what], what)
+	}
+}
+
+func (s *suite) playSeeds(t *testing.T, first, end int) {
+	s.cp = controlplane.New(t, leanControlPlane)
+	defer s.cp.Stop()
 	s.cp.NeedControllers(t)
 	s.createNamespace(t, freshNamespace)
 	s.defineWidgets(t)
 
-	next := make(chan int)
-	var workers sync.WaitGroup
-	for range *sideBySide {
-		workers.Go(func() {
-			for seed := range next {
-				if t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) { newWorld(t, s, seed).play() }) {
+	var running errgroup.Group
+	running.SetLimit(*sideBySide)
+	for seed := first; seed < end; seed++ {
+		running.Go(func() error {
+			t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
+				if newWorld(t, s, seed).play(); !t.Failed() {
 					s.count("seeds passed")
 				}
-			}
+			})
+			return nil
 		})
 	}
-	for i := range *seeds {
-		next <- *firstSeed + i
-	}
-	close(next)
-	workers.Wait()
-	for _, what := range slices.Sorted(maps.Keys(s.tally)) {
-		t.Logf("%6d %s", s.tally[what], what)
-	}
+	require.NoError(t, running.Wait())
 }
 
 func (s *suite) createNamespace(t *testing.T, name string) {

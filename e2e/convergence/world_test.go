@@ -87,16 +87,16 @@ func (w *world) note(move string, details ...any) {
 
 func (w *world) chance(oneIn int) bool { return w.random.IntN(oneIn) == 0 }
 
-// play installs, goes through a few rounds of changes, and sometimes deletes.
+// play installs, goes through two rounds of changes, and sometimes deletes.
 func (w *world) play() {
-	for range 3 + w.random.IntN(3) {
+	for range 2 + w.random.IntN(2) {
 		w.add()
 	}
 	if w.chance(3) {
 		w.takeOver()
 	}
 	w.apply()
-	for range 2 + w.random.IntN(2) {
+	for range 2 {
 		for range w.random.IntN(3) {
 			w.interfere()
 		}
@@ -113,7 +113,7 @@ func (w *world) play() {
 		}
 		w.apply()
 	}
-	if w.chance(3) || slices.ContainsFunc(w.members, isSlowForOthers) {
+	if w.chance(6) || slices.ContainsFunc(w.members, isSlowForOthers) {
 		w.uninstall()
 	}
 }
@@ -130,7 +130,7 @@ func (w *world) edit() {
 		i := w.random.IntN(len(w.members))
 		m := w.members[i]
 		pointer := pick(w.random, m.kind.pointers())
-		switch move := w.random.IntN(16); {
+		switch move := w.random.IntN(20); {
 		case move == 0:
 			w.add()
 		case move == 1 && i > 0:

@@ -33,7 +33,9 @@ var images = map[string]program{
 }
 
 // Start watches for Deployments until stop is called.
-func Start(cp *controlplane.ControlPlane) (stop func()) {
+func Start(cp *controlplane.ControlPlane) (stop func()) { return start(cp, images) }
+
+func start(cp *controlplane.ControlPlane, images map[string]program) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var (
 		running sync.WaitGroup
@@ -41,7 +43,8 @@ func Start(cp *controlplane.ControlPlane) (stop func()) {
 		loop    *reconcile.Loop
 	)
 	loop = reconcile.New(cp.Client(), deployments, func(_ context.Context, deployment *object) error {
-		run, args := programOf(deployment)
+		image, args := commandOf(deployment)
+		run := images[image]
 		if run == nil || reconcile.Int(deployment, "status", "availableReplicas") == 0 {
 			return nil
 		}
@@ -63,9 +66,13 @@ func Start(cp *controlplane.ControlPlane) (stop func()) {
 	}
 }
 
-// programOf reads the first container's image and its --key=value arguments.
-func programOf(deployment *object) (program, map[string]string) {
-	container := &object{Object: reconcile.List(deployment, "spec", "template", "spec", "containers")[0]}
+func firstContainer(deployment *object) *object {
+	return &object{Object: reconcile.List(deployment, "spec", "template", "spec", "containers")[0]}
+}
+
+// commandOf reads the first container's image, without its tag, and its --key=value arguments.
+func commandOf(deployment *object) (string, map[string]string) {
+	container := firstContainer(deployment)
 	image, _, _ := strings.Cut(reconcile.String(container, "image"), ":")
 	list, _, _ := unstructured.NestedStringSlice(container.Object, "args")
 	args := map[string]string{}
@@ -73,7 +80,7 @@ func programOf(deployment *object) (program, map[string]string) {
 		key, value, _ := strings.Cut(strings.TrimPrefix(arg, "--"), "=")
 		args[key] = value
 	}
-	return images[image], args
+	return image, args
 }
 
 // until reports whether done came true before ctx ended.
