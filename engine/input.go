@@ -18,6 +18,7 @@ type Input struct {
 	Kustomizations []string
 	// EnableHelm lets kustomizations run the helm on PATH for their helmCharts.
 	EnableHelm bool
+	Charts     ChartOptions
 	Stdin      io.Reader
 
 	// Name names the installation.

@@ -46,7 +46,7 @@ func load(ctx context.Context, in Input, o loadOptions) (*pipeline.Bundle, error
 		p.Checks = nil
 	}
 	options := in.options()
-	options.KeepGoing, options.Namespace, options.Capabilities = o.keepGoing, o.namespace, o.capabilities
+	options.KeepGoing, options.Namespace, options.Capabilities = o.keepGoing, cmp.Or(o.namespace, options.Namespace), o.capabilities
 	return in.run(ctx, p, options)
 }
 
@@ -97,7 +97,7 @@ func (in Input) options() pipeline.Options {
 	return pipeline.Options{
 		Stdin: in.Stdin, NoDefaults: in.NoDefaultTransforms, Runtime: in.Sandbox.Runtime,
 		Limits:   wasm.Limits{Timeout: in.Sandbox.Timeout, Memory: in.Sandbox.Memory, Output: in.Sandbox.Output},
-		Progress: emit(EventProgress), Log: emit(EventLog),
+		Progress: emit(EventProgress), Log: emit(EventLog), Charts: in.Charts.internal(), Namespace: in.Charts.Namespace,
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/kx-engine/kx/engine/internal/chart"
 	"github.com/kx-engine/kx/engine/internal/fetch"
 	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/engine/internal/project"
@@ -28,6 +29,7 @@ type Options struct {
 	// Namespace is where objects go if neither they nor the project name one. Empty means "default".
 	Namespace    string
 	Capabilities func(ctx context.Context) (kubeVersion string, apiVersions []string, err error)
+	Charts       chart.Options
 
 	// Fetcher and SOPS may be nil, for the defaults.
 	Fetcher *fetch.Fetcher
@@ -95,20 +97,22 @@ func (r *run) execute(ctx context.Context, p *project.Project) {
 			step.source = step.Within[0]
 		}
 	}
+	charts := r.newCharts(p.Sources, r.Charts)
 	if r.stopped(ctx) {
 		return
 	}
-	sources := r.read(ctx, p.Sources)
+	sources := r.read(ctx, p.Sources, charts)
 	objects := r.Given
 	r.learnSecrets(objects)
 	r.inIncludedNamespaces(p.Sources, sources)
 	for i, s := range p.Sources {
-		if s.Helm != nil && s.Helm.Namespace != "" {
-			sources[i] = r.inReleaseNamespace(sources[i], s.Helm.Namespace)
+		if s.Helm != nil {
+			rendered, findings := charts.objects(ctx, i, objects)
+			sources[i] = r.admit(s, rendered, findings)
 		}
 		objects = append(objects, r.transform(ctx, perSource[i], sources[i])...)
 	}
-	objects = r.transform(ctx, shared, objects)
+	objects = r.transform(ctx, shared, charts.withNamespaces(ctx, objects))
 	if !r.Filter {
 		objects = r.withoutLocalConfig(objects)
 	}
@@ -122,6 +126,7 @@ func (r *run) execute(ctx context.Context, p *project.Project) {
 		objects = r.settle(objects)
 	}
 	r.bundle.Objects = objects
+	r.bundle.Releases = charts.records(objects)
 	objects = slices.Concat(objects, r.bundle.Reserve)
 	r.checkSecrecy(objects, p.Sensitive)
 	for _, check := range checks {

@@ -198,7 +198,7 @@ func (n node) chart() *Chart {
 		c.Chart = n.localOrRemote(c.Chart, true)
 	}
 	for _, file := range n.child("valuesFiles").texts() {
-		if !IsURL(file) {
+		if !IsURL(file) && file != "-" {
 			file = resolve(n.dir, file)
 		}
 		c.ValuesFiles = append(c.ValuesFiles, file)

@@ -1,4 +1,4 @@
-// Package source turns files, addresses, kustomizations and charts into objects.
+// Package source turns files, addresses and kustomizations into objects.
 package source
 
 import (
@@ -30,10 +30,6 @@ const Stdin = "<stdin>"
 // Options is what sources need from their surroundings.
 type Options struct {
 	Stdin io.Reader
-	// Namespace is the release namespace of a chart that names none.
-	Namespace string
-	// Capabilities describes the cluster to a chart. It is nil where there is none.
-	Capabilities func(ctx context.Context) (kubeVersion string, apiVersions []string, err error)
 	// Log takes remarks that are no findings.
 	Log func(message string)
 	// Fetcher and SOPS may be nil, for the defaults.
@@ -65,8 +61,6 @@ func Read(ctx context.Context, s project.Source, o Options) ([]*manifest.Object,
 	var err error
 	o.Fetcher, o.SOPS = cmp.Or(o.Fetcher, &fetch.Fetcher{}), cmp.Or(o.SOPS, &sops.Opener{})
 	switch {
-	case s.Helm != nil:
-		files, err = renderChart(ctx, s, o)
 	case s.Kustomize != "":
 		files, err = buildKustomization(ctx, s, o)
 	case s.URL != "":

@@ -4,22 +4,17 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
-	"io"
-	"log"
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/google/go-containerregistry/pkg/registry"
 	"github.com/stretchr/testify/require"
 
 	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/engine/internal/project"
-	"github.com/kx-engine/kx/internal/testing/testenv"
 )
 
 const namespace = "apiVersion: v1\nkind: Namespace\nmetadata: {name: shop}\n"
@@ -103,55 +98,4 @@ func TestFiles(t *testing.T) {
 		_, err := read(t.Context(), project.Source{Path: filepath.Join(dir, path)})
 		require.ErrorContains(t, err, want)
 	}
-}
-
-func TestChartsFromRepositories(t *testing.T) {
-	helm, dir := testenv.Need(t, "helm"), t.TempDir()
-	for _, name := range []string{"HELM_CACHE_HOME", "HELM_CONFIG_HOME", "HELM_DATA_HOME", "DOCKER_CONFIG"} {
-		t.Setenv(name, t.TempDir())
-	}
-	run := func(args ...string) {
-		output, err := exec.Command(helm, args...).CombinedOutput()
-		require.NoError(t, err, "%s", output)
-	}
-	write(t, dir, map[string]string{
-		"web/Chart.yaml": "apiVersion: v2\nname: web\nversion: 0.0.0\n",
-		"web/templates/facts.yaml": `apiVersion: v1
-kind: ConfigMap
-metadata: {name: facts}
-data:
-  facts: {{ .Release.Name }} {{ .Release.Namespace }} {{ .Chart.Version }} {{ .Capabilities.KubeVersion }} {{ .Capabilities.APIVersions.Has "example.com/v1/Thing" }}
-`})
-	repo := filepath.Join(dir, "repo")
-	run("package", filepath.Join(dir, "web"), "--version=1.0.0", "--destination", repo)
-	run("package", filepath.Join(dir, "web"), "--version=2.0.0", "--destination", repo)
-	run("repo", "index", repo)
-	files := httptest.NewServer(http.FileServer(http.Dir(repo)))
-	defer files.Close()
-	images := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
-	defer images.Close()
-	oci := strings.Replace(images.URL, "http://", "oci://", 1) + "/charts"
-	run("push", filepath.Join(repo, "web-1.0.0.tgz"), oci, "--plain-http")
-
-	options := Options{Namespace: "home", Log: func(string) {}, Capabilities: func(context.Context) (string, []string, error) {
-		return "v1.31.2", []string{"example.com/v1", "example.com/v1/Thing"}, nil
-	}}
-	for want, chart := range map[string]project.Chart{
-		"site home 1.0.0": {Chart: "web", Repo: files.URL, Version: "1.0.0"},
-		"mine shop 2.0.0": {Chart: "web", Repo: files.URL, Release: "mine", Namespace: "shop"},
-		"file home 2.0.0": {Chart: filepath.Join(repo, "web-2.0.0.tgz"), Release: "file"},
-		"oci home 1.0.0":  {Chart: oci + "/web", Version: "1.0.0", Release: "oci", PlainHTTP: true},
-	} {
-		objects, findings := Read(t.Context(), project.Source{Name: "site", Helm: &chart}, options)
-		require.Empty(t, findings)
-		require.Len(t, objects, 1)
-		require.Equal(t, want+" v1.31.2 true", objects[0].Body().Get("data", "facts").Text())
-		require.Equal(t, "web/templates/facts.yaml", objects[0].Position().String())
-	}
-	_, err := read(t.Context(), project.Source{Name: "site", Helm: &project.Chart{Chart: "web", Repo: files.URL, Version: "3.0.0"}})
-	require.ErrorContains(t, err, `version "3.0.0" not found`)
-
-	t.Setenv("PATH", "")
-	_, err = read(t.Context(), project.Source{Helm: &project.Chart{Chart: "web"}})
-	require.ErrorContains(t, err, "needs helm, which is not on PATH")
 }
