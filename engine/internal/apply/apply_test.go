@@ -14,6 +14,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/apply"
 	"github.com/kx-engine/kx/engine/internal/clustertest"
 	"github.com/kx-engine/kx/engine/internal/plan"
+	"github.com/kx-engine/kx/engine/internal/planner"
 	"github.com/kx-engine/kx/engine/internal/release"
 )
 
@@ -147,4 +148,29 @@ func TestPlanIsStaleOnceAnotherRunHasWritten(t *testing.T) {
 		require.ErrorIs(t, err, plan.ErrStale)
 	}
 	assert.Empty(t, c.TakeWrites())
+}
+
+func TestOwnerOfAKeptObjectIsDeletedByOrphaning(t *testing.T) {
+	c := clustertest.New(t)
+	c.Install(configMap("stays"), configMap("old"))
+	c.Own("ConfigMap/kept", "ConfigMap/old")
+	c.Edit("ConfigMap/kept", `metadata: {annotations: {kx/keep: "true"}}`)
+	c.Own("ConfigMap/other", "ConfigMap/old")
+	_, err := c.Apply(c.MustPlan(configMap("stays")))
+	require.NoError(t, err)
+	assert.Equal(t, []string{inventory, "orphan ConfigMap/old", "delete ConfigMap/other", inventory}, c.TakeWrites())
+}
+
+func TestDeletePolicyOfAHookNeverTakesAClaim(t *testing.T) {
+	c := clustertest.New(t)
+	const hook = "metadata: {annotations: {helm.sh/hook: pre-install, helm.sh/hook-delete-policy: hook-succeeded}}"
+	bundle := c.Bundle(configMap("stays"), clustertest.Manifest("ConfigMap/setup", hook), clustertest.Manifest("PersistentVolumeClaim/data",
+		hook+", spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}"))
+	bundle.Charts = map[string]bool{"": true}
+	made, err := planner.Make(t.Context(), c.Survey(), bundle, "", plan.Options{})
+	require.NoError(t, err)
+	_, err = c.Apply(made)
+	require.NoError(t, err)
+	assert.Nil(t, c.Get("ConfigMap/setup"))
+	assert.NotNil(t, c.Get("PersistentVolumeClaim/data"))
 }

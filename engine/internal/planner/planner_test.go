@@ -9,8 +9,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kx-engine/kx/engine/internal/clustertest"
+	"github.com/kx-engine/kx/engine/internal/kube"
+	"github.com/kx-engine/kx/engine/internal/pipeline"
 	"github.com/kx-engine/kx/engine/internal/plan"
 	"github.com/kx-engine/kx/engine/internal/planner"
+	"github.com/kx-engine/kx/engine/internal/release"
 )
 
 type cluster = clustertest.Cluster
@@ -21,10 +24,14 @@ var (
 	stays = object("ConfigMap/stays", "data: {k: one}")
 	old   = object("ConfigMap/old", "data: {k: one}")
 	shop  = object("Namespace/shop", "")
-	claim = object("PersistentVolumeClaim/data", "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}")
+	claim = object("PersistentVolumeClaim/data", claimSpec)
 )
 
-const keep = `metadata: {annotations: {kx/keep: "true"}}`
+const (
+	keep          = `metadata: {annotations: {kx/keep: "true"}}`
+	replaceAlways = "metadata: {annotations: {kx/replace: always}}"
+	claimSpec     = "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}"
+)
 
 // describe lists a plan's writes, and the members that it leaves in the inventory untouched.
 func describe(made *plan.Plan) string {
@@ -109,6 +116,24 @@ func TestDecisions(t *testing.T) {
 		"an owner of data": {
 			installed: []string{old}, after: func(c *cluster) { c.Own("PersistentVolumeClaim/data", "ConfigMap/old") }, refusal: "PersistentVolumeClaim default/data",
 		},
+		"a namespace with a member that is not pruned now": {
+			installed: []string{shop, object("ServiceAccount/shop/a", "")}, after: func(c *cluster) { c.HideKind("ServiceAccount") },
+			options: plan.Options{AllowCascade: true}, want: "retain ServiceAccount/a, retain Namespace/shop",
+		},
+		"a CRD with --keep-crds": {
+			installed: []string{object("CustomResourceDefinition/widgets.example.com", definition)}, options: plan.Options{KeepCRDs: true},
+			want: "release CustomResourceDefinition/widgets.example.com",
+		},
+		"a kind whose APIService does not list it": {
+			before: edit("APIService/v1.example.com", "spec: {service: {name: backend}}"), installed: []string{widget},
+			after: func(c *cluster) { c.HideKind("Widget") }, want: "retain Widget/w", warning: "APIService",
+		},
+		"replacing a claim": {
+			installed: []string{claim}, input: []string{object("PersistentVolumeClaim/data", replaceAlways+", "+claimSpec)}, refusal: "may destroy its data",
+		},
+		"replacing the inventory's namespace": {
+			input: []string{object("Namespace/default", replaceAlways)}, options: plan.Options{AllowCascade: true}, refusal: "holds the inventory",
+		},
 		"a claim that leaves the input": {installed: []string{claim}, want: "delete PersistentVolumeClaim/data"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -172,4 +197,59 @@ func TestOneEnvironmentIsNotPlannedOverAnother(t *testing.T) {
 		_, err = planFor(other)
 		assert.ErrorContains(t, err, `belongs to the environment "dev"`)
 	}
+}
+
+func TestKindOfAGroupWhoseDiscoveryFailedIsNotForgotten(t *testing.T) {
+	c := clustertest.New(t)
+	c.Install(stays, object("Widget/w", ""))
+	c.HideKind("Widget")
+	surveyed := c.Survey()
+	surveyed.API = kube.NewAPI(surveyed.API.Resources, []string{"example.com/v1"})
+	made, err := planner.Make(t.Context(), surveyed, c.Bundle(stays), "", plan.Options{})
+	require.NoError(t, err)
+	assert.Equal(t, "retain Widget/w", describe(made))
+}
+
+func TestNamespaceOfTheInventoryIsNotPruned(t *testing.T) {
+	c := clustertest.New(t)
+	elsewhere := object("ConfigMap/default/a", "")
+	planIn := func(manifests ...string) *plan.Plan {
+		made, err := planner.Make(t.Context(), c.Survey(), c.Bundle(manifests...), "shop", plan.Options{AllowCascade: true})
+		require.NoError(t, err)
+		return made
+	}
+	_, err := c.Apply(planIn(shop, elsewhere))
+	require.NoError(t, err)
+	assert.Equal(t, "retain Namespace/shop", describe(planIn(elsewhere)))
+}
+
+func TestSourceThatComesToNothingIsPrunedOnlyByForce(t *testing.T) {
+	c := clustertest.New(t)
+	c.Install(stays, old)
+	for options, want := range map[*plan.Options]string{
+		{}: "--force-prune", {ForcePrune: true}: "delete ConfigMap/old", {Skip: []string{"download"}}: "retain ConfigMap/old",
+	} {
+		bundle := c.Bundle(stays)
+		bundle.Sources = []pipeline.Origin{{Name: "download"}}
+		if made, err := planner.Make(t.Context(), c.Survey(), bundle, "", *options); err != nil {
+			assert.ErrorContains(t, err, want)
+		} else {
+			assert.Equal(t, want, describe(made))
+		}
+	}
+}
+
+func TestUndoOfAFirstInstallReleasesWhatItTookOver(t *testing.T) {
+	c := clustertest.New(t)
+	c.Edit("ConfigMap/old", "data: {k: one}")
+	result, err := c.Apply(c.MustPlan(old, stays))
+	require.NoError(t, err)
+	// The revision must not count as a good one to go back to.
+	stored, err := release.Read(t.Context(), c.Client, result.Found.Installation)
+	require.NoError(t, err)
+	stored.Current().Status = release.Failed
+	require.NoError(t, stored.Write(t.Context(), c.Client, stored.Record))
+	made, err := planner.MakeUndo(t.Context(), c.Survey(), result.Found, result.Revision)
+	require.NoError(t, err)
+	assert.Equal(t, "delete ConfigMap/stays, release ConfigMap/old", describe(made))
 }
