@@ -34,10 +34,10 @@ func countPods(live object.JSON) podCounts {
 }
 
 func (p podCounts) String() string {
-	text := fmt.Sprintf("%d of %d pods available", min(p.available, p.wanted), p.wanted)
+	text := fmt.Sprintf("%d of %d pods available", p.available, max(p.existing, p.wanted))
 	switch old := p.existing - p.updated; {
 	case old > 0:
-		text += fmt.Sprintf(", %d updated, %d old", p.updated, old)
+		text += fmt.Sprintf(", %d still old", old)
 	case p.existing > p.wanted:
 		text += fmt.Sprintf(", %d to be removed", p.existing-p.wanted)
 	}
