@@ -5,8 +5,31 @@ import (
 	"fmt"
 
 	"github.com/kx-engine/kx/engine/internal/fetch"
+	"github.com/kx-engine/kx/engine/internal/source"
+	"github.com/kx-engine/kx/internal/script"
 	"github.com/kx-engine/kx/wasm"
 )
+
+// PushFile is Push for a file, which may also be a script, or FILE:FUNCTION. A script is published with all that it
+// imports from the working directory, and without an interpreter: each kx runs it with its own.
+func PushFile(ctx context.Context, file, ref string) (pinned string, err error) {
+	file, function := script.Split(file)
+	content, err := source.ReadFile(file)
+	if err != nil {
+		return "", err
+	}
+	if script.LanguageOf(file) == nil {
+		return Push(ctx, content, ref)
+	}
+	program, err := script.Pack(ctx, "", file, function, content)
+	if err == nil {
+		content, err = program.Encode()
+	}
+	if err != nil {
+		return "", fmt.Errorf("nothing was pushed: %w", err)
+	}
+	return fetch.Push(ctx, content, ref, fetch.Options{})
+}
 
 // Push publishes a WebAssembly transform to an OCI registry with Docker's credentials, after checking that the sandbox
 // can load it. It returns a reference for Step.Use that is pinned by digest.

@@ -19,7 +19,7 @@ func newNewCommand(t *view.Terminal) *cobra.Command {
 SDK copied in and one test case.
 
 LANG is one of ` + strings.Join(scaffold.Names(), ", ") + ".",
-		Example: `  kx new starlark fix
+		Example: `  kx new python fix
   kx new go mirror && kx test mirror`,
 		Args: namedArgs("LANG", "DIR"),
 		ValidArgsFunction: func(_ *cobra.Command, args []string, _ string) ([]string, cobra.ShellCompDirective) {

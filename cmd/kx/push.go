@@ -2,7 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -13,17 +12,15 @@ import (
 func newPushCommand(t *view.Terminal) *cobra.Command {
 	return &cobra.Command{
 		Use:   "push FILE REF",
-		Short: "Publish a WebAssembly transform to an OCI registry",
-		Long: `Publish a WebAssembly transform to an OCI registry, with the credentials of
-'docker login'. It prints a reference that is pinned by digest, for -t or kx.yaml.`,
-		Example: `  kx push transform.wasm oci://registry.example.com/team/mirror:v1`,
-		Args:    namedArgs("FILE", "REF"),
+		Short: "Publish a transform to an OCI registry",
+		Long: `Publish a transform to an OCI registry, with the credentials of 'docker login'.
+FILE is a WebAssembly module, or a script, which goes with all that it imports.
+It prints a reference that is pinned by digest, for -t or kx.yaml.`,
+		Example: `  kx push transform.wasm oci://registry.example.com/team/mirror:v1
+  kx push fix.py oci://registry.example.com/team/fix:v1`,
+		Args: namedArgs("FILE", "REF"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			module, err := os.ReadFile(args[0])
-			if err != nil {
-				return err
-			}
-			pinned, err := engine.Push(cmd.Context(), module, args[1])
+			pinned, err := engine.PushFile(cmd.Context(), args[0], args[1])
 			if err != nil {
 				return err
 			}

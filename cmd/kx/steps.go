@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 
 	"github.com/kx-engine/kx/engine"
@@ -25,7 +26,7 @@ func parseStep(text string) (engine.Step, error) {
 	use, settings, _ := strings.Cut(text, ",")
 	step := engine.Step{Use: use, With: map[string]any{}}
 	if use == "" {
-		return step, errors.New("name a built-in, a .star file or a .wasm file")
+		return step, errors.New("name a built-in, a script (.py, .ts, .js, .star) or a .wasm file")
 	}
 	_, isBuiltin := transforms.Builtins()[use]
 	for _, setting := range splitSettings(settings) {
@@ -44,6 +45,9 @@ func parseStep(text string) (engine.Step, error) {
 			step.Protocol = value
 		case key == "sha256" && !isBuiltin:
 			step.SHA256 = value
+		case key == "files" && !isBuiltin && namesFile(value):
+			// It stays a setting too, since a guest may have one of that name.
+			step.Files, step.With[key] = append(step.Files, value), appendSetting(step.With[key], value)
 		default:
 			step.With[key] = appendSetting(step.With[key], value)
 		}
@@ -52,6 +56,11 @@ func parseStep(text string) (engine.Step, error) {
 		}
 	}
 	return step, nil
+}
+
+func namesFile(value string) bool {
+	info, err := os.Stat(value)
+	return err == nil && info.Mode().IsRegular()
 }
 
 func appendSetting(earlier any, value string) any {

@@ -27,6 +27,7 @@ func newTestCommand(t *view.Terminal) *cobra.Command {
   input.yaml      the objects that go in
   expected.yaml   the objects that must come out; absent if the case must fail
   config.yaml     optional: the step's settings
+  files.txt       optional: the step's data files, one a line, relative to DIR
   messages.txt    optional: the warnings and errors that must be reported
 
 Building runs the project's own toolchain, which is not sandboxed.`,
@@ -66,7 +67,7 @@ func (f *testFlags) run(ctx context.Context, t *view.Terminal, dir string) error
 	base := engine.Input{NoDefaultTransforms: true, Sandbox: in.Sandbox, OnEvent: in.OnEvent}
 	counts := map[author.Verdict]int{}
 	for _, c := range cases {
-		result, detail := c.Run(ctx, base, language.Step(dir), f.update)
+		result, detail := c.Run(ctx, base, engine.Step{Dir: dir, Use: "./" + language.Step("")}, f.update)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		}

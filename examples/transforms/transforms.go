@@ -6,5 +6,6 @@ import "embed"
 // Source has a folder for each language, without its build output.
 //
 //go:embed */tests go/*.go starlark/*.star c/*.[ch] zig/*.zig rust/Cargo.* rust/src
+//go:embed python/*.py typescript/transform.ts typescript/tsconfig.json javascript/*.js
 //go:embed assemblyscript/*.json assemblyscript/assembly
 var Source embed.FS

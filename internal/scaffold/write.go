@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -45,8 +46,11 @@ func (l Language) Write(dir string) error {
 
 func (l Language) files() (map[string]string, error) {
 	files := map[string]string{"README.md": l.readme()}
+	maps.Copy(files, l.types)
 	if l.Tool != "" {
 		files[".gitignore"] = "/" + Module + "\n" + l.ignored
+	} else if l.ignored != "" {
+		files[".gitignore"] = l.ignored
 	}
 	if l.Name == "go" {
 		files["go.mod"] = "module transform\n\ngo 1.24\n"
@@ -94,7 +98,7 @@ The transform is in %s.%s
     kx test . --update   # accept their present output
     kx render -f MANIFESTS -t ./%s,team=shop
 
-A case is a folder with input.yaml and expected.yaml. It may add config.yaml, the step's settings, and messages.txt,
-the warnings and errors to expect.
+A case is a folder with input.yaml and expected.yaml. It may add config.yaml, the step's settings; files.txt,
+the names of its data files; and messages.txt, the warnings and errors to expect.
 `, "`"+l.Source+"`", building, l.Step(""))
 }

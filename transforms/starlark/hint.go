@@ -17,7 +17,7 @@ func withHint(err error, source string) error {
 		return err
 	}
 	for _, habit := range []struct{ pattern, hint string }{
-		{`^\s*(import|from)\b`, "Starlark has no import: json, yaml, re and base64 are already there"},
+		{`^\s*(import|from)\b`, "Starlark has no import: json, yaml, re and base64 are already there, and load() reads other files; for Python, name the file .py"},
 		{`\bdel\s`, "Starlark has no del: use obj.pop(key)"},
 		{`\b(try|except|raise)\b`, "Starlark has no exceptions: use obj.get(key), and fail(message)"},
 		{`\bf["']`, "Starlark has no f-strings: use % or format()"},

@@ -2,7 +2,6 @@ package starlark
 
 import (
 	"bytes"
-	"compress/gzip"
 	"fmt"
 	"strings"
 	"testing"
@@ -11,16 +10,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kx-engine/kx/internal/testing/testenv"
-	"github.com/kx-engine/kx/transforms/starlark/internal/stamp"
+	"github.com/kx-engine/kx/transforms/internal/stamp"
 	"github.com/kx-engine/kx/wasm"
 )
 
 func TestGuestIsUpToDate(t *testing.T) {
-	built, err := gzip.NewReader(bytes.NewReader(Module()))
-	require.NoError(t, err)
-	current, err := stamp.Current()
-	require.NoError(t, err)
-	require.Equal(t, current, built.Comment, "guest.wasm.gz is stale: run go generate ./transforms/starlark")
+	require.NoError(t, stamp.Check("starlark", Module()))
 }
 
 func TestPrepareRefusesWhatCannotRun(t *testing.T) {

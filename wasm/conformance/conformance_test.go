@@ -14,8 +14,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kx-engine/kx/internal/scaffold"
+	"github.com/kx-engine/kx/internal/script"
 	"github.com/kx-engine/kx/internal/testing/testenv"
-	"github.com/kx-engine/kx/transforms/starlark"
 	"github.com/kx-engine/kx/wasm"
 )
 
@@ -84,10 +84,12 @@ func requireSameOnEveryRuntime(t *testing.T, step string) {
 	module, err := os.ReadFile(step)
 	require.NoError(t, err)
 	config := []byte(`{"greeting":"hello"}`)
-	if filepath.Ext(step) == ".star" {
-		_, config, err = starlark.Prepare(step, module, config)
+	if language := script.LanguageOf(step); language != nil {
+		program, err := script.Pack(t.Context(), "", step, "", module)
 		require.NoError(t, err)
-		module = starlark.Module()
+		config, err = program.Config(config)
+		require.NoError(t, err)
+		module = language.Interpreter()
 	}
 	var objects [][]byte
 	for i := range 600 {

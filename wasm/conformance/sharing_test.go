@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/registry"
 	"github.com/stretchr/testify/require"
 
+	"github.com/kx-engine/kx/engine"
 	"github.com/kx-engine/kx/internal/testing/testenv"
 )
 
@@ -63,4 +64,19 @@ func TestPythonHabitWorksOnVendorManifests(t *testing.T) {
 		}
 	}
 	require.Positive(t, changed)
+}
+
+func TestPushedScriptBringsItsImports(t *testing.T) {
+	t.Setenv("DOCKER_CONFIG", t.TempDir())
+	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
+	defer server.Close()
+	for _, script := range importingScripts {
+		local := trial{files: importers, step: engine.Step{Use: script, Files: []string{"team.yaml"}}}
+		want := local.run(t)
+		require.Contains(t, want, "example.com/team: shop")
+		pinned, err := engine.PushFile(t.Context(), script, "oci://"+server.Listener.Addr().String()+"/team/fix:v1")
+		require.NoError(t, err)
+		elsewhere := trial{files: files{"team.yaml": importers["team.yaml"]}, step: engine.Step{Use: pinned, Files: local.step.Files}}
+		require.Equal(t, want, elsewhere.run(t), script)
+	}
 }

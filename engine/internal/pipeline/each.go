@@ -16,7 +16,7 @@ func (g *guest) runEach(ctx context.Context, module *wasm.Module, b *batch) erro
 	for i, o := range b.inputs {
 		objects[i] = o.JSON()
 	}
-	header := object.NewObject([]object.Member{{Key: object.Quote("config"), Value: g.config}})
+	header := object.NewObject([]object.Member{{Key: object.Quote("config"), Value: g.config}, {Key: object.Quote("data"), Value: g.data}})
 	replies, err := module.RunEach(ctx, header, objects, g.limits)
 	b.stderr = replies.Stderr
 	if failure, ok := errors.AsType[*wasm.Error](err); ok {
@@ -24,10 +24,19 @@ func (g *guest) runEach(ctx context.Context, module *wasm.Module, b *batch) erro
 			return objectError{b.inputs[failure.Index], err}
 		}
 	}
+	if err == nil {
+		err = g.checkReplySize(b, jsonMarks, replies.Lines...)
+	}
 	if err != nil {
 		return err
 	}
-	return b.each(func(i int, o *outcome) error { return b.takeReply(replies.Lines[i], o) })
+	return b.each(func(i int, o *outcome) error {
+		err := b.takeReply(replies.Lines[i], o)
+		if g.script && omitted(o.outputs) {
+			o.outputs = nil
+		}
+		return err
+	})
 }
 
 func (b *batch) takeReply(line []byte, o *outcome) error {
@@ -97,12 +106,17 @@ func parseReply(line []byte) (r reply, err error) {
 
 // replace makes the given objects the outcome. The one most like the input inherits its comments.
 func (s *step) replace(o *outcome, bodies []object.JSON) error {
+	if len(bodies) == 1 {
+		edited, err := o.input.Edit(s.Name, bodies[0].OrderLike(o.input.Body()))
+		if err != nil {
+			return fmt.Errorf("in item 1 of its result, %w", err)
+		}
+		o.outputs = []*manifest.Object{edited}
+		return nil
+	}
 	items := make([]item, len(bodies))
 	for i, body := range bodies {
 		items[i] = item{body: body, claims: -1}
-	}
-	if len(items) == 1 {
-		items[0].claims = 0
 	}
 	objects, _, err := s.adopt([]*manifest.Object{o.input}, items)
 	o.outputs = objects

@@ -33,12 +33,12 @@ func (g *guest) runKRM(ctx context.Context, module *wasm.Module, b *batch) error
 	b.stderr = output.Stderr
 	if err != nil {
 		// A function that fails by itself gives its reasons as results.
-		if b.takeResourceList(output.Stdout) == nil && b.findings.Err() != nil {
+		if g.takeResourceList(b, output.Stdout) == nil && b.findings.Err() != nil {
 			return nil
 		}
 		return err
 	}
-	return b.takeResourceList(output.Stdout)
+	return g.takeResourceList(b, output.Stdout)
 }
 
 func (g *guest) resourceList(b *batch) []byte {
@@ -58,7 +58,11 @@ func (g *guest) resourceList(b *batch) []byte {
 	if config.Field("apiVersion") == nil || config.Field("kind") == nil {
 		config = fmt.Appendf(nil, `{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"function-config"},"data":%s}`, config)
 	}
-	return slices.Concat([]byte(`{"apiVersion":"config.kubernetes.io/v1","kind":"ResourceList","functionConfig":`), config,
+	var data []byte
+	if g.data != nil {
+		data = append([]byte(`,"data":`), g.data...)
+	}
+	return slices.Concat([]byte(`{"apiVersion":"config.kubernetes.io/v1","kind":"ResourceList","functionConfig":`), config, data,
 		[]byte(`,"items":`), object.NewArray(items), []byte("}\n"))
 }
 
@@ -102,8 +106,8 @@ func Untagged(body, original object.JSON) object.JSON {
 	return body
 }
 
-func (b *batch) takeResourceList(stdout []byte) error {
-	list, err := parseResourceList(stdout)
+func (g *guest) takeResourceList(b *batch, stdout []byte) error {
+	list, err := g.parseResourceList(b, stdout)
 	if err != nil {
 		return err
 	}
@@ -157,12 +161,18 @@ func (b *batch) untag(bodies []object.JSON) []item {
 	return items
 }
 
-func parseResourceList(stdout []byte) (object.JSON, error) {
+func (g *guest) parseResourceList(b *batch, stdout []byte) (object.JSON, error) {
 	if len(bytes.TrimSpace(stdout)) == 0 {
 		return nil, errors.New("it wrote nothing; a KRM function writes a ResourceList, even if it changes nothing")
 	}
+	if err := g.checkReplySize(b, jsonMarks, stdout); err != nil {
+		return nil, err
+	}
 	list, err := object.Parse(stdout)
 	if err != nil {
+		if err := g.checkReplySize(b, yamlMarks, stdout); err != nil {
+			return nil, err
+		}
 		documents, findings := manifest.File{Name: "stdout"}.Documents(stdout)
 		if len(findings) > 0 {
 			return nil, fmt.Errorf("its output is malformed: %s; other text belongs on stderr", findings[0])

@@ -3,9 +3,7 @@ package pipeline
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 	"sync"
 
@@ -13,7 +11,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/project"
 	"github.com/kx-engine/kx/engine/internal/source"
 	"github.com/kx-engine/kx/internal/object"
-	"github.com/kx-engine/kx/transforms/starlark"
+	"github.com/kx-engine/kx/internal/script"
 	"github.com/kx-engine/kx/wasm"
 )
 
@@ -24,12 +22,18 @@ type modules struct {
 	progress, log func(string)
 
 	sandbox *wasm.Sandbox
-	loads   map[string]func() (*wasm.Module, error)
+	loads   map[string]func() (loadedModule, error)
 	pending sync.WaitGroup
 }
 
+// loadedModule is a compiled guest. For a script it is the interpreter, and comes with the program to run.
+type loadedModule struct {
+	module  *wasm.Module
+	program *script.Program
+}
+
 // load returns a function that waits for the module.
-func (m *modules) load(key, name string, fetch func() ([]byte, error)) (func() (*wasm.Module, error), error) {
+func (m *modules) load(key, name string, fetch func() ([]byte, error)) (func() (loadedModule, error), error) {
 	if m.sandbox == nil {
 		sandbox, err := wasm.New(wasm.Config{Runtime: m.runtime, OnCompile: func(name string) {
 			m.progress("compiling " + name + "; later runs take it from the cache")
@@ -37,15 +41,22 @@ func (m *modules) load(key, name string, fetch func() ([]byte, error)) (func() (
 		if err != nil {
 			return nil, err
 		}
-		m.sandbox, m.loads = sandbox, map[string]func() (*wasm.Module, error){}
+		m.sandbox, m.loads = sandbox, map[string]func() (loadedModule, error){}
 	}
 	if m.loads[key] == nil {
-		wait := sync.OnceValues(func() (*wasm.Module, error) {
+		wait := sync.OnceValues(func() (loaded loadedModule, _ error) {
 			binary, err := fetch()
-			if err != nil {
-				return nil, err
+			if err == nil {
+				loaded.program, err = script.Decode(binary)
 			}
-			return m.sandbox.Load(m.ctx, name, binary)
+			if err != nil {
+				return loaded, err
+			}
+			if loaded.program != nil {
+				name, binary = interpreterName(loaded.program.Language()), loaded.program.Language().Interpreter()
+			}
+			loaded.module, err = m.sandbox.Load(m.ctx, name, binary)
+			return loaded, err
 		})
 		m.loads[key] = wait
 		m.pending.Go(func() { _, _ = wait() }) // the step that needs it gets the error
@@ -62,10 +73,12 @@ func (m *modules) close() {
 
 // guest is a module with a step's settings.
 type guest struct {
-	module   func() (*wasm.Module, error)
+	module   func() (loadedModule, error)
+	program  *script.Program // of a script in the project
 	limits   wasm.Limits
 	protocol string // "" leaves it to the module
 	config   object.JSON
+	data     object.JSON // nil unless the step has data files
 	script   bool
 }
 
@@ -77,6 +90,9 @@ func (r *run) bindGuest(s *step) (_ func(context.Context, *batch) error, err err
 	if g.protocol != "" && g.protocol != "krm" && g.protocol != "each" {
 		return nil, fmt.Errorf("the protocol is krm or each, not %q", g.protocol)
 	}
+	if g.data, err = s.readData(); err != nil {
+		return nil, err
+	}
 	pin := strings.ToLower(s.SHA256)
 	if fetch.Remote(s.Use) {
 		g.module, err = r.modules.load(s.Use+" "+pin, s.Name, func() ([]byte, error) {
@@ -87,7 +103,8 @@ func (r *run) bindGuest(s *step) (_ func(context.Context, *batch) error, err err
 	if strings.Contains(s.Use, "://") {
 		return nil, fmt.Errorf("cannot fetch %s; a module comes from https:// or oci://", project.WithoutCredentials(s.Use))
 	}
-	file := s.Resolve(s.Use)
+	file, function := script.Split(s.Use)
+	file = s.Resolve(file)
 	content, err := source.ReadFile(file)
 	if err == nil {
 		err = source.CheckHash(content, pin)
@@ -95,27 +112,24 @@ func (r *run) bindGuest(s *step) (_ func(context.Context, *batch) error, err err
 	if err != nil {
 		return nil, err
 	}
-	key, name := file, s.Name
-	if strings.EqualFold(filepath.Ext(file), ".star") {
-		if err := g.useScript(file, content); err != nil {
-			return nil, err
-		}
-		key, name, content = "", "the Starlark interpreter", starlark.Module()
+	language := script.LanguageOf(file)
+	if language == nil {
+		g.module, err = r.modules.load(file, s.Name, func() ([]byte, error) { return content, nil })
+		return g.run, err
 	}
-	g.module, err = r.modules.load(key, name, func() ([]byte, error) { return content, nil })
+	if g.protocol != "" {
+		return nil, errScriptProtocol
+	}
+	if g.program, err = script.Pack(r.modules.ctx, s.Dir, file, function, content); err != nil {
+		return nil, err
+	}
+	name := interpreterName(language)
+	g.module, err = r.modules.load(name, name, func() ([]byte, error) { return language.Interpreter(), nil })
 	return g.run, err
 }
 
-func (g *guest) useScript(file string, script []byte) error {
-	if g.protocol != "" {
-		return errors.New("a script takes no protocol: it defines transform or transform_all")
-	}
-	each, config, err := starlark.Prepare(file, script, g.config)
-	if g.protocol = "krm"; each {
-		g.protocol = "each"
-	}
-	g.config, g.script = config, true
-	return err
+func interpreterName(language *script.Language) string {
+	return "the " + language.Name + " interpreter"
 }
 
 func (g *guest) run(ctx context.Context, b *batch) error {
@@ -129,8 +143,11 @@ func (g *guest) run(ctx context.Context, b *batch) error {
 	b.inTime, stop = context.WithTimeoutCause(ctx, limit,
 		fmt.Errorf("applying its reply passed the time limit of %s; raise it with --transform-timeout", limit))
 	defer stop()
-	if g.protocol == "each" || g.protocol == "" && loaded.Each() {
-		return g.runEach(ctx, loaded, b)
+	switch loaded.program = cmp.Or(g.program, loaded.program); {
+	case loaded.program != nil:
+		return g.runScript(ctx, loaded, b)
+	case g.protocol == "each" || g.protocol == "" && loaded.module.Each():
+		return g.runEach(ctx, loaded.module, b)
 	}
-	return g.runKRM(ctx, loaded, b)
+	return g.runKRM(ctx, loaded.module, b)
 }

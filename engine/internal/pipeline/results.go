@@ -49,6 +49,9 @@ func parseResults(list object.JSON) (results []result, _ error) {
 // finding places a result on its object, which may be nil.
 func (s *step) finding(r result, o *manifest.Object) manifest.Finding {
 	rule, message := cmp.Or(r.rule, strings.TrimSuffix(s.Name, path.Ext(s.Name))), r.message
+	if s.translate != nil {
+		message = s.translate(message)
+	}
 	if !strings.Contains(message, s.Name+":") { // as it does where a script fails
 		message = s.Name + ": " + message
 	}

@@ -29,6 +29,8 @@ type step struct {
 	source  string // that the step belongs to, if any
 	follows bool   // see builtin.Definition
 	action  func(context.Context, *batch) error
+	// translate, if set, turns places in a script's message into places in its own files.
+	translate func(message string) string
 }
 
 // batch is one run of a step: what it is given, and what it makes of that.
@@ -201,6 +203,8 @@ type objectError struct {
 	obj *manifest.Object
 	error
 }
+
+func (e objectError) Unwrap() error { return e.error }
 
 func (b *batch) failure(err error, stderr string) manifest.Finding {
 	message := fmt.Sprintf("%s failed: %v", b.step.title(), err)

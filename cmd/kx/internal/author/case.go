@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -23,6 +24,7 @@ const (
 	inputFile    = "input.yaml"
 	expectedFile = "expected.yaml"
 	configFile   = "config.yaml"
+	dataListFile = "files.txt"
 	messagesFile = "messages.txt"
 	stepName     = "transform"
 )
@@ -69,7 +71,7 @@ func (c Case) read(file string) ([]byte, error) {
 }
 
 // Run returns the verdict, and the differences or the error behind it.
-func (c Case) Run(ctx context.Context, base engine.Input, step string, update bool) (Verdict, string) {
+func (c Case) Run(ctx context.Context, base engine.Input, step engine.Step, update bool) (Verdict, string) {
 	mismatches, err := c.compare(ctx, base, step)
 	var detail strings.Builder
 	for _, m := range mismatches {
@@ -96,7 +98,7 @@ type mismatch struct {
 	want, got []byte
 }
 
-func (c Case) compare(ctx context.Context, base engine.Input, step string) (mismatches []mismatch, _ error) {
+func (c Case) compare(ctx context.Context, base engine.Input, step engine.Step) (mismatches []mismatch, _ error) {
 	wantObjects, objectsErr := c.read(expectedFile)
 	wantMessages, messagesErr := c.read(messagesFile)
 	if err := errors.Join(objectsErr, messagesErr); err != nil {
@@ -129,21 +131,30 @@ func (c Case) compare(ctx context.Context, base engine.Input, step string) (mism
 }
 
 // transform returns nil objects if the step failed. An error is a fault in the case itself.
-func (c Case) transform(ctx context.Context, in engine.Input, step string) (_ *engine.Rendered, messages string, _ error) {
-	var with map[string]any
+func (c Case) transform(ctx context.Context, in engine.Input, step engine.Step) (_ *engine.Rendered, messages string, _ error) {
 	config, err := c.read(configFile)
 	if err == nil {
-		err = yaml.UnmarshalStrict(config, &with, func(d *json.Decoder) *json.Decoder { d.UseNumber(); return d })
+		err = yaml.UnmarshalStrict(config, &step.With, func(d *json.Decoder) *json.Decoder { d.UseNumber(); return d })
 	}
 	if err != nil {
 		return nil, "", fmt.Errorf("%s must hold a map of settings: %w", c.path(configFile), err)
+	}
+	dataList, err := c.read(dataListFile)
+	if err != nil {
+		return nil, "", err
+	}
+	for line := range strings.Lines(strings.TrimPrefix(string(dataList), "\uFEFF")) {
+		if name := strings.TrimSpace(line); name != "" {
+			step.Files = append(step.Files, name)
+		}
 	}
 	in.Files = []string{c.path(inputFile)}
 	untouched, err := engine.Render(ctx, in)
 	if err != nil {
 		return nil, "", err
 	}
-	in.Transforms = []engine.Step{{Use: step, Name: stepName, With: with}}
+	step.Name = stepName
+	in.Transforms = []engine.Step{step}
 	got, err := engine.Render(ctx, in)
 	findings, reported := errors.AsType[engine.Findings](err)
 	if err == nil {
@@ -155,11 +166,17 @@ func (c Case) transform(ctx context.Context, in engine.Input, step string) (_ *e
 		if !slices.Contains(untouched.Findings, f) {
 			// Without places, messages stay the same wherever kx runs from and however the input is laid out.
 			f.File, f.Line, f.Step = "", 0, ""
-			f.Message = strings.ReplaceAll(strings.TrimPrefix(f.Message, stepName+": "), step, filepath.Base(step))
+			f.Message = withoutFolder(strings.TrimPrefix(f.Message, stepName+": "), step.Dir)
 			messages += fmt.Sprintf("%s: %s\n", f.Severity, f)
 		}
 	}
 	return got, messages, nil
+}
+
+// withoutFolder removes the project's folder from the names of files in a message.
+func withoutFolder(message, dir string) string {
+	prefix := regexp.QuoteMeta(filepath.Clean(dir) + string(filepath.Separator))
+	return regexp.MustCompile(prefix+`(\S+\.(?:star|wasm))`).ReplaceAllString(message, "$1")
 }
 
 // sameObjects compares values, so that expected.yaml may have its own comments, key order and quoting.

@@ -1,5 +1,5 @@
 // Command guest is the Starlark interpreter that runs in the sandbox. It speaks both protocols, and finds its script
-// in the config that starlark.Prepare made.
+// in the config that kx made for it.
 package main
 
 import (
@@ -14,9 +14,18 @@ import (
 	"go.starlark.net/starlark"
 )
 
+// wantsAllStatus asks kx to run the script again, with a ResourceList.
+const wantsAllStatus = 3
+
+var errWantsAll = errors.New("the script defines transform_all")
+
 func main() {
 	out := bufio.NewWriterSize(os.Stdout, 64<<10)
-	if err := errors.Join(serve(bufio.NewReaderSize(os.Stdin, 64<<10), out), out.Flush()); err != nil {
+	err := errors.Join(serve(bufio.NewReaderSize(os.Stdin, 64<<10), out), out.Flush())
+	if errors.Is(err, errWantsAll) {
+		os.Exit(wantsAllStatus)
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, describe(err))
 		os.Exit(1)
 	}
@@ -41,9 +50,12 @@ func serveEach(header string, in *bufio.Reader, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	t, err := load(lookup(settings, "config"))
+	t, err := load(lookup(settings, "config"), lookup(settings, "data"))
 	if err != nil {
 		return err
+	}
+	if t.takesAll {
+		return errWantsAll
 	}
 	var reply []byte
 	for {
@@ -66,7 +78,7 @@ func serveAll(input string, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	t, err := load(lookup(list, "functionConfig"))
+	t, err := load(lookup(list, "functionConfig"), lookup(list, "data"))
 	if err != nil {
 		return err
 	}

@@ -3,55 +3,21 @@ package main
 import (
 	"errors"
 	"fmt"
-	"maps"
-	"os"
 	"slices"
 	"strings"
 
 	"go.starlark.net/starlark"
-
-	"github.com/kx-engine/kx/transforms/starlark/internal/script"
 )
 
 // transform is a loaded script.
 type transform struct {
 	thread   *starlark.Thread
+	takesAll bool
 	function *starlark.Function
 	config   starlark.Value
 	parser   parser
 	results  []byte // for the object in hand, each with a comma after it
 	crashed  bool
-}
-
-func load(settings starlark.Value) (*transform, error) {
-	tree, entry, err := script.Parse(lookupString(settings, "file"), lookupString(settings, "script"))
-	if err != nil {
-		return nil, err
-	}
-	t := &transform{
-		config: lookup(settings, "config"),
-		thread: &starlark.Thread{Print: func(_ *starlark.Thread, text string) { fmt.Fprintln(os.Stderr, text) }},
-	}
-	predeclared := starlark.StringDict{"warn": t.reporter("warn", "warning"), "error": t.reporter("error", "error")}
-	maps.Copy(predeclared, helpers())
-	program, err := starlark.FileProgram(tree, predeclared.Has)
-	if err != nil {
-		return nil, err
-	}
-	globals, err := program.Init(t.thread, predeclared)
-	if err != nil {
-		return nil, err
-	}
-	// Objects are shared out among instances, so state kept between them would mislead.
-	if entry == script.Each {
-		globals.Freeze()
-		t.config.Freeze()
-	}
-	var ok bool
-	if t.function, ok = globals[entry].(*starlark.Function); !ok {
-		return nil, fmt.Errorf("%s: %s must be a function", tree.Path, entry)
-	}
-	return t, nil
 }
 
 func (t *transform) call(subject starlark.Value) (starlark.Value, error) {
@@ -111,6 +77,9 @@ func (t *transform) answerAll(items starlark.Value) []byte {
 }
 
 func (t *transform) appendItems(out []byte, items starlark.Value) ([]byte, error) {
+	if !t.takesAll {
+		return appendJSON(out, items, 0)
+	}
 	returned, err := t.call(items)
 	if err != nil {
 		return nil, err
@@ -196,6 +165,10 @@ func describe(err error) string {
 	failure, ok := errors.AsType[*starlark.EvalError](err)
 	if !ok {
 		return err.Error()
+	}
+	// A failure in a loaded file is wrapped in one about the load statement, and its own stack has both places.
+	if inner, ok := errors.AsType[*starlark.EvalError](failure.Unwrap()); ok {
+		return describe(inner)
 	}
 	var places []string
 	for _, frame := range slices.Backward(failure.CallStack) {

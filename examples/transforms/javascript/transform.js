@@ -1,0 +1,11 @@
+// This transform labels every object and pulls Docker Hub images from a mirror.
+import { containers } from "kx";
+
+export function transform(obj, config) {
+  (obj.metadata.labels ??= {}).team = config.team ?? "platform";
+  for (const container of containers(obj)) {
+    if (container.image?.startsWith("docker.io/")) {
+      container.image = (config.registry ?? "registry.example.com") + container.image.slice("docker.io".length);
+    }
+  }
+}

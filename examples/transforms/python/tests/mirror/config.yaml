@@ -1,0 +1,1 @@
+registry: mirror.example.com

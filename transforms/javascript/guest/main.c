@@ -1,0 +1,158 @@
+// The JavaScript interpreter that runs in the sandbox. It gives runtime.js the few things that JavaScript cannot do.
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "json.h"
+
+// MAX_STACK ends deep recursion with an exception, before a runtime's own stack is full.
+enum { MAX_STACK = 256 << 10, CHUNK = 64 << 10 };
+
+static const char runtime_source[] = {
+#embed "runtime.js" suffix(, 0)
+};
+
+static const char yaml_source[] = {
+#embed "js-yaml.min.js" suffix(, 0)
+};
+
+static buffer line, replies;
+
+static void write_all(int stream, const char *bytes, size_t length) {
+    while (length > 0) {
+        ssize_t n = write(stream, bytes, length);
+        if (n <= 0) abort();
+        bytes += n;
+        length -= (size_t)n;
+    }
+}
+
+static void flush_replies(void) {
+    write_all(STDOUT_FILENO, replies.bytes, replies.length);
+    replies.length = 0;
+}
+
+#define HOST_FUNCTION(name) \
+    static JSValue name(JSContext *ctx, [[maybe_unused]] JSValueConst self, [[maybe_unused]] int argc, [[maybe_unused]] JSValueConst *argv)
+
+// read() returns the next line's value, or undefined at the end. kx never hands over more than a line at a time.
+HOST_FUNCTION(host_read) {
+    line.length = 0;
+    do {
+        buffer_reserve(&line, CHUNK);
+        ssize_t n = read(STDIN_FILENO, line.bytes + line.length, CHUNK);
+        if (n <= 0) return JS_UNDEFINED;
+        line.length += (size_t)n;
+    } while (line.bytes[line.length - 1] != '\n');
+    line.bytes[--line.length] = 0;
+    return json_decode(ctx, line.bytes);
+}
+
+static bool repeats_line(const char *reply, size_t length) {
+    static const char opening[] = "{\"objects\":[";
+    size_t start = strlen(opening);
+    return length == start + line.length + strlen("]}") && memcmp(reply, opening, start) == 0 &&
+           memcmp(reply + start, line.bytes, line.length) == 0;
+}
+
+// reply(value, convert) writes a line. One that only repeats the object becomes {}.
+HOST_FUNCTION(host_reply) {
+    size_t start = replies.length;
+    if (!json_encode(ctx, &replies, argv[0], argv[1])) {
+        replies.length = start;
+        return JS_EXCEPTION;
+    }
+    if (repeats_line(replies.bytes + start, replies.length - start)) {
+        replies.length = start;
+        buffer_append(&replies, "{}", 2);
+    }
+    buffer_append(&replies, "\n", 1);
+    if (replies.length > CHUNK) flush_replies();
+    return JS_UNDEFINED;
+}
+
+// log(text) writes to stderr.
+HOST_FUNCTION(host_log) {
+    size_t length;
+    const char *text = JS_ToCStringLen(ctx, &length, argv[0]);
+    if (!text) return JS_EXCEPTION;
+    write_all(STDERR_FILENO, text, length);
+    JS_FreeCString(ctx, text);
+    return JS_UNDEFINED;
+}
+
+// decode(text) takes only valid JSON.
+HOST_FUNCTION(host_decode) {
+    const char *text = JS_ToCString(ctx, argv[0]);
+    if (!text) return JS_EXCEPTION;
+    JSValue value = json_decode(ctx, text);
+    JS_FreeCString(ctx, text);
+    return value;
+}
+
+// encode(value, convert) returns JSON.
+HOST_FUNCTION(host_encode) {
+    buffer out = {};
+    JSValue text = json_encode(ctx, &out, argv[0], argv[1]) ? JS_NewStringLen(ctx, out.bytes, out.length) : JS_EXCEPTION;
+    free(out.bytes);
+    return text;
+}
+
+// clone(value) is structuredClone.
+HOST_FUNCTION(host_clone) {
+    size_t length;
+    uint8_t *bytes = JS_WriteObject(ctx, &length, argv[0], JS_WRITE_OBJ_REFERENCE);
+    if (!bytes) return JS_EXCEPTION;
+    JSValue copy = JS_ReadObject(ctx, bytes, length, JS_READ_OBJ_REFERENCE);
+    js_free(ctx, bytes);
+    return copy;
+}
+
+// evaluate(code) runs the script's bundle, under the name that kx looks for in messages.
+HOST_FUNCTION(host_evaluate) {
+    size_t length;
+    const char *code = JS_ToCStringLen(ctx, &length, argv[0]);
+    if (!code) return JS_EXCEPTION;
+    JSValue value = JS_Eval(ctx, code, length, "kx-bundle", JS_EVAL_TYPE_GLOBAL);
+    JS_FreeCString(ctx, code);
+    return value;
+}
+
+// yamlSource() returns the code of js-yaml, which few scripts need.
+HOST_FUNCTION(host_yaml_source) { return JS_NewString(ctx, yaml_source); }
+
+// settle(promise) runs what is queued, and returns the promise's value or throws its reason.
+HOST_FUNCTION(host_settle) {
+    for (JSContext *job; JS_PromiseState(ctx, argv[0]) == JS_PROMISE_PENDING;) {
+        int ran = JS_ExecutePendingJob(JS_GetRuntime(ctx), &job);
+        if (ran < 0) return JS_EXCEPTION;
+        if (ran == 0) return JS_ThrowTypeError(ctx, "it waits for a promise that nothing will resolve");
+    }
+    JSValue result = JS_PromiseResult(ctx, argv[0]);
+    return JS_PromiseState(ctx, argv[0]) == JS_PROMISE_REJECTED ? JS_Throw(ctx, result) : result;
+}
+
+static const JSCFunctionListEntry host_functions[] = {
+    JS_CFUNC_DEF("read", 0, host_read),         JS_CFUNC_DEF("reply", 2, host_reply),
+    JS_CFUNC_DEF("log", 1, host_log),           JS_CFUNC_DEF("decode", 1, host_decode),
+    JS_CFUNC_DEF("encode", 2, host_encode),     JS_CFUNC_DEF("clone", 1, host_clone),
+    JS_CFUNC_DEF("evaluate", 1, host_evaluate), JS_CFUNC_DEF("yamlSource", 0, host_yaml_source),
+    JS_CFUNC_DEF("settle", 1, host_settle),
+};
+
+int main(void) {
+    JSRuntime *runtime = JS_NewRuntime();
+    JS_SetMaxStackSize(runtime, MAX_STACK);
+    JSContext *ctx = JS_NewContext(runtime);
+    JSValue host = JS_NewObject(ctx);
+    JS_SetPropertyFunctionList(ctx, host, host_functions, sizeof host_functions / sizeof *host_functions);
+    JSValue serve = JS_Eval(ctx, runtime_source, sizeof runtime_source - 1, "kx", JS_EVAL_TYPE_GLOBAL | JS_EVAL_FLAG_STRICT);
+    JSValue status = JS_IsException(serve) ? serve : JS_Call(ctx, serve, JS_UNDEFINED, 1, &host);
+    flush_replies();
+    if (JS_IsException(status)) {
+        fprintf(stderr, "%s\n", JS_ToCString(ctx, JS_GetException(ctx)));
+        return 1;
+    }
+    return JS_VALUE_GET_INT(status);
+}
