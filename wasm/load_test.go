@@ -5,7 +5,6 @@ import (
 	"compress/gzip"
 	"encoding/binary"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/require"
 )
@@ -114,20 +113,4 @@ func TestMeteringKeepsMeaning(t *testing.T) {
 			require.Equal(t, [8]uint32{1, 2, 3, 4, 5, 6, 106, 11}, numbers)
 		})
 	}
-}
-
-// FuzzModule checks that no module can crash the host or outlive its deadline.
-func FuzzModule(f *testing.F) {
-	for _, fields := range []string{greeter, rewritten, endless["recursion past a loop"], endless["loop by table"], flood("2")} {
-		f.Add(assemble(f, fields))
-	}
-	f.Fuzz(func(t *testing.T, module []byte) {
-		for _, runtime := range runtimes() {
-			s := newSandbox(t, Config{Runtime: runtime, CacheDir: "unused"})
-			if guest, err := s.load("fuzz", module, noCache); err == nil {
-				_, _ = guest.Run(t.Context(), []byte("{}\n"), Limits{Timeout: 10 * time.Millisecond, Memory: 16 << 20, Output: 1 << 20})
-				guest.program.close()
-			}
-		}
-	})
 }

@@ -18,8 +18,17 @@ import (
 	"github.com/kx-engine/kx/wasm/internal/wasi"
 )
 
-// maxModuleSize bounds a module, after decompression.
-const maxModuleSize = 256 << 20
+const (
+	// maxModuleSize bounds a module, after decompression.
+	maxModuleSize = 256 << 20
+	// A gzipped module may unpack to maxExpansion times its size, plus freeExpansion. Real ones shrink about fivefold.
+	maxExpansion  = 20
+	freeExpansion = 1 << 20
+)
+
+// compiling has a *sync.Mutex for each cache key that this process has loaded. With it, sandboxes that want the same
+// module at once compile it only once, and the others find it in the cache.
+var compiling sync.Map
 
 var errClosed = errors.New("the sandbox is closed")
 
@@ -123,6 +132,9 @@ func (s *Sandbox) Load(ctx context.Context, name string, module []byte) (*Module
 		s.modules[key] = l
 		s.busy.Go(func() {
 			defer close(l.done)
+			turn, _ := compiling.LoadOrStore(key, new(sync.Mutex))
+			turn.(*sync.Mutex).Lock()
+			defer turn.(*sync.Mutex).Unlock()
 			l.module, l.err = s.load(name, module, openEntry(s.config.CacheDir, key))
 		})
 	}
@@ -176,8 +188,12 @@ func guarded(compile func() (program, error)) (_ program, err error) {
 // prepare checks that the module asks only for what the sandbox has, and meters it.
 func prepare(binary []byte) ([]byte, meter.Info, error) {
 	if unzipped, err := gzip.NewReader(bytes.NewReader(binary)); err == nil {
-		if binary, err = io.ReadAll(io.LimitReader(unzipped, maxModuleSize+1)); err != nil {
+		allowed := freeExpansion + maxExpansion*int64(len(binary))
+		if binary, err = io.ReadAll(io.LimitReader(unzipped, min(allowed, maxModuleSize)+1)); err != nil {
 			return nil, meter.Info{}, fmt.Errorf("decompressing the module: %w", err)
+		}
+		if int64(len(binary)) > allowed {
+			return nil, meter.Info{}, fmt.Errorf("the module unpacks to more than %d times its size, which is the limit: use it unpacked", maxExpansion)
 		}
 	}
 	if len(binary) > maxModuleSize {

@@ -21,6 +21,8 @@ import (
 const (
 	hollowFile = "hollow.wasm"
 	sealFile   = "seal"
+	// sealMargin is how much the seal covers at each end of the machine code's file, beside the table of functions.
+	sealMargin = 256
 )
 
 // saveHollow follows a compilation into the entry. If it fails there is no seal, and the next load compiles again.
@@ -82,7 +84,6 @@ func machineCode(entry cacheEntry) []string {
 // sealOf sums up the entry's one file of machine code. wazero's own checksum covers the code, but neither the table of
 // functions before it nor the few bytes after it.
 func sealOf(entry cacheEntry, info meter.Info) (fs.FileInfo, []byte, error) {
-	const margin = 256
 	paths := machineCode(entry)
 	if len(paths) != 1 {
 		return nil, nil, errDamaged
@@ -96,8 +97,8 @@ func sealOf(entry cacheEntry, info meter.Info) (fs.FileInfo, []byte, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	head := io.NewSectionReader(file, 0, margin+8*int64(info.Functions))
-	tail := io.NewSectionReader(file, max(stat.Size()-margin, 0), margin)
+	head := io.NewSectionReader(file, 0, sealMargin+8*int64(info.Functions))
+	tail := io.NewSectionReader(file, max(stat.Size()-sealMargin, 0), sealMargin)
 	sum := crc32.NewIEEE()
 	_, err = io.Copy(sum, io.MultiReader(head, tail))
 	return stat, fmt.Append(nil, stat.Size(), sum.Sum32()), err

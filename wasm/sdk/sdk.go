@@ -35,13 +35,22 @@ func Run(transform Transform) {
 	}
 }
 
+// files holds the step's data files by name.
+var files = &Value{}
+
+// Data returns a file from the step's "files": parsed if it is YAML or JSON, and otherwise its text. It is read-only,
+// and has no value if the step does not list that name.
+func Data(name string) *Value { return files.Get(name) }
+
 func serve(transform Transform, stdin io.Reader, stdout io.Writer) error {
 	in, out := bufio.NewReaderSize(stdin, 64<<10), bufio.NewWriterSize(stdout, 64<<10)
 	header, _ := in.ReadString('\n')
 	if !json.Valid([]byte(header)) || !strings.Contains(header, `"config"`) {
 		return errors.New(`this program is a kx transform: its input must start with the line {"config": {...}}`)
 	}
-	config := (&Value{text: strings.TrimSpace(header)}).Get("config")
+	settings := &Value{text: strings.TrimSpace(header)}
+	config := settings.Get("config")
+	files = settings.Get("data")
 	var reply []byte
 	for {
 		line, err := in.ReadString('\n')

@@ -122,3 +122,13 @@ func TestPatchMatchesTheEditedObject(t *testing.T) {
 		require.JSONEq(t, seen, string(after), reply)
 	})
 }
+
+func TestDataComesFromTheHeader(t *testing.T) {
+	var out strings.Builder
+	input := `{"config":{},"data":{"a.yaml":{"team":"shop"}}}` + "\n{}\n"
+	require.NoError(t, serve(func(obj *Object, _ *Value) error {
+		obj.Get("team").Set(Data("a.yaml").Get("team").String() + Data("b.yaml").StringOr("!"))
+		return nil
+	}, strings.NewReader(input), &out))
+	require.Contains(t, out.String(), `"shop!"`)
+}

@@ -25,7 +25,7 @@ func (g *guest) runEach(ctx context.Context, module *wasm.Module, b *batch) erro
 		}
 	}
 	if err == nil {
-		err = g.checkReplySize(b, jsonMarks, replies.Lines...)
+		err = b.checkReplySize(jsonMarks, replies.Lines...)
 	}
 	if err != nil {
 		return err

@@ -33,12 +33,12 @@ func (g *guest) runKRM(ctx context.Context, module *wasm.Module, b *batch) error
 	b.stderr = output.Stderr
 	if err != nil {
 		// A function that fails by itself gives its reasons as results.
-		if g.takeResourceList(b, output.Stdout) == nil && b.findings.Err() != nil {
+		if b.takeResourceList(output.Stdout) == nil && b.findings.Err() != nil {
 			return nil
 		}
 		return err
 	}
-	return g.takeResourceList(b, output.Stdout)
+	return b.takeResourceList(output.Stdout)
 }
 
 func (g *guest) resourceList(b *batch) []byte {
@@ -106,8 +106,8 @@ func Untagged(body, original object.JSON) object.JSON {
 	return body
 }
 
-func (g *guest) takeResourceList(b *batch, stdout []byte) error {
-	list, err := g.parseResourceList(b, stdout)
+func (b *batch) takeResourceList(stdout []byte) error {
+	list, err := b.parseResourceList(stdout)
 	if err != nil {
 		return err
 	}
@@ -161,16 +161,16 @@ func (b *batch) untag(bodies []object.JSON) []item {
 	return items
 }
 
-func (g *guest) parseResourceList(b *batch, stdout []byte) (object.JSON, error) {
+func (b *batch) parseResourceList(stdout []byte) (object.JSON, error) {
 	if len(bytes.TrimSpace(stdout)) == 0 {
 		return nil, errors.New("it wrote nothing; a KRM function writes a ResourceList, even if it changes nothing")
 	}
-	if err := g.checkReplySize(b, jsonMarks, stdout); err != nil {
+	if err := b.checkReplySize(jsonMarks, stdout); err != nil {
 		return nil, err
 	}
 	list, err := object.Parse(stdout)
 	if err != nil {
-		if err := g.checkReplySize(b, yamlMarks, stdout); err != nil {
+		if err := b.checkReplySize(yamlMarks, stdout); err != nil {
 			return nil, err
 		}
 		documents, findings := manifest.File{Name: "stdout"}.Documents(stdout)

@@ -96,7 +96,7 @@ func (r *run) bindGuest(s *step) (_ func(context.Context, *batch) error, err err
 	pin := strings.ToLower(s.SHA256)
 	if fetch.Remote(s.Use) {
 		g.module, err = r.modules.load(s.Use+" "+pin, s.Name, func() ([]byte, error) {
-			return fetch.Fetch(r.modules.ctx, s.Use, fetch.Options{SHA256: pin, OnWarning: r.log})
+			return r.Fetcher.Module(r.modules.ctx, s.Use, pin)
 		})
 		return g.run, err
 	}
@@ -143,6 +143,7 @@ func (g *guest) run(ctx context.Context, b *batch) error {
 	b.inTime, stop = context.WithTimeoutCause(ctx, limit,
 		fmt.Errorf("applying its reply passed the time limit of %s; raise it with --transform-timeout", limit))
 	defer stop()
+	b.outputLimit = g.limits.Output
 	switch loaded.program = cmp.Or(g.program, loaded.program); {
 	case loaded.program != nil:
 		return g.runScript(ctx, loaded, b)

@@ -2,7 +2,6 @@ package pipeline
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 
 	"github.com/kx-engine/kx/wasm"
@@ -23,9 +22,9 @@ var (
 
 // checkReplySize refuses, before it is parsed, output with so many values that kx would need far more memory for it
 // than the output limit suggests.
-func (g *guest) checkReplySize(b *batch, marks []string, replies ...[]byte) error {
-	allowed := int(cmp.Or(g.limits.Output, wasm.DefaultOutput) / bytesPerValue)
-	allowed = max(allowed, wasm.DefaultOutput/bytesPerValue) // A lower output limit bounds the bytes, and that is enough.
+func (b *batch) checkReplySize(marks []string, replies ...[]byte) error {
+	// A lower output limit bounds the bytes, and that is enough.
+	allowed := int(max(b.outputLimit, wasm.DefaultOutput) / bytesPerValue)
 	values := 0
 	for _, reply := range replies {
 		values += countMarks(reply, marks)

@@ -35,13 +35,14 @@ type step struct {
 
 // batch is one run of a step: what it is given, and what it makes of that.
 type batch struct {
-	step      *step
-	namespace string
-	all       []*manifest.Object
-	view      []builtin.Object // of all
-	indexes   []int            // in all, of the inputs
-	inputs    []*manifest.Object
-	inTime    context.Context // ends at a guest's time limit
+	step        *step
+	namespace   string
+	all         []*manifest.Object
+	view        []builtin.Object // of all
+	indexes     []int            // in all, of the inputs
+	inputs      []*manifest.Object
+	inTime      context.Context // ends at a guest's time limit
+	outputLimit int64           // a guest's; 0 for the default
 
 	outputs  [][]*manifest.Object // what stands in the place of each input
 	findings manifest.Findings

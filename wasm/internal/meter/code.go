@@ -13,6 +13,8 @@ type body struct {
 	constant int64 // what the last instruction pushed, if it was an i32.const; else -1
 	strayed  bool  // whether the code so far can branch or call
 	covered  int   // the cost of the largest loop that every call of the function enters
+
+	crossings crossings
 }
 
 // codeSection goes over the functions twice: first only to learn what they call.
@@ -21,11 +23,12 @@ func (m *module) codeSection(r *reader) []byte {
 	if survey.count() != len(m.routines) {
 		r.malformed("a different number of functions and bodies")
 	}
-	size := 0
+	locals, allowed := 0, spareLocals+len(r.data)-r.pos
 	for i := range m.routines {
-		b.rewrite(survey.sized(), &m.routines[i])
-		if size += m.routines[i].size; size > maxCodeSize {
-			survey.malformed("too many locals")
+		b.rewrite(survey.sized(), i)
+		b.crossings.check()
+		if locals += len(b.crossings.setIn); locals > allowed {
+			tooCostly("it has more than %d locals, the limit for a module of its size", allowed)
 		}
 	}
 	placeChecks(m.routines)
@@ -33,18 +36,23 @@ func (m *module) codeSection(r *reader) []byte {
 	next := 0
 	return m.appendHelpers(vector(r, len(helperTypes), func(out []byte) []byte {
 		next++
-		return appendSized(out, b.rewrite(r.sized(), &m.routines[next-1]))
+		return appendSized(out, b.rewrite(r.sized(), next-1))
 	}))
 }
 
-// rewrite returns the metered function, in a buffer that the next call reuses.
-func (b *body) rewrite(r *reader, f *routine) []byte {
-	start := r.pos
+// rewrite returns the metered form of the routine at that index, in a buffer that the next call reuses.
+func (b *body) rewrite(r *reader, index int) []byte {
+	start, f := r.pos, &b.routines[index]
 	if len(r.data)-start > maxFunctionSize {
 		r.malformed("a function that is too large")
 	}
-	f.size, f.callees = len(r.data)-start+readLocals(r), f.callees[:0]
-	*b = body{module: b.module, r: r, routine: f, out: append(b.out[:0], r.since(start)...), frames: append(b.frames[:0], frame{}), constant: -1}
+	locals := readLocals(r)
+	f.size, f.callees = len(r.data)-start+locals, f.callees[:0]
+	b.crossings.reset(b.paramCount(b.functions[len(b.Imports)+index]) + locals)
+	*b = body{
+		module: b.module, r: r, routine: f, out: append(b.out[:0], r.since(start)...), frames: append(b.frames[:0], frame{}),
+		constant: -1, crossings: b.crossings,
+	}
 	checkStart := len(b.out)
 	b.out = b.burn(appendConst(b.loadFuel(b.out), f.cost))
 	checkEnd := len(b.out)
@@ -110,6 +118,10 @@ func (b *body) plain(op byte) {
 		b.strayed, b.routine.indirect = true, true
 		b.r.index(uint32(len(b.types)))
 		b.r.u32()
+	case opLocalGet, opLocalSet, opLocalTee:
+		b.crossings.access(op, b.r.u32())
+	case opElse:
+		b.crossings.blocks++
 	case opMemoryGrow:
 		b.r.index(1)
 		b.out = b.callHook(b.out, hookGrowMemory)

@@ -37,6 +37,10 @@ func (b *body) open(op byte, start int) {
 		b.r.pos = start + 1
 		b.r.valueType()
 	}
+	if t >= 0 && b.paramCount(uint32(t)) > maxResults {
+		tooCostly("a block has more than %d parameters", maxResults)
+	}
+	b.crossings.blocks++
 	header := b.r.since(start)
 	opened := frame{start: start, label: b.top().label + 1}
 	if op == opLoop {
@@ -69,6 +73,7 @@ func (b *body) openLoop(loop *frame, header []byte, wrapped bool) {
 // close ends a frame. A pass through a loop costs its length and its calls, which are known only now.
 func (b *body) close() {
 	closed := b.top()
+	b.crossings.blocks++
 	b.frames, b.out = b.frames[:len(b.frames)-1], append(b.out, opEnd)
 	if closed.costAt == 0 {
 		return
@@ -98,6 +103,7 @@ func (b *body) branch(op byte) {
 		listed := b.r.count()
 		b.out, targets = appendU32(b.out, uint32(listed)), listed+1
 	}
+	b.crossings.blocks += targets
 	for range targets {
 		b.out = appendU32(b.out, b.depth(b.target(b.r)))
 	}

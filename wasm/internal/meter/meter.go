@@ -24,18 +24,9 @@ const (
 	TableSlotSize = 64
 )
 
-// Bounds on what makes a runtime allocate far more than the module's size.
-const (
-	maxTables       = 100
-	maxParams       = 1000
-	maxLocals       = 50_000
-	maxCodeSize     = 1 << 28 // with a byte for each local
-	maxFunctionSize = 7 << 20
-)
-
 // Source is the code of the rewrite. It is part of cache keys, so that a changed rewrite never meets old output.
 //
-//go:embed binary.go meter.go sections.go data.go calls.go code.go control.go dispatch.go operands.go hooks.go
+//go:embed binary.go meter.go sections.go data.go calls.go code.go control.go dispatch.go effort.go operands.go hooks.go
 var Source embed.FS
 
 // Import is a function that a module needs from the host.

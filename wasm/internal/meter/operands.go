@@ -3,8 +3,8 @@ package meter
 // skipOperands steps over the operands of an instruction that is copied as it is.
 func (m *module) skipOperands(r *reader, op byte) {
 	switch op {
-	case opUnreachable, opNop, opElse, opReturn, opDrop, opSelect, opRefIsNull:
-	case opLocalGet, opLocalSet, opLocalTee, opTableGet, opTableSet, opMemorySize:
+	case opUnreachable, opNop, opReturn, opDrop, opSelect, opRefIsNull:
+	case opTableGet, opTableSet, opMemorySize:
 		r.u32()
 	case opGlobalGet, opGlobalSet:
 		r.index(m.globals)

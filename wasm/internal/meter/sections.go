@@ -8,6 +8,9 @@ import (
 // vector rewrites each entry of a section, and counts in the entries that the caller goes on to append.
 func vector(r *reader, added int, entry func(out []byte) []byte) []byte {
 	n := r.count()
+	if n > maxEntries {
+		tooCostly("a section has %d entries, and the limit is %d", n, maxEntries)
+	}
 	out := appendU32(make([]byte, 0, len(r.data)-r.pos+5), uint32(n+added))
 	for range n {
 		out = entry(out)
@@ -29,7 +32,7 @@ func (m *module) typeSection(r *reader) []byte {
 		if r.byte() != typeFunction {
 			unsupported("garbage-collected types")
 		}
-		m.types = append(m.types, typeLetters(r)+":"+typeLetters(r))
+		m.types = append(m.types, typeLetters(r, maxParams)+":"+typeLetters(r, maxResults))
 	})
 	for _, t := range addedTypes {
 		out = append(out, t...)
@@ -37,10 +40,10 @@ func (m *module) typeSection(r *reader) []byte {
 	return out
 }
 
-func typeLetters(r *reader) string {
+func typeLetters(r *reader, limit int) string {
 	n := r.count()
-	if n > maxParams {
-		r.malformed("too many parameters or results")
+	if n > limit {
+		tooCostly("a type has %d parameters or results, and the limit is %d", n, limit)
 	}
 	letters := make([]byte, n)
 	for i := range letters {
@@ -55,6 +58,9 @@ func typeLetters(r *reader) string {
 	}
 	return string(letters)
 }
+
+// paramCount returns how many parameters the type at that index has.
+func (m *module) paramCount(t uint32) int { return strings.IndexByte(m.types[t], ':') }
 
 func (m *module) importSection(r *reader) []byte {
 	out := copied(r, len(hooks), func() {

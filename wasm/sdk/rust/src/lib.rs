@@ -161,6 +161,13 @@ pub fn log(message: impl std::fmt::Display) {
     let _ = writeln!(stdio::stderr(), "{message}");
 }
 
+static FILES: std::sync::OnceLock<Value> = std::sync::OnceLock::new();
+
+/// A file from the step's `files`: parsed if it is YAML or JSON, and otherwise its text.
+pub fn data(name: &str) -> Option<&'static Value> {
+    FILES.get()?.get(name)
+}
+
 #[doc(hidden)]
 pub fn run(transform: Transform) {
     std::panic::set_hook(Box::new(|panic| log(panic)));
@@ -174,6 +181,7 @@ fn serve(transform: Transform) -> Result {
     let mut lines = BufReader::new(stdio::stdin()).lines();
     let mut out = BufWriter::new(stdio::stdout());
     let header: Value = serde_json::from_str(&lines.next().ok_or("no header line")??)?;
+    FILES.get_or_init(|| header["data"].clone());
     for line in lines {
         let before: Value = serde_json::from_str(&line?)?;
         let outcome = apply(transform, before.clone(), &header["config"]);
