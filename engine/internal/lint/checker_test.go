@@ -234,3 +234,33 @@ func (m mutant) obj(t *testing.T) (*manifest.Object, error) {
 	require.NoError(t, err)
 	return manifest.Create("", body, manifest.Position{}, "")
 }
+
+func TestFeatureGates(t *testing.T) {
+	const dropped = "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {hostnameOverride: A, containers: [{name: a, image: a}]}}"
+	const refused = "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: a, restartPolicy: Never}]}}"
+	for _, c := range []struct {
+		text    string
+		options CheckerOptions
+		want    []string
+	}{
+		{dropped, CheckerOptions{KubeMinor: 34}, []string{"1:57 warning feature-gate", "1:57 warning invalid-name"}},
+		{dropped, CheckerOptions{KubeMinor: 35}, []string{"1:57 error invalid-name"}},
+		{refused, CheckerOptions{KubeMinor: 34}, []string{"1:90 error feature-gate"}},
+		{refused, CheckerOptions{KubeMinor: 34, Live: true}, []string{"1:90 doubt feature-gate"}},
+		{refused, CheckerOptions{KubeMinor: 35}, nil},
+	} {
+		_, findings := checkLast(t, c.text, c.options)
+		assert.Equal(t, c.want, brief(findings), "%+v", c)
+	}
+}
+
+func TestSuggestionsOnOneObjectAreBounded(t *testing.T) {
+	var known, misspelt []string
+	for i := range 400 {
+		known, misspelt = append(known, fmt.Sprintf("field%d: {type: string}", i)), append(misspelt, fmt.Sprintf("fiedl%d: x", i))
+	}
+	crd := gadgetCRD("{type: object, properties: {" + strings.Join(known, ", ") + "}}")
+	_, findings := checkLast(t, crd+obj("example.com/v1", "Gadget", "name: a", strings.Join(misspelt, "\n")), CheckerOptions{})
+	assert.Len(t, findings, 400)
+	assert.InDelta(t, 50, strings.Count(findings.Error(), "did you mean"), 5)
+}

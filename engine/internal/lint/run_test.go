@@ -129,3 +129,12 @@ func BenchmarkRun(b *testing.B) {
 		require.NoError(b, err)
 	}
 }
+
+func TestSuppressedFindingsAreCounted(t *testing.T) {
+	result := run(t, Input{Off: []string{"service-selects-nothing", "dangling-depends-on"}},
+		service("name: idle, annotations: {config.kubernetes.io/depends-on: /Namespace/gone}", "app: gone"),
+		pod("name: a, annotations: {kx/lint-ignore: invalid-name}", "hostname: A, subdomain: B, activeDeadlineSeconds: 0"),
+	)
+	assert.Equal(t, []string{"out-of-range a"}, rulesOf(result))
+	assert.Equal(t, 4, result.Suppressed)
+}

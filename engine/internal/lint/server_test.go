@@ -74,6 +74,7 @@ func TestAgainstServer(t *testing.T) {
 		cases, rejections := s.aboutTheObject(t, sample(sweep(slices.Concat(daily, others), variations)))
 		holdsToClaim(t, cases, rejections)
 	})
+	t.Run("admission", s.admitsAlike) // last, since it leaves its policies behind
 }
 
 // claimedPercent is the share of the server's refusals that docs/lint.md says lint catches.

@@ -205,9 +205,15 @@ spec:
       resources: {requests: {cpu: 500m}, limits: {memory: 1Gi, hugepages-2Mi: 8Mi}, claims: [{name: gpu, request: gpu}]}
       resizePolicy: [{resourceName: memory, restartPolicy: RestartContainer}]
       securityContext: {procMount: Unmasked}
-      env: [{name: TOKEN, valueFrom: {fileKeyRef: {volumeName: scratch, path: app.env, key: TOKEN}}}]
   initContainers:
     - {name: fetch, image: example.com/fetch, restartPolicy: Always, restartPolicyRules: [{action: Restart, exitCodes: {operator: In, values: [42]}}]}
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: newest}
+spec:
+  containers:
+    - {name: app, image: example.com/app, env: [{name: TOKEN, valueFrom: {fileKeyRef: {volumeName: scratch, path: app.env, key: TOKEN}}}]}
   volumes:
     - {name: scratch, emptyDir: {}}
     - {name: model, image: {reference: example.com/model}}

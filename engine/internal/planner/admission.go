@@ -1,0 +1,34 @@
+package planner
+
+import (
+	"context"
+	"slices"
+
+	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/engine/internal/plan"
+	"github.com/kx-engine/kx/internal/parallel"
+)
+
+// checkAdmission holds each new object to the Pod Security labels and the admission policies that come in the same
+// run. A dry run cannot do that, since the server does not have them yet.
+func (p *planner) checkAdmission(ctx context.Context) {
+	var created []*item
+	changing := map[*manifest.Object]bool{}
+	for _, it := range p.items {
+		if it.Role != plan.RoleObject || it.node == nil || it.node.Object == nil || !it.changing {
+			continue
+		}
+		if changing[it.node.Object] = true; it.Live == nil && !it.failed() {
+			created = append(created, it)
+		}
+	}
+	parallel.For(len(created), func(i int) {
+		it := created[i]
+		for _, verdict := range p.checker.Admit(ctx, it.node.Object) {
+			// Where the server has judged by the same rules, it knows better: it may exempt the object, for one.
+			if it.Checked != plan.CheckedServer || slices.ContainsFunc(verdict.Grounds, func(o *manifest.Object) bool { return changing[o] }) {
+				it.findings = append(it.findings, verdict.Finding)
+			}
+		}
+	})
+}
