@@ -3,7 +3,6 @@ package project
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -67,20 +66,22 @@ func (n node) typeOfDefault(sensitive bool) object.Type {
 			return v.typed.Type()
 		}
 	case kind == object.Number:
-		if literal, _ := n.document.Literal(n.path); literal != string(n.value) && !plainDecimal.MatchString(literal) {
-			return object.String // as 007 is
+		if literal, _ := n.document.Literal(n.path); literal != string(n.value) {
+			return numberOrText
 		}
 	}
 	return n.value.Type()
 }
 
-// secretText is like Null, except that every scalar is text: a password of digits is no number.
-const secretText = object.Mapping + 1
-
-var (
-	plainDecimal = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?$`)
-	booleans     = map[string]bool{"true": true, "yes": true, "y": true, "on": true, "false": false, "no": false, "n": false, "off": false}
+// The types that a variable may have beyond those of JSON.
+const (
+	// secretText is like Null, except that every scalar is text: a password of digits is no number.
+	secretText = object.Mapping + 1 + iota
+	// numberOrText is for a default such as 1.10 or 007, which is itself passed on as text.
+	numberOrText
 )
+
+var booleans = map[string]bool{"true": true, "yes": true, "y": true, "on": true, "false": false, "no": false, "n": false, "off": false}
 
 // variable converts the assigned value to the wanted type.
 func (a assignment) variable(want object.Type) variable {
@@ -96,6 +97,9 @@ func (a assignment) variable(want object.Type) variable {
 			v.typed = map[object.Type]object.JSON{object.Array: object.JSON("[]"), object.Mapping: object.JSON("{}")}[want]
 		}
 	case !v.isScalar():
+		if want == numberOrText {
+			want = object.Number
+		}
 		a.wrongType(want, "it cannot be "+v.typed.Type().String())
 		v.typed = nil
 	case want == object.Bool:
@@ -107,11 +111,12 @@ func (a assignment) variable(want object.Type) variable {
 		if a.by != "" || v.text != strings.TrimSpace(v.text) {
 			v.text = string(v.typed)
 		}
-	case want == object.Number:
-		if v.typed = parseValue(v.text); v.typed == nil || v.typed.Type() != want {
-			v.typed, v.notNumber = nil, &a
-		} else if string(v.typed) != strings.TrimSpace(v.text) && (a.by == "" || !plainDecimal.MatchString(v.text)) {
-			v.typed = nil // a version such as 1.10 must not become 1.1
+	case want == object.Number || want == numberOrText:
+		number := parseValue(v.text)
+		if v.typed = nil; number.Type() != object.Number && want == object.Number {
+			v.notNumber = &a
+		} else if number.Type() == object.Number && string(number) == strings.TrimSpace(v.text) { // 1.10 must not become 1.1
+			v.typed = number
 		}
 	default:
 		v.typed = nil

@@ -34,7 +34,7 @@ func TestVariablesKeepTheTypeOfTheirDefault(t *testing.T) {
 		{"true", "False", "false"}, {"true", "no", "false"}, {"true", "OFF", "false"}, {"false", "yes", "true"}, {"no", "on", "true"},
 		{"true", "maybe", "use true or false"}, {"true", `""`, "use true or false"}, {"true", "0", "use true or false"},
 		{"1", "5", "5"}, {"1", "0.5", "0.5"}, {"1", "-2", "-2"}, {"1", "many", "a number"}, {"1", "9007199254740993", "9007199254740993"},
-		{"text", "no", `"no"`}, {"text", "1.10", `"1.10"`}, {`"1"`, "007", `"007"`}, {"1.10", "1.20", `"1.20"`},
+		{"text", "no", `"no"`}, {"text", "1.10", `"1.10"`}, {`"1"`, "007", `"007"`}, {"1.10", "1.20", `"1.20"`}, {"1.10", "latest", `"latest"`},
 		{"[a]", "[b, 2]", `["b",2]`}, {"[a]", "b", "a list"},
 		{"{a: 1}", "{b: False}", `{"b":false}`}, {"{a: 1}", "[b]", "a mapping"},
 	} {
