@@ -56,13 +56,5 @@ func (f *Fetcher) pullModule(ctx context.Context, ref, digest string) (Content, 
 	return content, explained(err, repository, "docker login")
 }
 
-// Fetch is Module for a caller with no Fetcher.
-func Fetch(ctx context.Context, ref string, o Options) ([]byte, error) {
-	return (&Fetcher{OnWarning: o.OnWarning}).Module(ctx, ref, o.SHA256)
-}
-
-// Options adjust Fetch and Push.
-type Options struct {
-	SHA256    string
-	OnWarning func(message string)
-}
+// Options adjust Push. There are none yet.
+type Options struct{}

@@ -22,9 +22,9 @@ func bindBuiltin(s *step) (func(context.Context, *batch) error, error) {
 	definition, ok := builtins[s.Use]
 	switch {
 	case s.check:
-		return nil, errors.New("a check is a .star or .wasm file, an https:// address or an oci:// reference")
+		return nil, errors.New("a check is a script (.py, .ts, .js, .star), a .wasm file, an https:// address or an oci:// reference")
 	case !ok:
-		return nil, fmt.Errorf("this is no built-in, .star file or .wasm file%s", project.Suggest(s.Use, slices.Sorted(maps.Keys(builtins))))
+		return nil, fmt.Errorf("this is no built-in, script or .wasm file%s", project.Suggest(s.Use, slices.Sorted(maps.Keys(builtins))))
 	case s.Protocol != "" || s.SHA256 != "":
 		return nil, errors.New("a built-in takes no protocol or sha256")
 	}
