@@ -103,8 +103,6 @@ func (in Input) options() pipeline.Options {
 	}
 }
 
-func (in Input) project() (*project.Project, error) { return in.readProject(context.TODO(), toInstall) }
-
 func (in Input) extend(p *project.Project) (*project.Project, error) {
 	p.Name, p.Namespace = cmp.Or(in.Name, p.Name), cmp.Or(in.Namespace, p.Namespace)
 	if p.Namespace != "" && len(validation.IsDNS1123Label(p.Namespace)) > 0 {

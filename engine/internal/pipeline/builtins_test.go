@@ -20,7 +20,7 @@ import (
 func runProject(t testing.TB, settings, manifests string, o Options) (*Bundle, error) {
 	t.Helper()
 	text := settings + "\napiVersion: kx/v1\nkind: Project\nsources: [{path: '-'}]\n"
-	p, err := project.Parse(manifest.File{Name: "kx.yaml"}, []byte(text), "testdata", nil)
+	p, err := project.Parse(manifest.File{Name: "kx.yaml"}, []byte(text), "testdata", project.Options{})
 	require.NoError(t, err)
 	o.Stdin, o.Log, o.Progress = strings.NewReader(manifests), func(string) {}, func(string) {}
 	return Run(t.Context(), p, o)
