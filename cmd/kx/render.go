@@ -28,6 +28,7 @@ changed one keeps its comments, key order and quoting.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd, t) },
 	}
 	o.inputs.register(cmd)
+	o.inputs.registerCapabilities(cmd)
 	outputFlag(cmd, &o.format, "yaml", "json")
 	cmd.Flags().StringVar(&o.dir, "output-dir", "", "write a file for each object into this `directory`, in apply order")
 	cmd.Flags().BoolVar(&o.explain, "explain", false, "print which step changed which field, instead of the objects")
@@ -40,6 +41,7 @@ func (o *renderOptions) run(cmd *cobra.Command, t *view.Terminal) error {
 	if err != nil {
 		return err
 	}
+	in.Charts = withArgoCD(in.Charts)
 	rendered, err := engine.Render(cmd.Context(), in)
 	if err != nil {
 		return err
