@@ -95,6 +95,7 @@ func (p *planner) make(ctx context.Context) (*plan.Plan, error) {
 	if err := p.decideAll(ctx, leaving); err != nil {
 		return nil, err
 	}
+	p.checkAdmission(ctx)
 	p.planRemovals(leaving)
 	p.questionPrunes()
 	p.foreseeOutputs()
@@ -131,7 +132,9 @@ func newPlanner(ctx context.Context, cluster Cluster, bundle *pipeline.Bundle, n
 func (p *planner) use(bundle *pipeline.Bundle) {
 	p.bundle, p.Findings, p.Secrets = bundle, slices.Clone(bundle.Findings), bundle.Secrets
 	p.Steps, p.items, p.Outputs, p.Retained, p.previous = nil, nil, nil, nil, map[object.ID]release.Entry{}
-	p.checker = lint.NewChecker(bundle.Objects, lint.CheckerOptions{KubeMinor: p.Minor(), Live: !p.offline(), Off: bundle.LintOff})
+	p.checker = lint.NewChecker(bundle.Objects, lint.CheckerOptions{
+		KubeMinor: p.Minor(), Live: !p.offline(), Off: bundle.LintOff, Namespace: p.Installation.Namespace,
+	})
 }
 
 // prepare makes the steps and reads their objects. It returns the steps of the members that have left the input.
