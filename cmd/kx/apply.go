@@ -38,6 +38,7 @@ func newApplyCommand(t *view.Terminal) *cobra.Command {
 	e.registerRun(cmd)
 	e.register(cmd)
 	e.registerSelection(cmd)
+	e.inputs.registerRegenerate(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&e.rollBack, "rollback-on-failure", false, "go back to the last good state if the run fails or times out")
 	flags.BoolVar(&e.rollBack, "atomic", false, "the same as --rollback-on-failure")

@@ -93,6 +93,7 @@ func newPlanCommand(t *view.Terminal) *cobra.Command {
 	c.cluster.register(cmd)
 	c.register(cmd)
 	c.registerSelection(cmd)
+	c.inputs.registerRegenerate(cmd)
 	outputFlag(cmd, &c.format, "text", "json", "markdown")
 	flags := cmd.Flags()
 	flags.DurationVar(&c.timeout, "timeout", 0, "limit for planning (default none)")

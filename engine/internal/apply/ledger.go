@@ -67,6 +67,11 @@ func (r *run) begin(ctx context.Context, fresh bool) error {
 		if r.noteFound(); bootstraps {
 			r.found.Home().Live = nil
 		}
+	} else if !bootstraps {
+		// Charts are rendered before the inventory is read, so another run may have come in between.
+		if err := r.verifyCharts(ctx); err != nil {
+			return err
+		}
 	}
 	var err error
 	switch {
