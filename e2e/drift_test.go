@@ -10,7 +10,7 @@ import (
 
 func TestDriftNamesEachEditAndItsManager(t *testing.T) {
 	s := begin(t)
-	web := with(deployment("web"), "spec: {replicas: 1}", container(`image: "app:1", resources: {limits: {cpu: "0.5", memory: 1024Mi}}, ports: [{containerPort: 80}]`))
+	web := with(deployment("web"), "spec: {replicas: 1}", container(`image: "app:1", env: [], args: [], resources: {limits: {cpu: "0.5", memory: 1024Mi}}, ports: [{containerPort: 80}]`))
 	s.install(web, service("web", "ClusterIP"), configMap("gone"), configMap("settings", "a: one", "b: two"), secret("db", "password: "+oldPassword),
 		annotated(configMap("free", "k: v"), "kx/ignore-fields", "data.k"))
 	s.kubectl("-n", "$NS", "rollout", "restart", "deployment/web").ok()
@@ -20,6 +20,8 @@ func TestDriftNamesEachEditAndItsManager(t *testing.T) {
 	s.remove("ConfigMap/gone")
 	s.kubectl("-n", "$NS", "patch", "configmap/settings", "-p", `{"data": {"a": "edited", "b": null, "c": "new"}}`).ok()
 	s.kubectl("-n", "$NS", "scale", "deployment/web", "--replicas", "3").ok()
+	s.kubectl("-n", "$NS", "set", "env", "deployment/web", "A=b").ok()
+	s.kubectl("-n", "$NS", "patch", "deployment/web", "-p", string(s.json(container("args: [debug]")))).ok()
 	s.edit("Secret/db", "stringData: {password: "+password+"}")
 
 	var found []string
@@ -34,6 +36,7 @@ func TestDriftNamesEachEditAndItsManager(t *testing.T) {
 	assert.ElementsMatch(t, []string{
 		"gone deleted", "settings changed data.a kubectl-patch", "settings removed data.b ", "settings added data.c kubectl-patch",
 		"web changed spec.replicas kubectl", "db changed data.password outsider",
+		"web added spec.template.spec.containers[0].env[0] kubectl-set", "web changed spec.template.spec.containers[0].args kubectl-patch",
 	}, found)
 	for _, format := range []string{"text", "json", "markdown"} {
 		s.byName("drift", "-o", format).exits(2).says("edited").omits(password, oldPassword, encoded(password), encoded(oldPassword))

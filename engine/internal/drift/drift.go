@@ -103,6 +103,10 @@ func (c comparison) changedFields() (fields []Field) {
 				break
 			}
 		}
+		// Items that others put into an empty list are additions, unless one of them owns the list whole.
+		if items, isList := value.([]any); isList && len(items) == 0 && field.Manager == "" {
+			return
+		}
 		if field.Change == Removed {
 			field.Live = nil
 		}
