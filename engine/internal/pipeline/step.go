@@ -116,6 +116,9 @@ func (r *run) apply(ctx context.Context, s *step, objects []*manifest.Object) []
 		return objects
 	}
 	err := s.action(ctx, b)
+	for i := range b.findings {
+		b.findings[i].Enforced = s.Enforce
+	}
 	edits := b.edits()
 	for _, e := range edits {
 		if e.after != nil {
