@@ -86,13 +86,8 @@ func (c *Cluster) loadAndSurvey(ctx context.Context, in Input, concurrency int, 
 		bundle, err = describe(in)
 	}
 	if err == nil && (bundle == nil || bundle.Name == "") {
-		bundle, err = load(ctx, in, loadOptions{checks: need == needCheckedObjects, namespace: c.namespace, capabilities: func(context.Context) (string, []string, error) {
-			s, err := survey()
-			if err != nil {
-				return "", nil, err
-			}
-			return s.Version, s.API.APIVersions(), nil
-		}})
+		in.Charts = in.Charts.onCluster(survey, need)
+		bundle, err = load(ctx, in, loadOptions{checks: need == needCheckedObjects, namespace: c.namespace})
 	}
 	if err != nil {
 		return nil, planner.Cluster{}, err
