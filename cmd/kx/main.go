@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"log"
 	"os"
 	"time"
 
@@ -17,6 +19,8 @@ type exitCode int
 func (c exitCode) Error() string { return fmt.Sprintf("exit status %d", int(c)) }
 
 func main() {
+	// Helm's library logs remarks that can quote a chart's values, and they would not be masked.
+	log.SetOutput(io.Discard)
 	t := view.NewTerminal(os.Stdin, os.Stdout, os.Stderr)
 	code, returned := untilSignal(func(ctx context.Context) int { return run(ctx, os.Args, t) })
 	if !returned {
