@@ -15,7 +15,7 @@ archives:
     format_overrides:
       - goos: windows
         formats: [zip]
-    files: [LICENSE, README.md, docs/*, integrations/helm/*]
+    files: [LICENSE, transforms/*/LICENSES, README.md, docs/*, integrations/helm/*]
 
 checksum:
   name_template: checksums.txt
