@@ -3,6 +3,7 @@ package ssa
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/kx-engine/kx/engine/internal/graph/annotation"
 	"github.com/kx-engine/kx/engine/internal/kube"
@@ -48,6 +49,7 @@ func succession(live map[string]any, adoption Adoption) (predecessors, sharers [
 		}
 		writesWhole := slices.Contains(kubectlManagers, name) || adoption.Allowed && silentTools.MatchString(name)
 		adopted := adoption.Allowed && adoption.Marked && (markingTools.MatchString(name) || wrote("meta.helm.sh/release-name"))
+		adopted = adopted || adoption.Allowed && strings.HasPrefix(name, "helm") && markingTools.MatchString(name) && unmarkedByHelm(live)
 		switch {
 		// kx's own patches are recorded apart from its applies.
 		case name == kube.Manager, adopted, first && (writesWhole || wrote(annotation.LastAppliedKey)):
@@ -57,6 +59,12 @@ func succession(live map[string]any, adoption Adoption) (predecessors, sharers [
 		}
 	}
 	return predecessors, sharers
+}
+
+// unmarkedByHelm reports whether an object is of a sort that Helm installs without its marks: a CRD or a hook.
+func unmarkedByHelm(live map[string]any) bool {
+	_, isHook := fieldpath.Get(live, fieldpath.Path{"metadata", "annotations", "helm.sh/hook"})
+	return isHook || live["kind"] == "CustomResourceDefinition"
 }
 
 // Unadopted names the tools whose fields would pass to kx with --adopt, and do not.
