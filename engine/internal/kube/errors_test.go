@@ -39,6 +39,21 @@ func TestOnlyTheServersOwnWordsMeanImmutable(t *testing.T) {
 	assert.Empty(t, immutable(field.Invalid(path, map[string]any{"immutable": true}, "selector does not match")))
 	assert.Empty(t, immutable(field.NotSupported(path, "immutable", []string{"Always"})))
 	assert.Empty(t, immutable(field.Duplicate(path, "immutable")))
+	for rule, forbidsChange := range map[string]bool{
+		"self == oldSelf":                         true,
+		"oldSelf==self":                           true,
+		"self.zone == oldSelf.zone":               true,
+		"oldSelf == '' || self == oldSelf":        true,
+		"has(self.zone) == has(oldSelf.zone)":     true,
+		"!has(oldSelf.zone) || has(self.zone)":    true,
+		"self >= oldSelf":                         false,
+		"self.min == self.max":                    false,
+		"self.previous == oldSelf.current":        false,
+		"!has(oldSelf.zone) || has(self.regions)": false,
+		"self.immutable != true":                  false,
+	} {
+		assert.Equal(t, forbidsChange, immutable(field.Invalid(path, "b", "failed rule: "+rule)) != nil, rule)
+	}
 }
 
 func TestOnlyADroppedFirstConnectionIsRetried(t *testing.T) {
