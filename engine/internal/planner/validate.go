@@ -108,7 +108,7 @@ func (p *planner) refused(ctx context.Context, it *item, d desire, refusal error
 				return nil
 			}
 		} else {
-			p.rejected(it, d, refusal)
+			it.refusal, it.wanted = refusal, d
 			return nil
 		}
 	}
