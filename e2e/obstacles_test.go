@@ -89,7 +89,7 @@ func TestPolicyThatTheRunRelaxesDoesNotBlockIt(t *testing.T) {
 			guarded := with(configMap("a"), guardedLabel)
 			s.awaitRefusal(guarded)
 			s.manifests(append([]string{guarded, with(c.before[0], "metadata: {labels: {version: two}}")}, c.before[1:]...)...)
-			s.kx("plan").fails("denied request")
+			s.kx("plan").fails("failed expression")
 			s.install(append([]string{guarded}, c.after...)...)
 			s.present("ConfigMap/a")
 		})

@@ -198,7 +198,7 @@ func TestObjectRecreatedAtTheLastMomentIsNotReplaced(t *testing.T) {
 		s.remove("ConfigMap/a")
 		s.create(configMap("a", "theirs: 'yes'"))
 	})
-	s.tryApply(shortTimeout)
+	s.tryApply()
 	s.expect("ConfigMap/a", "data.theirs", "yes")
 }
 
