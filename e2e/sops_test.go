@@ -87,7 +87,7 @@ func TestSOPSValuesReachTheClusterAndNothingElse(t *testing.T) {
 		"rollback 1 --dry-run --detail", "rollback 1 --dry-run -o json")
 
 	// Errors that quote a value: from lint, from a step's settings and from a chart.
-	s.project("vars: {token: }", "varFiles: [vars.yaml]", "sources: [{path: plain.yaml}]", `transforms: [{use: set-labels, with: {a: "${token}!"}}]`)
+	s.project("vars: {token: }", "varFiles: [vars.yaml]", "sources: [{path: plain.yaml}]", `transforms: [{use: patch, with: {patch: {metadata: {labels: {a: "${token}!"}}}}}]`)
 	for _, format := range []string{"text", "json", "sarif", "junit", "github"} {
 		s.kx("lint", "-o", format).exits(1).says("invalid-label").hides(values...)
 	}
