@@ -86,7 +86,7 @@ func (u *upstream) release(version string) {
 		require.NoError(u.t, err, "%s", output)
 	}
 	reply := `{"apiVersion": "config.kubernetes.io/v1", "kind": "ResourceList", "items": [` + versioned("module", version) + "]}"
-	_, err := fetch.Push(u.t.Context(), printingModule(reply), u.Listener.Addr().String()+"/fix:latest", fetch.Options{})
+	_, err := fetch.Publish(u.t.Context(), printingModule(reply), u.Listener.Addr().String()+"/fix:latest")
 	require.NoError(u.t, err)
 }
 

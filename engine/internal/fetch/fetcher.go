@@ -73,6 +73,14 @@ type Content struct {
 // Offline reports whether the fetcher may not use the network.
 func (f *Fetcher) Offline() bool { return f.NoNetwork }
 
+// Name is what messages call an address.
+func (f *Fetcher) Name(address string) string {
+	if address = project.WithoutCredentials(address); f.Mask != nil {
+		return f.Mask(address)
+	}
+	return address
+}
+
 // For returns the fetcher for an address and all that it leads to, such as the bases of a kustomization.
 func (f *Fetcher) For(address string) *Fetcher {
 	if !slices.Contains(f.Extra, address) {

@@ -94,21 +94,21 @@ func TestRegistry(t *testing.T) {
 	o := settings{Fetcher: Fetcher{CacheDir: t.TempDir(), OnWarning: func(message string) { warnings = append(warnings, message) }}}
 	tag := repository + ":v1"
 
-	pinned, err := Push(t.Context(), first, tag, Options{})
+	pinned, err := Publish(t.Context(), first, tag)
 	require.NoError(t, err)
 	require.Regexp(t, "^"+tag+"@sha256:[0-9a-f]{64}$", pinned)
-	again, err := Push(t.Context(), first, strings.TrimPrefix(tag, "oci://"), Options{})
+	again, err := Publish(t.Context(), first, strings.TrimPrefix(tag, "oci://"))
 	require.NoError(t, err)
 	require.Equal(t, pinned, again)
 	requireFetch(t, tag, o, first)
 
-	_, err = Push(t.Context(), second, tag, Options{})
+	_, err = Publish(t.Context(), second, tag)
 	require.NoError(t, err)
 	requireFetch(t, tag, o, second)
 	requireFetch(t, pinned, o, first)
 	requireRefusal(t, repository+":v2", o, "not found")
 	requireRefusal(t, tag, settings{Fetcher{CacheDir: t.TempDir()}, sum(first)}, "its sha256 is")
-	_, err = Push(t.Context(), second, pinned, Options{})
+	_, err = Publish(t.Context(), second, pinned)
 	require.ErrorContains(t, err, "not to a digest")
 
 	signIn(t, server, "wrong")

@@ -15,9 +15,14 @@ import (
 	"github.com/kx-engine/kx/engine/internal/project"
 )
 
-// Push publishes a module under a tag, and returns the reference that pins it by digest. The same module always gets
+// Push is Publish.
+func Push(ctx context.Context, module []byte, ref string, _ Options) (string, error) {
+	return Publish(ctx, module, ref)
+}
+
+// Publish puts a module under a tag, and returns the reference that pins it by digest. The same module always gets
 // the same digest.
-func Push(ctx context.Context, module []byte, ref string, _ Options) (pinned string, err error) {
+func Publish(ctx context.Context, module []byte, ref string) (pinned string, err error) {
 	ref = ociScheme + strings.TrimPrefix(ref, ociScheme)
 	repository, err := openRepository(ref, nil, dockerLogins)
 	if err == nil {

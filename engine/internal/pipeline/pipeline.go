@@ -122,13 +122,13 @@ func (r *run) execute(ctx context.Context, p *project.Project) {
 	if r.stopped(ctx) {
 		return
 	}
+	objects = r.checkSecrecy(objects, p.Sensitive)
 	if !r.Filter {
 		objects = r.settle(objects)
 	}
 	r.bundle.Objects = objects
 	r.bundle.Releases = charts.records(objects)
 	objects = slices.Concat(objects, r.bundle.Reserve)
-	r.checkSecrecy(objects, p.Sensitive)
 	for _, check := range checks {
 		if ctx.Err() == nil {
 			r.applyWithin(ctx, check, objects)

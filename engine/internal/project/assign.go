@@ -85,6 +85,9 @@ func (n node) varFile(path string) assignments {
 	case err != nil && n.IdentityOnly:
 		n.unreadable = err
 		return nil
+	case err != nil && len(n.path) == 0: // the caller named it
+		n.errors = append(n.errors, manifest.Position{File: path}.Errorf(Rule, "%s", strings.TrimPrefix(err.Error(), "cannot read "+path+": ")))
+		return nil
 	case missing:
 		n.errorf("the variable file %s does not exist", path)
 		return nil

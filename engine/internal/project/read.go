@@ -70,6 +70,11 @@ func (n node) identity(p *Project) {
 	} else if p.Namespace == "" {
 		read()
 	}
+	for key, value := range map[string]string{"name": p.Name, "namespace": p.Namespace} {
+		if strings.Contains(n.child(key).value.Text(), "${") && n.withoutSensitive(value) != value {
+			n.child(key).errorf("this holds a sensitive variable, and kx must be able to show it")
+		}
+	}
 }
 
 func (n node) includes(p *Project, given assignments) {
@@ -148,7 +153,7 @@ func (n node) source() Source {
 	if s.Kustomize != resolve(n.dir, kustomize) || strings.Contains(kustomize, "://") {
 		kustomization = withoutUser(kustomize)
 	}
-	s.Name = cmp.Or(n.child("name").text(), n.locationName(path), WithoutCredentials(url), kustomization, WithoutCredentials(chart))
+	s.Name = cmp.Or(n.child("name").text(), n.locationName(path), n.withoutSensitive(cmp.Or(WithoutCredentials(url), kustomization, WithoutCredentials(chart))))
 	switch given := slices.DeleteFunc([]string{path, url, kustomize, chart}, func(s string) bool { return s == "" }); {
 	case len(given) != 1 && len(n.errors) == before:
 		n.errorf("a source needs exactly one of path, url, kustomize and helm")

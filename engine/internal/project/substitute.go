@@ -99,6 +99,8 @@ func (n node) typedVariable() object.JSON {
 	case unquoted && v.notNumber != nil:
 		v.notNumber.wrongType(object.Number, "to allow text, put the default in quotes")
 		return object.JSON("0")
+	case unquoted && v.oddNumber:
+		n.warnf("this is passed on as text, since the number would lose its spelling, as 1.10 does; write it in its shortest form, or put this in quotes")
 	case unquoted:
 		return v.typed
 	case string(v.typed) == "false" && slices.Contains(n.path, any("helm")):

@@ -3,11 +3,14 @@ package project
 import (
 	"cmp"
 	"fmt"
+	"maps"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/engine/internal/secret"
 	"github.com/kx-engine/kx/internal/object"
 )
 
@@ -20,6 +23,8 @@ type variable struct {
 	lacks string
 	// notNumber says that the default is a number and that the value, which this assignment gave, is none.
 	notNumber *assignment
+	// oddNumber says that the value is a number which is kept as text, since it would lose its spelling.
+	oddNumber bool
 }
 
 func (v variable) isScalar() bool { return v.typed == nil || v.typed.Type() < object.Array }
@@ -118,6 +123,7 @@ func (a assignment) variable(want object.Type) variable {
 		} else if number.Type() == object.Number && string(number) == strings.TrimSpace(v.text) { // 1.10 must not become 1.1
 			v.typed = number
 		}
+		v.oddNumber = want == object.Number && v.typed == nil && v.notNumber == nil
 	default:
 		v.typed = nil
 	}
@@ -188,6 +194,19 @@ func (n node) conceal(a assignment, v variable) variable {
 		n.concealLeaves(v.typed)
 	}
 	return v
+}
+
+// LikeAName matches the values that a name may hold by chance, such as the password "postgres".
+var LikeAName = regexp.MustCompile(`^(.{0,5}|[a-z]{6,10})$`)
+
+// withoutSensitive masks the sensitive variables in something that will serve as a name.
+func (l *loading) withoutSensitive(name string) string {
+	for _, variable := range slices.Sorted(maps.Keys(l.sensitive)) {
+		if value := l.sensitive[variable]; !LikeAName.MatchString(value) {
+			name = strings.ReplaceAll(name, value, secret.Mask)
+		}
+	}
+	return name
 }
 
 func (l *loading) concealLeaves(value object.JSON) {

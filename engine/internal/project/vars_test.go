@@ -58,6 +58,22 @@ func TestANumberThatIsOnlyUsedAsText(t *testing.T) {
 	require.Contains(t, p.Warnings.Error(), "put the default in quotes")
 }
 
+func TestANumberThatStaysTextIsPointedOut(t *testing.T) {
+	p, err := parse(start+"vars: {x: 1}"+usesX, map[string]string{"x": "1200.0"})
+	require.NoError(t, err)
+	require.Equal(t, `"1200.0"`, valueOfX(p))
+	require.Contains(t, p.Warnings.Error(), "passed on as text")
+}
+
+func TestSensitiveVariablesStayOutOfNames(t *testing.T) {
+	const declaration = start + "vars: {token: hunter2-x}\nsensitive: token\n"
+	p, err := parse(declaration+`sources: [{url: "https://example.com/${token}/a.yaml"}]`, nil)
+	require.NoError(t, err)
+	require.Equal(t, "https://example.com/***/a.yaml", p.Sources[0].Name)
+	_, err = parse(declaration+"name: a-${token}", nil)
+	require.ErrorContains(t, err, "name: this holds a sensitive variable")
+}
+
 func TestAQuotedFalseForAChartIsPointedOut(t *testing.T) {
 	p, err := parse(start+`vars: {public: false}`+"\n"+`sources: [{helm: {chart: c, values: {public: "${public}"}}}]`, nil)
 	require.NoError(t, err)

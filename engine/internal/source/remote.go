@@ -80,7 +80,7 @@ func (r *remotes) file(ctx context.Context, address string) (string, error) {
 		return "", err
 	}
 	standIn := ".kx-remote-" + strconv.Itoa(len(r.files))
-	r.files[standIn] = remoteFile{project.WithoutCredentials(address), data}
+	r.files[standIn] = remoteFile{r.fetcher.Name(address), data}
 	return standIn, nil
 }
 
@@ -131,7 +131,7 @@ func (r *remotes) origin(path string) *resource.Origin {
 	}
 	if repository, root := r.checkoutOf(path); root != "" {
 		inside := strings.TrimPrefix(filepath.ToSlash(path[len(root):]), "/")
-		return &resource.Origin{Repo: project.WithoutCredentials(repository.Address), Ref: repository.Ref, Path: inside}
+		return &resource.Origin{Repo: r.fetcher.Name(repository.Address), Ref: repository.Ref, Path: inside}
 	}
 	return nil
 }

@@ -66,7 +66,7 @@ func Read(ctx context.Context, s project.Source, o Options) ([]*manifest.Object,
 	case s.URL != "":
 		var data []byte
 		data, err = o.Fetcher.URL(ctx, s.URL, s.SHA256)
-		files = []file{{name: project.WithoutCredentials(s.URL), read: inMemory(data)}}
+		files = []file{{name: o.Fetcher.Name(s.URL), read: inMemory(data)}}
 	case s.Path == "-":
 		files = []file{{name: Stdin, read: pinned(s.SHA256, func() ([]byte, error) { return ReadStream(ctx, o.Stdin) })}}
 	default:
