@@ -52,6 +52,7 @@ func TestSOPSValuesReachTheClusterAndNothingElse(t *testing.T) {
 	s.write("overlay/kustomization.yaml", "secretGenerator: [{name: generated, envs: [app.env], options: {disableNameSuffixHash: true}}]")
 	s.write("chart/Chart.yaml", "{apiVersion: v2, name: chart, version: 1.0.0}")
 	s.write("chart/templates/a.yaml", configMap("from-chart", "url: 'db://me:{{ .Values.token }}@db'"))
+	s.write("chart/templates/NOTES.txt", "Sign in with {{ .Values.token }}.")
 	s.write("plain.yaml", configMap("plain"))
 	s.project("vars: {token: }", "varFiles: [vars.yaml]",
 		"sources: [{path: app.yaml}, {path: plain.yaml}, {kustomize: overlay}, {name: chart, helm: {chart: ./chart, valuesFiles: [values.json]}}]",
