@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"unicode/utf8"
 )
@@ -128,7 +129,61 @@ func NewArray(elements []JSON) JSON {
 
 // Encode returns a decoded object as JSON with sorted keys, which is also YAML of the same meaning: the server reads an
 // apply patch as YAML, where some characters that JSON allows are illegal or break the line.
-func Encode(body any) JSON {
+func Encode(body any) JSON { return appendValue(make([]byte, 0, 512), body) }
+
+// appendValue writes the everyday values itself, since every run encodes every object. Stored digests rest on its
+// giving the same bytes as encodeByLibrary.
+func appendValue(out []byte, value any) []byte {
+	switch value := value.(type) {
+	case string:
+		return appendText(out, value)
+	case bool:
+		return strconv.AppendBool(out, value)
+	case int64:
+		return strconv.AppendInt(out, value, 10)
+	case map[string]any:
+		if value == nil {
+			break
+		}
+		keys := make([]string, 0, 16)
+		for key := range value {
+			keys = append(keys, key)
+		}
+		slices.Sort(keys)
+		out = append(out, '{')
+		for i, key := range keys {
+			if i > 0 {
+				out = append(out, ',')
+			}
+			out = appendValue(append(appendText(out, key), ':'), value[key])
+		}
+		return append(out, '}')
+	case []any:
+		if value == nil {
+			break
+		}
+		out = append(out, '[')
+		for i, element := range value {
+			if i > 0 {
+				out = append(out, ',')
+			}
+			out = appendValue(out, element)
+		}
+		return append(out, ']')
+	}
+	return append(out, encodeByLibrary(value)...)
+}
+
+func appendText(out []byte, text string) []byte {
+	for i := range len(text) {
+		if c := text[i]; c > '~' || c < ' ' && c != '\n' {
+			return append(out, encodeByLibrary(text)...)
+		}
+	}
+	return AppendString(out, text)
+}
+
+func encodeByLibrary(body any) JSON {
 	var buffer bytes.Buffer
 	encoder := json.NewEncoder(&buffer)
 	encoder.SetEscapeHTML(false)

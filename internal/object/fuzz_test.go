@@ -1,7 +1,9 @@
 package object
 
 import (
+	"encoding/json"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/stretchr/testify/require"
 	k8sjson "k8s.io/apimachinery/pkg/util/json"
@@ -52,4 +54,25 @@ func requireSameTree(t *testing.T, want any, value JSON) {
 	default:
 		require.Equal(t, want, value.Decode())
 	}
+}
+
+// FuzzMapAndEncode checks the two fast paths against the libraries that they stand in for.
+func FuzzMapAndEncode(f *testing.F) {
+	for _, seed := range []string{
+		` { "b" : [ 1.0 , 1e21, -0, 9007199254740993, { } , [ ], null, true ] , "a" : "<\"\\\n\t\b\u007f\u0085\u2028\ufeff>" } `,
+		`{"é":1e-7,"a":1,"a":2}`, `[1]`, `{"a":`, `null`, ``,
+	} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		require.Equal(t, string(encodeByLibrary(string(data))), string(Encode(string(data))))
+		got := JSON(data).Map()
+		require.Equal(t, string(encodeByLibrary(got)), string(Encode(got)))
+		var want map[string]any
+		if err := k8sjson.Unmarshal(data, &want); err == nil && utf8.Valid(data) {
+			require.Equal(t, want, got)
+		} else if !json.Valid(data) && len(data) < MaxDepth {
+			require.Nil(t, got)
+		}
+	})
 }

@@ -10,6 +10,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"iter"
+	"math"
 	"strconv"
 )
 
@@ -189,15 +190,15 @@ func decode(v JSON, i int) (value any, end int) {
 	switch v[i] {
 	case '{':
 		object := map[string]any{}
-		for i++; v[i] != '}'; i = skipComma(v, i) {
+		for i = skipSpace(v, i+1); v[i] != '}'; i = skipComma(v, i) {
 			keyEnd := skipString(v, i)
 			key := v[i:keyEnd].Text()
-			object[key], i = decode(v, keyEnd+1)
+			object[key], i = decode(v, skipSpace(v, skipSpace(v, keyEnd)+1))
 		}
 		return object, i + 1
 	case '[':
 		array := []any{}
-		for i++; v[i] != ']'; i = skipComma(v, i) {
+		for i = skipSpace(v, i+1); v[i] != ']'; i = skipComma(v, i) {
 			value, i = decode(v, i)
 			array = append(array, value)
 		}
@@ -217,8 +218,9 @@ func (v JSON) scalar() any {
 		if n, err := strconv.ParseInt(string(v), 10, 64); err == nil {
 			return n
 		}
+		// JSON has no infinity, so a number that is too large becomes the largest.
 		f, _ := strconv.ParseFloat(string(v), 64)
-		return f
+		return min(max(f, -math.MaxFloat64), math.MaxFloat64)
 	default:
 		return nil
 	}

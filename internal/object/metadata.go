@@ -1,8 +1,9 @@
 package object
 
 import (
+	"bytes"
+
 	"github.com/tidwall/gjson"
-	utiljson "k8s.io/apimachinery/pkg/util/json"
 )
 
 // Query returns the value at a gjson path. Unlike Get, it also copes with text that is not valid JSON.
@@ -21,7 +22,7 @@ func (v JSON) UID() string { return v.Query("metadata.uid").Str }
 func (v JSON) Version() string { return v.Query("metadata.resourceVersion").Str }
 
 // Label returns the value of a label.
-func (v JSON) Label(key string) string { return v.Query("metadata.labels." + gjson.Escape(key)).Str }
+func (v JSON) Label(key string) string { return v.Query("metadata.labels").Get(gjson.Escape(key)).Str }
 
 // Annotation returns the value of an annotation.
 func (v JSON) Annotation(key string) string {
@@ -29,7 +30,10 @@ func (v JSON) Annotation(key string) string {
 }
 
 // Terminating reports whether the object is being deleted.
-func (v JSON) Terminating() bool { return v.Query("metadata.deletionTimestamp").Str != "" }
+func (v JSON) Terminating() bool {
+	// Searching the text is much faster than finding a field absent.
+	return bytes.Contains(v, []byte(`"deletionTimestamp"`)) && v.Query("metadata.deletionTimestamp").Str != ""
+}
 
 // Finalizers returns what holds up the object's deletion.
 func (v JSON) Finalizers() []string {
@@ -42,9 +46,10 @@ func (v JSON) Finalizers() []string {
 
 // Map decodes the object, with whole numbers as int64. It is nil for an object that does not exist.
 func (v JSON) Map() map[string]any {
-	var body map[string]any
-	if utiljson.Unmarshal(v, &body) != nil {
+	if !gjson.ValidBytes(v) {
 		return nil
 	}
+	value, _ := decode(v, skipSpace(v, 0))
+	body, _ := value.(map[string]any)
 	return body
 }

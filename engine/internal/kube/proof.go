@@ -59,9 +59,8 @@ func (t Target) describe() string {
 
 // holds reports whether an object has the target's name and namespace, as far as the target gives them.
 func (t Target) holds(obj object.JSON) bool {
-	metadata := obj.Query("metadata")
-	return (t.Name == "" || metadata.Get("name").Str == t.Name) &&
-		(t.Namespace == "" || !t.Resource.Namespaced || metadata.Get("namespace").Str == t.Namespace)
+	return (t.Name == "" || obj.Name() == t.Name) &&
+		(t.Namespace == "" || !t.Resource.Namespaced || obj.Namespace() == t.Namespace)
 }
 
 // checkObject fails unless the body is the target's object.

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -130,21 +131,35 @@ func (c *Client) List(ctx context.Context, t Target, options ListOptions) ([]obj
 		case err != nil:
 			return nil, err
 		}
-		for _, item := range reply.Object.Query("items").Array() {
-			if !item.IsObject() || item.Get("metadata.name").Str == "" {
-				return nil, unexpected("a list of "+t.Resource.Plural, object.JSON(item.Raw))
+		// The check has found the reply to be valid JSON.
+		var page, metadata object.JSON
+		for key, value := range object.JSON(bytes.TrimSpace(reply.Object)).Members() {
+			if key.Is("items") {
+				page = value
+			} else if key.Is("metadata") {
+				metadata = value
 			}
-			text := item.Raw
-			if !item.Get("kind").Exists() {
-				text = typed + text[1:]
+		}
+		if !page.Unset() && page.Type() != object.Array {
+			return nil, unexpected("a list of "+t.Resource.Plural, reply.Object)
+		}
+		for _, item := range page.Elements() {
+			if item.Type() != object.Mapping || item.Name() == "" {
+				return nil, unexpected("a list of "+t.Resource.Plural, item)
 			}
-			obj := object.JSON(text)
+			// Each gets bytes of its own, so that one that is kept does not keep the whole page.
+			var obj object.JSON
+			if item.Field("kind") == nil {
+				obj = slices.Concat(object.JSON(typed), item[1:])
+			} else {
+				obj = slices.Clone(item)
+			}
 			if !t.holds(obj) {
 				return nil, unexpected(fmt.Sprintf("the %s of namespace %s", t.Resource.Plural, t.Namespace), obj)
 			}
 			items = append(items, obj)
 		}
-		next := reply.Object.Query("metadata.continue").Str
+		next := metadata.Field("continue").Text()
 		if next == "" {
 			return items, nil
 		}
