@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -134,11 +133,9 @@ func rewrites(step *plan.Step, path string) bool {
 		}))
 }
 
-var anyIndex = regexp.MustCompile(`\[\d+\]`)
-
 // describeMisfit names the rule but not the value, since the resources may be other people's.
 func describeMisfit(version string, f manifest.Finding) string {
-	path := cmp.Or(anyIndex.ReplaceAllString(f.Path, "[*]"), "the whole object")
+	path := cmp.Or(listIndex.ReplaceAllString(f.Path, "[*]"), "the whole object")
 	switch f.Rule {
 	case "unknown-field":
 		return fmt.Sprintf("%s drops the field %s, and these live resources lose its value", version, path)

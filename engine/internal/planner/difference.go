@@ -10,6 +10,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/pipeline"
 	"github.com/kx-engine/kx/engine/internal/plan"
 	"github.com/kx-engine/kx/engine/internal/release"
+	"github.com/kx-engine/kx/engine/internal/risk"
 	"github.com/kx-engine/kx/engine/internal/secret"
 	"github.com/kx-engine/kx/engine/internal/ssa"
 	"github.com/kx-engine/kx/internal/object"
@@ -47,6 +48,7 @@ func Difference(before, after *pipeline.Bundle) (*plan.Plan, error) {
 	sides := comparedSides{oldGraph, newGraph, result.Secrets}
 	parallel.For(len(nodes), func(i int) { result.Steps[i] = sides.step(predecessors[nodes[i]], nodes[i]) })
 	result.Steps = append(result.Steps, removals...)
+	result.Risks = risk.Assess(result)
 	return result, nil
 }
 

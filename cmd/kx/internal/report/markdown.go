@@ -18,12 +18,18 @@ const commentBudget = 60_000
 func writeMarkdownPlan(out io.Writer, plan *engine.Plan, place string, detail bool) error {
 	var page strings.Builder
 	fmt.Fprintf(&page, "### kx plan: %s\n\n%s\n", view.PlanCounts(plan), codeSpan(view.PlanTitle(plan, place)))
-	for _, caution := range view.Cautions(plan) {
-		fmt.Fprintf(&page, "\n> **Caution:** %s\n", codeSpan(caution))
+	writeWithin(&page, commentBudget/5, view.Cautions(plan), func(caution string) string {
+		return "\n> **Caution:** " + codeSpan(caution) + "\n"
+	})
+	if risks, _ := view.RiskLines(plan, detail); len(risks) > 0 {
+		page.WriteString("\n**Review first**\n\n")
+		writeWithin(&page, commentBudget/3, risks, func(risk view.RiskLine) string {
+			return fmt.Sprintf("- %s: %s\n", risk.Category, codeSpan(risk.Text))
+		})
 	}
-	if len(plan.Warnings) > 0 {
+	if warnings := slices.DeleteFunc(slices.Clone(plan.Warnings), view.IsCaution); len(warnings) > 0 {
 		var lines strings.Builder
-		for _, warning := range plan.Warnings {
+		for _, warning := range warnings {
 			lines.WriteString(view.OneLine(warning.String()) + "\n")
 		}
 		fmt.Fprintf(&page, "\nWarnings:\n\n%s", codeBlock("text", lines.String(), commentBudget/10))
@@ -43,6 +49,18 @@ func writeMarkdownPlan(out io.Writer, plan *engine.Plan, place string, detail bo
 	}
 	_, err := io.WriteString(out, page.String())
 	return err
+}
+
+// writeWithin writes as many items as fit a budget of bytes, and counts the rest.
+func writeWithin[T any](page *strings.Builder, budget int, items []T, format func(T) string) {
+	for i, item := range items {
+		text := format(item)
+		if budget -= len(text); budget < 0 {
+			fmt.Fprintf(page, "\n%d more do not fit a comment; see `kx plan`.\n", len(items)-i)
+			return
+		}
+		page.WriteString(text)
+	}
 }
 
 var backticks = regexp.MustCompile("`+")

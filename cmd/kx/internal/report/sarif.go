@@ -77,6 +77,9 @@ func (r Lint) inRepository(f engine.Finding) engine.Finding {
 		f.File, f.Line, f.Column = r.Project, 0, 0
 	}
 	if absolute, err := filepath.Abs(f.File); err == nil && r.Root != "" {
+		if dir, err := filepath.EvalSymlinks(filepath.Dir(absolute)); err == nil {
+			absolute = filepath.Join(dir, filepath.Base(absolute))
+		}
 		if relative, err := filepath.Rel(r.Root, absolute); err == nil && filepath.IsLocal(relative) {
 			f.File = relative
 		}

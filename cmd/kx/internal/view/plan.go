@@ -13,6 +13,7 @@ import (
 )
 
 const (
+	mask         = "***"
 	unknownValue = "(known after apply)"
 	// Without --detail, a plan of more than manyChanges lists only the first perKind creates and updates of each kind,
 	// and an object only its first fieldsShown fields. Deletions and replacements are always listed.
@@ -35,6 +36,8 @@ type planView struct {
 	detail bool
 	width  int
 	text   strings.Builder
+	// descriptions counts, for each CRD, the changes of descriptions that are left out.
+	descriptions map[engine.Ref]int
 	// abridged is true once something was left out.
 	abridged bool
 }
@@ -57,6 +60,7 @@ func WritePlan(out io.Writer, color Palette, plan *engine.Plan, place string, de
 	for _, caution := range Cautions(plan) {
 		v.line("%s", v.color.Red(wrap("Caution: "+caution, "", v.width)))
 	}
+	v.risks(plan)
 	v.body(plan)
 	_, err := io.WriteString(v.out, v.text.String())
 	return err
@@ -105,26 +109,6 @@ func Removes(change engine.Change) bool {
 	return change.Action == engine.ActionDelete || change.Action == engine.ActionReplace
 }
 
-// Cautions calls out the removals that destroy more than their own object.
-func Cautions(plan *engine.Plan) []string {
-	var lines []string
-	for _, kind := range []string{"Namespace", "CustomResourceDefinition", "PersistentVolumeClaim"} {
-		var names []string
-		for _, change := range plan.Changes {
-			if Removes(change) && change.Kind == kind {
-				names = append(names, strings.TrimPrefix(change.Namespace+"/"+change.Name, "/"))
-			}
-		}
-		if len(names) > 3 {
-			names = append(names[:3], fmt.Sprintf("and %d more", len(names)-3))
-		}
-		if len(names) > 0 {
-			lines = append(lines, OneLine(fmt.Sprintf("this deletes %s %s, with what that holds.", kind, strings.Join(names, ", "))))
-		}
-	}
-	return lines
-}
-
 func (v *planView) changes(changes []engine.Change) {
 	changes = slices.DeleteFunc(slices.Clone(changes), func(c engine.Change) bool {
 		// An object that stays although it was to go is worth a line.
@@ -133,6 +117,12 @@ func (v *planView) changes(changes []engine.Change) {
 	if len(changes) == 0 {
 		return
 	}
+	var shared []sharedChange
+	if !v.detail {
+		changes, v.descriptions = withoutDescriptions(changes)
+		changes, shared = withoutShared(changes)
+	}
+	v.shared(shared)
 	v.line("")
 	type bucket struct {
 		action engine.Action
@@ -182,11 +172,30 @@ func (v *planView) change(change engine.Change) {
 	if change.Reason != "" {
 		v.line("%s", v.color.Dim(wrap(OneLine(change.Reason), "    ", v.width)))
 	}
+	if len(change.TakesAlong) > 0 && v.detail {
+		v.line("%s", v.color.Red(wrap("takes along "+OneLine(strings.Join(change.TakesAlong, ", ")), "    ", v.width)))
+	}
 	fields := change.Diff
 	if !v.detail && (change.Action == engine.ActionCreate || change.Action == engine.ActionDeferred) {
 		// A new object is its manifest; only what that cannot tell is news.
 		fields = slices.DeleteFunc(slices.Clone(fields), func(f engine.FieldChange) bool { return !f.Unknown })
 	}
+	v.fields(fields)
+	if count := v.descriptions[change.Ref]; count > 0 {
+		v.abridged = true
+		v.line("    %s %s", v.color.Yellow("~"), Counted(count, "description"))
+	}
+}
+
+// Counted gives a number with its noun, as in "2 objects".
+func Counted(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprint(n, " ", noun)
+}
+
+func (v *planView) fields(fields []engine.FieldChange) {
 	for i, field := range fields {
 		if i == fieldsShown && !v.detail {
 			v.abridged = true
