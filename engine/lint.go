@@ -37,6 +37,8 @@ type LintResult struct {
 	Checked, Unchecked int
 	// Suppressed counts the findings that lint.disable or kx/lint-ignore turned off. They are not among Findings.
 	Suppressed int
+	// Units lists what LintRepository or LintEnvironments linted. The counts above are sums over them.
+	Units []LintUnit
 
 	excerpts func() *lint.Excerpts
 }

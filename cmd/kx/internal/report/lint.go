@@ -4,6 +4,8 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/kx-engine/kx/cmd/kx/internal/view"
@@ -25,7 +27,11 @@ func (r Lint) Print(t *view.Terminal, format string) error {
 	var err error
 	switch format {
 	case "json":
-		err = t.JSON(map[string]any{"findings": r.Findings})
+		document := map[string]any{"findings": r.Findings}
+		if r.Units != nil {
+			document["units"] = r.Units
+		}
+		err = t.JSON(document)
 	case "sarif":
 		err = t.JSON(r.sarif())
 	case "junit":
@@ -63,17 +69,42 @@ func (r Lint) summary() string {
 	for _, f := range r.Findings {
 		counts[f.Severity]++
 	}
-	counted := func(n int, noun string) string {
-		if n != 1 {
-			noun += "s"
-		}
-		return fmt.Sprint(n, " ", noun)
-	}
-	text := counted(r.Checked, "object") + " checked for Kubernetes " + r.KubeVersion
+	text := view.Counted(r.Checked, "object") + " checked for Kubernetes " + r.KubeVersion
 	if r.Unchecked > 0 {
 		text += fmt.Sprintf(", %d not checked", r.Unchecked)
 	}
-	return text + ": " + counted(counts[engine.SeverityError], "error") + ", " + counted(counts[engine.SeverityWarning], "warning")
+	text += ": " + view.Counted(counts[engine.SeverityError], "error") + ", " + view.Counted(counts[engine.SeverityWarning], "warning")
+	if r.Suppressed > 0 {
+		text += fmt.Sprintf(", %d suppressed", r.Suppressed)
+	}
+	if r.Units != nil {
+		text = r.unitSummary() + ". " + text
+	}
+	return text
+}
+
+// unitSummary is as in "3 units checked (1 chart, 2 kustomizations), 1 not checked".
+func (r Lint) unitSummary() string {
+	counts, checked := map[string]int{}, 0
+	for _, unit := range r.Units {
+		if unit.NotChecked == "" {
+			counts[unit.Kind]++
+			checked++
+		}
+	}
+	var parts []string
+	for _, kind := range slices.Sorted(maps.Keys(counts)) {
+		if kind == "manifests" {
+			parts = append(parts, view.Counted(counts[kind], "set")+" of manifests")
+		} else {
+			parts = append(parts, view.Counted(counts[kind], kind))
+		}
+	}
+	text := view.Counted(checked, "unit") + " checked"
+	if checked > 0 {
+		text += " (" + strings.Join(parts, ", ") + ")"
+	}
+	return fmt.Sprintf("%s, %d not checked", text, len(r.Units)-checked)
 }
 
 func (r Lint) writeText(w io.Writer, color view.Palette) {

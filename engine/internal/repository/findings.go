@@ -1,0 +1,156 @@
+package repository
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/engine/internal/project"
+	"github.com/kx-engine/kx/engine/internal/source"
+	"github.com/kx-engine/kx/internal/lintrule"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
+)
+
+const ruleNotChecked = "not-checked"
+
+// These tell a unit that lacks what its user supplies from one that is broken.
+var (
+	needsValues   = regexp.MustCompile(`execution error at|do not fit the schema|nil pointer evaluating|invalid value; expected|wrong type for value`)
+	needsVariable = regexp.MustCompile(`has no default`)
+	needsPlugin   = regexp.MustCompile(`external plugins disabled|unable to load external plugin|unable to find plugin root`)
+)
+
+// ObstacleIn returns the reason why a unit cannot be checked, if the findings of loading it give one.
+func (u Unit) ObstacleIn(findings manifest.Findings) string {
+	for _, f := range findings {
+		switch {
+		case f.Severity != manifest.Error:
+		case f.Rule == source.RuleNeedsNetwork:
+			return f.Message
+		case u.Kind == Chart && f.Object == nil && needsValues.MatchString(f.Message):
+			return "it needs values: " + f.Message
+		case u.Kind == Chart && f.Object == nil && strings.Contains(f.Message, "it needs Kubernetes"):
+			return f.Message
+		case u.Kind == Project && f.Rule == project.Rule && needsVariable.MatchString(f.Message):
+			return f.Message
+		case u.Kind == Kustomization && f.Rule == source.Rule && needsPlugin.MatchString(f.Message):
+			return "it needs a kustomize plugin, which kx does not run"
+		}
+	}
+	return ""
+}
+
+// NotChecked is the warning for a unit that has an obstacle.
+func (u Unit) NotChecked(environment string) manifest.Finding {
+	message := "not checked: " + u.Obstacle
+	if environment != "" {
+		message = fmt.Sprintf("not checked in the environment %s: %s", environment, u.Obstacle)
+	}
+	return manifest.Finding{Rule: ruleNotChecked, Severity: manifest.Warning, Message: message, Position: manifest.Position{File: u.Path}}
+}
+
+// placeholder matches what Flux, envsubst, Argo CD's plugins and scripts replace before the server sees it.
+var placeholder = regexp.MustCompile(`\$\{\w|\$\(\w+\)|\$[A-Z_]{2}|\{\{.*\}\}|<[\w:/#. -]+>|__[A-Z][A-Z_]*__|ENC\[AES`)
+
+// Adjust fits findings to a unit that another tool installs. It gives those on a kustomization's output their lines, and
+// takes back the errors on values that such a tool fills in or decrypts.
+func (u Unit) Adjust(findings manifest.Findings, objects []*manifest.Object, placer *Placer) (adjusted manifest.Findings) {
+	byRef := make(map[object.Ref]*manifest.Object, len(objects))
+	for _, o := range objects {
+		byRef[o.Ref()] = o
+	}
+	for _, f := range findings {
+		var o *manifest.Object
+		if f.Object != nil {
+			o = byRef[*f.Object]
+		}
+		switch {
+		case f.Severity == manifest.Info && f.Step == "" && slices.Contains(aboutInstalling, f.Rule), f.Rule == "no-objects":
+			continue
+		case o == nil:
+			f.Position.File = cmp.Or(f.Position.File, u.Path)
+		case isEncrypted(o) && fieldpath.Within(f.Path, "sops"):
+			continue
+		case f.Severity == manifest.Error && judgesPlaceholder(f, o):
+			f.Rule, f.Severity, f.Message = ruleNotChecked, manifest.Info, "not checked: the value holds a placeholder, or is encrypted"
+		}
+		if o != nil && u.Kind == Kustomization && f.Position.Line == 0 {
+			f.Position = placer.Place(f, o, u)
+		}
+		adjusted = append(adjusted, f)
+	}
+	return adjusted
+}
+
+// aboutInstalling are the remarks on what kx would do to an object, if kx installed it.
+var aboutInstalling = []string{"helm-hook-skipped", "crd-status-stripped", "annotation-trimmed", "name-generated"}
+
+func judgesPlaceholder(f manifest.Finding, o *manifest.Object) bool {
+	path := pathOf(f.Path, o)
+	if f.Rule == "unknown-field" || len(path) == 0 {
+		return false
+	}
+	value, _ := fieldpath.Get(o.Map(), path)
+	text, _ := value.(string)
+	key, _ := path[len(path)-1].(string)
+	return placeholder.MatchString(text) || placeholder.MatchString(key)
+}
+
+// Merger gathers the findings of several units. The zero value is ready.
+type Merger struct {
+	findings manifest.Findings
+	seen     map[sameness]bool
+}
+
+// sameness is what is left of a finding without the names and namespaces that overlays give to its object.
+type sameness struct {
+	rule, kind, name, path, message string
+	position                        manifest.Position
+}
+
+// Add adds the findings of one unit, less those that an earlier unit had.
+func (m *Merger) Add(findings manifest.Findings) {
+	if m.seen == nil {
+		m.seen = map[sameness]bool{}
+	}
+	var added []sameness
+	for _, f := range findings {
+		key := samenessOf(f)
+		if !m.seen[key] {
+			m.findings, added = append(m.findings, f), append(added, key)
+		}
+		// That a kind has no schema is said once, however many objects it has.
+		m.seen[key] = m.seen[key] || key.position == manifest.Position{} && f.Rule == ruleNotChecked
+	}
+	for _, key := range added {
+		m.seen[key] = true
+	}
+}
+
+func samenessOf(f manifest.Finding) sameness {
+	key := sameness{rule: f.Rule, path: f.Path, message: f.Message, position: f.Position}
+	switch {
+	case f.Object == nil:
+	case f.Rule == ruleNotChecked && f.Severity == manifest.Warning:
+		key.position = manifest.Position{}
+	case f.Position.Line == 0:
+		key.kind, key.name = f.Object.Kind, f.Object.Name
+	case lintrule.Summary(f.Rule) != "":
+		// One of kx's own rules says one thing about one place, though an overlay may rename what it speaks of.
+		key.path, key.message = listIndex.ReplaceAllString(f.Path, ""), string(f.Severity)
+	}
+	return key
+}
+
+var listIndex = regexp.MustCompile(`\[\d+\]`)
+
+// Sorted returns the findings in the order of their files and lines.
+func (m *Merger) Sorted() manifest.Findings {
+	return slices.SortedStableFunc(slices.Values(m.findings), func(a, b manifest.Finding) int {
+		return cmp.Or(cmp.Compare(a.Position.File, b.Position.File), a.Position.Line-b.Position.Line, a.Position.Column-b.Position.Column)
+	})
+}
