@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,8 +11,10 @@ import (
 	"strings"
 
 	"github.com/kx-engine/kx/engine/internal/git"
+	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
 	"github.com/kx-engine/kx/engine/internal/project"
+	"github.com/kx-engine/kx/engine/internal/sops"
 )
 
 // PlanAgainst compares the input with itself as it was at a git revision, such as "origin/main". It needs no cluster and
@@ -33,17 +36,46 @@ func PlanAgainst(ctx context.Context, in Input, revision string) (*Plan, error) 
 	if err := git.Export(ctx, root, revision, copyOfRoot); err != nil {
 		return nil, err
 	}
-	after, err := load(ctx, in, loadOptions{checks: true})
+	after, afterGenerated, err := loadToCompare(ctx, in, true)
 	if err != nil {
 		return nil, err
 	}
-	before, err := checkout{root, copyOfRoot}.load(ctx, in)
-	if err != nil {
-		// The copy is about to go, so its files get the names that git show takes.
-		cause := strings.ReplaceAll(err.Error(), copyOfRoot+string(filepath.Separator), revision+":")
-		return nil, errors.Join(fmt.Errorf("the input cannot be read as it was at %s:\n%s", revision, cause), ctx.Err())
+	before, beforeGenerated := pipeline.Describe(&project.Project{}), generatedFields{}
+	if earlier, exists := (checkout{root, copyOfRoot}).input(in); exists {
+		if before, beforeGenerated, err = loadToCompare(ctx, earlier, false); err != nil {
+			// The copy is about to go, so its files get the names that git show takes.
+			cause := strings.ReplaceAll(err.Error(), copyOfRoot+string(filepath.Separator), revision+":")
+			return nil, errors.Join(fmt.Errorf("the input cannot be read as it was at %s:\n%s", revision, cause), ctx.Err())
+		}
 	}
+	equalizeGenerated(before, after, beforeGenerated, afterGenerated)
 	return compareBundles(before, after)
+}
+
+// loadToCompare loads an input as lint does, with stand-ins for the secrets that it cannot have.
+func loadToCompare(ctx context.Context, in Input, checks bool) (*pipeline.Bundle, generatedFields, error) {
+	bundle, err := load(ctx, in, loadOptions{checks: checks, keepGoing: true})
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := bundle.Findings.Err(); err != nil {
+		return nil, nil, publicError(err, bundle.Secrets)
+	}
+	for i, f := range bundle.Findings {
+		if f.Rule == sops.Rule || f.Rule == project.RuleNoValue {
+			bundle.Findings[i].Severity = manifest.Warning
+			bundle.Findings[i].Message += "; the plan does not show whether that changes"
+		}
+	}
+	if len(bundle.Charts) == 0 {
+		return bundle, nil, nil
+	}
+	in.OnEvent = nil
+	again, err := load(ctx, in, loadOptions{keepGoing: true})
+	if err != nil {
+		return nil, nil, err
+	}
+	return bundle, generatedIn(bundle, again), nil
 }
 
 // repositoryRoot returns the top of the working tree that holds the first of the input's files.
@@ -61,30 +93,29 @@ func (in Input) repositoryRoot(ctx context.Context) (string, error) {
 // checkout is a copy of a repository at some revision.
 type checkout struct{ root, copy string }
 
-// load reads an input from the copy. What does not exist there yet is left out, so that its objects count as new.
-func (c checkout) load(ctx context.Context, in Input) (*pipeline.Bundle, error) {
-	nothing := pipeline.Describe(&project.Project{})
-	in.Files, in.Kustomizations = c.paths(in.Files), c.paths(in.Kustomizations)
-	if in.Project != "" {
-		var exists bool
-		if in.Project, exists = c.path(in.Project); !exists {
-			return nothing, nil
-		}
-	} else if len(in.Files)+len(in.Kustomizations) == 0 {
-		return nothing, nil
+// input returns an input with its paths in the copy. What does not exist there yet is left out, so that its objects count
+// as new.
+func (c checkout) input(in Input) (_ Input, exists bool) {
+	in.Files, in.Kustomizations, in.VarFiles = c.paths(in.Files), c.paths(in.Kustomizations), c.paths(in.VarFiles)
+	if in.Project == "" {
+		exists = len(in.Files)+len(in.Kustomizations) > 0
+	} else if in.Project, exists = c.path(in.Project); exists && in.Environment != "" {
+		environments, err := Environments(in)
+		exists = err != nil || slices.ContainsFunc(environments, func(e Environment) bool { return e.Name == in.Environment })
 	}
 	var steps []Step
 	for _, step := range in.Transforms {
-		exists := true
-		if !project.IsBuiltin(step.Use) {
-			step.Use, exists = c.path(step.Use)
+		if !project.IsBuiltin(step.Use) && step.Use != "" && !filepath.IsAbs(step.Use) {
+			file, _, _ := strings.Cut(step.Use, ":") // a script may name a function
+			if _, existed := c.path(filepath.Join(step.Dir, file)); !existed {
+				continue
+			}
+			step.Dir, _ = c.path(cmp.Or(step.Dir, "."))
 		}
-		if exists {
-			steps = append(steps, step)
-		}
+		steps = append(steps, step)
 	}
 	in.Transforms = steps
-	return load(ctx, in, loadOptions{})
+	return in, exists
 }
 
 func (c checkout) paths(paths []string) (existing []string) {

@@ -71,7 +71,7 @@ func Lint(ctx context.Context, in Input, options LintOptions) (*LintResult, erro
 	}
 	return &LintResult{
 		Findings: findings(checked.Findings), KubeVersion: l.version(),
-		Checked: len(bundle.Objects) - checked.Unchecked, Unchecked: checked.Unchecked,
+		Checked: len(bundle.Objects) - checked.Unchecked, Unchecked: checked.Unchecked, Suppressed: bundle.Suppressed + checked.Suppressed,
 		excerpts: sync.OnceValue(func() *lint.Excerpts { return lint.NewExcerpts(bundle.Objects, bundle.Secrets) }),
 	}, nil
 }

@@ -44,19 +44,23 @@ func LintRepository(ctx context.Context, paths []string, in Input, options LintO
 	if in.Project != "" || in.Environment != "" || len(in.Files)+len(in.Kustomizations) > 0 {
 		return nil, errors.New("give either paths to search, or one input with -f, -k, -c or --env")
 	}
-	contents, err := repository.Discover(ctx, paths)
+	contents, err := repository.Discover(ctx, paths, in.EnableHelm)
 	if err != nil {
 		return nil, err
 	}
 	if len(contents.Units) == 0 {
 		return nil, fmt.Errorf("found no kx project, kustomization, chart or manifest in %s", strings.Join(paths, ", "))
 	}
+	projects := slices.DeleteFunc(slices.Clone(contents.Units), func(unit repository.Unit) bool { return unit.Kind != repository.Project })
+	if len(projects) == 0 && len(in.Vars)+len(in.VarFiles) > 0 {
+		return nil, errors.New("--var sets a variable of kx.yaml, and none was found; variables never apply to manifests")
+	}
+	if len(projects) > 1 {
+		in.Environ = nil // a KX_VAR_ that is meant for one project would be an error in the others
+	}
 	var runs []*unitRun
 	for _, unit := range contents.Units {
 		runs = append(runs, runsOf(unit, in)...)
-	}
-	if len(in.Vars)+len(in.VarFiles) > 0 && !slices.ContainsFunc(runs, (*unitRun).isProject) {
-		return nil, errors.New("--var sets a variable of kx.yaml, and none was found; variables never apply to manifests")
 	}
 	return lintUnits(ctx, runs, contents.CRDs, options)
 }
@@ -82,11 +86,12 @@ type unitRun struct {
 	result lint.Result
 }
 
-func (r *unitRun) isProject() bool { return r.Kind == repository.Project }
-
 func runsOf(unit repository.Unit, in Input) (runs []*unitRun) {
 	if unit.Kind != repository.Project {
 		in.Vars, in.VarFiles, in.Offline = nil, nil, true
+		if len(in.Transforms)+len(in.Checks) == 0 {
+			in.OnEvent = nil // the only remarks would be on how kx installs a chart
+		}
 	}
 	switch unit.Kind {
 	case repository.Manifests:
@@ -134,7 +139,7 @@ func lintUnits(ctx context.Context, runs []*unitRun, crds []*manifest.Object, op
 	var placer repository.Placer
 	err = eachUnit(ctx, runs, func(r *unitRun) (err error) {
 		r.result, err = l.check(ctx, r.bundle, definitions.For(r.bundle.Objects, r.Path))
-		if !r.isProject() {
+		if r.Kind != repository.Project {
 			r.result.Findings = r.Adjust(r.result.Findings, r.bundle.Objects, &placer)
 		}
 		return err
@@ -194,17 +199,18 @@ func (r *unitRun) loadChart(ctx context.Context, l linter) (*pipeline.Bundle, er
 func (l linter) summarize(runs []*unitRun, placer *repository.Placer) *LintResult {
 	result := &LintResult{KubeVersion: l.version()}
 	var merged repository.Merger
-	merged.Add(l.unreadable)
+	merged.Add(l.unreadable, "")
 	var bundles []*pipeline.Bundle
 	for _, r := range runs {
 		result.Units = append(result.Units, LintUnit{Kind: string(r.Kind), Path: r.Path, Environment: r.input.Environment, NotChecked: r.Obstacle})
 		if r.Obstacle != "" {
-			merged.Add(manifest.Findings{r.NotChecked(r.input.Environment)})
+			merged.Add(manifest.Findings{r.NotChecked()}, r.input.Environment)
 			continue
 		}
-		merged.Add(r.result.Findings)
+		merged.Add(r.result.Findings, r.input.Environment)
 		result.Checked += len(r.bundle.Objects) - r.result.Unchecked
 		result.Unchecked += r.result.Unchecked
+		result.Suppressed += r.bundle.Suppressed + r.result.Suppressed
 		bundles = append(bundles, r.bundle)
 	}
 	result.Findings = findings(merged.Sorted())

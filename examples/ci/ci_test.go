@@ -69,6 +69,12 @@ func TestGitHubWorkflows(t *testing.T) {
 	c.sh(step("lint"))
 	assert.Equal(t, "2.1.0", gjson.Get(c.sh("cat kx.sarif"), "version").Str)
 
+	testenv.Need(t, "git")
+	const commit = "git add -A; git -c user.name=test -c user.email=test@example.com commit -qm "
+	t.Setenv("GITHUB_STEP_SUMMARY", "summary.md")
+	c.sh("git init -q; " + commit + "base; echo 'immutable: true' >> app.yaml; " + commit + "merge; " + step("review"))
+	assert.Contains(t, c.sh("cat summary.md"), "+ immutable: true")
+
 	t.Setenv("KUBECONFIG", controlplane.New(t, controlplane.Options{APIServerOnly: true}).Kubeconfig())
 	t.Setenv("KX_PLAN_KEY", "a passphrase for this test")
 	c.sh(step("plan"))
@@ -77,6 +83,17 @@ func TestGitHubWorkflows(t *testing.T) {
 
 	c.sh("mv app.yaml moved.yaml; " + step("apply") + "; mv moved.yaml app.yaml")
 	c.sh("kx plan --detailed-exitcode")
+}
+
+func TestOneCommentIsKeptUpToDate(t *testing.T) {
+	c := newCheckout(t)
+	// The stand-in lists the ids in a file as the comments that have the mark, and prints any other call.
+	const setUp = `gh() { if [ "$2" = --paginate ]; then cat ids; else echo "$@"; fi; }
+		NUMBER=7 FILE=plan.md MARK='<!-- kx plan -->' RUNNER_TEMP=. GITHUB_REPOSITORY=shop/app; echo the plan > plan.md; `
+	script := setUp + field(t, "github/actions/comment/action.yml", "runs.steps.0.run")
+	assert.Contains(t, c.sh(": > ids; "+script), "POST repos/shop/app/issues/7/comments ")
+	assert.Contains(t, c.sh(`printf '41\n42\n' > ids; `+script), "PATCH repos/shop/app/issues/comments/41 ")
+	assert.Equal(t, "<!-- kx plan -->\nthe plan\n", c.sh("cat comment.md"))
 }
 
 func TestArgoCDPlugin(t *testing.T) {
@@ -91,5 +108,6 @@ func TestPreCommitHooks(t *testing.T) {
 	c := newCheckout(t)
 	for _, entry := range gjson.Parse(field(t, "../../.pre-commit-hooks.yaml", "#.entry")).Array() {
 		assert.Contains(t, c.sh(entry.Str+" 2>&1"), "1 object checked")
+		assert.Contains(t, c.sh("mv kx.yaml kx.off; "+entry.Str+" 2>&1; mv kx.off kx.yaml"), "1 set of manifests")
 	}
 }

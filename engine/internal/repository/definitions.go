@@ -62,5 +62,5 @@ func sharedDepth(a, b string) (depth int) {
 
 // isWholeCRD tells a CRD from a patch for one.
 func isWholeCRD(o *manifest.Object) bool {
-	return lint.IsCRD(o.Ref()) && o.Body().Get("spec", "names", "kind").Filled() && o.Body().Get("spec", "versions", 0, "schema").Filled()
+	return lint.IsCRD(o.Ref()) && o.Body().Get("spec", "names", "kind").Text() != "" && o.Body().Get("spec", "versions", 0, "schema").Filled()
 }

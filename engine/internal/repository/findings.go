@@ -2,7 +2,6 @@ package repository
 
 import (
 	"cmp"
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -10,7 +9,6 @@ import (
 	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/engine/internal/project"
 	"github.com/kx-engine/kx/engine/internal/source"
-	"github.com/kx-engine/kx/internal/lintrule"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
@@ -45,12 +43,8 @@ func (u Unit) ObstacleIn(findings manifest.Findings) string {
 }
 
 // NotChecked is the warning for a unit that has an obstacle.
-func (u Unit) NotChecked(environment string) manifest.Finding {
-	message := "not checked: " + u.Obstacle
-	if environment != "" {
-		message = fmt.Sprintf("not checked in the environment %s: %s", environment, u.Obstacle)
-	}
-	return manifest.Finding{Rule: ruleNotChecked, Severity: manifest.Warning, Message: message, Position: manifest.Position{File: u.Path}}
+func (u Unit) NotChecked() manifest.Finding {
+	return manifest.Finding{Rule: ruleNotChecked, Severity: manifest.Warning, Message: "not checked: " + u.Obstacle, Position: manifest.Position{File: u.Path}}
 }
 
 // placeholder matches what Flux, envsubst, Argo CD's plugins and scripts replace before the server sees it.
@@ -71,6 +65,8 @@ func (u Unit) Adjust(findings manifest.Findings, objects []*manifest.Object, pla
 		switch {
 		case f.Severity == manifest.Info && f.Step == "" && slices.Contains(aboutInstalling, f.Rule), f.Rule == "no-objects":
 			continue
+		case o == nil && u.Kind == Kustomization && f.Rule == source.Rule && f.Position.File == "":
+			f = u.causeOf(f)
 		case o == nil:
 			f.Position.File = cmp.Or(f.Position.File, u.Path)
 		case isEncrypted(o) && fieldpath.Within(f.Path, "sops"):
@@ -98,59 +94,4 @@ func judgesPlaceholder(f manifest.Finding, o *manifest.Object) bool {
 	text, _ := value.(string)
 	key, _ := path[len(path)-1].(string)
 	return placeholder.MatchString(text) || placeholder.MatchString(key)
-}
-
-// Merger gathers the findings of several units. The zero value is ready.
-type Merger struct {
-	findings manifest.Findings
-	seen     map[sameness]bool
-}
-
-// sameness is what is left of a finding without the names and namespaces that overlays give to its object.
-type sameness struct {
-	rule, kind, name, path, message string
-	position                        manifest.Position
-}
-
-// Add adds the findings of one unit, less those that an earlier unit had.
-func (m *Merger) Add(findings manifest.Findings) {
-	if m.seen == nil {
-		m.seen = map[sameness]bool{}
-	}
-	var added []sameness
-	for _, f := range findings {
-		key := samenessOf(f)
-		if !m.seen[key] {
-			m.findings, added = append(m.findings, f), append(added, key)
-		}
-		// That a kind has no schema is said once, however many objects it has.
-		m.seen[key] = m.seen[key] || key.position == manifest.Position{} && f.Rule == ruleNotChecked
-	}
-	for _, key := range added {
-		m.seen[key] = true
-	}
-}
-
-func samenessOf(f manifest.Finding) sameness {
-	key := sameness{rule: f.Rule, path: f.Path, message: f.Message, position: f.Position}
-	switch {
-	case f.Object == nil:
-	case f.Rule == ruleNotChecked && f.Severity == manifest.Warning:
-		key.position = manifest.Position{}
-	case f.Position.Line == 0:
-		key.kind, key.name = f.Object.Kind, f.Object.Name
-	case lintrule.Summary(f.Rule) != "":
-		// One of kx's own rules says one thing about one place, though an overlay may rename what it speaks of.
-		key.path, key.message = listIndex.ReplaceAllString(f.Path, ""), string(f.Severity)
-	}
-	return key
-}
-
-var listIndex = regexp.MustCompile(`\[\d+\]`)
-
-// Sorted returns the findings in the order of their files and lines.
-func (m *Merger) Sorted() manifest.Findings {
-	return slices.SortedStableFunc(slices.Values(m.findings), func(a, b manifest.Finding) int {
-		return cmp.Or(cmp.Compare(a.Position.File, b.Position.File), a.Position.Line-b.Position.Line, a.Position.Column-b.Position.Column)
-	})
 }

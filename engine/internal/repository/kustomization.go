@@ -50,8 +50,8 @@ func (t *tree) kustomizationAt(ctx context.Context, dir string) *kustomization {
 		document := firstDocument(data)
 		k := &kustomization{path: path, isComponent: document.Get("kind").Is("Component"), files: []string{path}}
 		t.kustomizations[dir] = k
-		if document.Get("helmCharts").Filled() || document.Get("helmChartInflationGenerator").Filled() {
-			k.obstacle = "it has helmCharts, for which kustomize runs helm"
+		if !t.enableHelm && (document.Get("helmCharts").Filled() || document.Get("helmChartInflationGenerator").Filled()) {
+			k.obstacle = "it has helmCharts, for which kustomize runs helm; --enable-helm allows that"
 		}
 		eachString("", document, func(key, text string) {
 			if slices.Contains(pathKeys, key) {

@@ -1,6 +1,7 @@
 package repository
 
 import (
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -44,6 +45,15 @@ func (p *Placer) objectsIn(path string) []*manifest.Object {
 // the unit's files. Failing that it returns the nearest parent in the object's file.
 func (p *Placer) Place(f manifest.Finding, built *manifest.Object, unit Unit) manifest.Position {
 	original := namesake(p.objectsIn(f.Position.File), built)
+	if f.Position.File == filepath.Dir(unit.Path) {
+		// kustomize did not name the file. Of an object and its patches, the object is most likely the longest.
+		var all []*manifest.Object
+		for _, file := range unit.Files {
+			all = append(all, p.objectsIn(file)...)
+		}
+		slices.SortStableFunc(all, func(a, b *manifest.Object) int { return len(b.JSON()) - len(a.JSON()) })
+		original = namesake(all, built)
+	}
 	if original == nil {
 		return f.Position
 	}

@@ -48,7 +48,8 @@ type Contents struct {
 
 // Discover finds the units under some paths. For a path that has none, such as a patch, it finds the units that use it.
 // The paths in the result are relative to the current directory, unless an absolute path was asked for.
-func Discover(ctx context.Context, paths []string) (Contents, error) {
+// enableHelm says that kustomizations may run helm.
+func Discover(ctx context.Context, paths []string, enableHelm bool) (Contents, error) {
 	var roots []root
 	targets := map[root][]string{}
 	for _, path := range paths {
@@ -71,6 +72,7 @@ func Discover(ctx context.Context, paths []string) (Contents, error) {
 		if err != nil {
 			return Contents{}, err
 		}
+		t.enableHelm = enableHelm
 		for _, unit := range t.units(ctx) {
 			unit.Path, unit.Files = t.shown(unit.Path), slices.Clone(unit.Files)
 			for i, file := range unit.Files {

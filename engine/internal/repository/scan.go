@@ -27,6 +27,7 @@ type tree struct {
 	base    string
 	files   []file
 
+	enableHelm     bool
 	kustomizations map[string]*kustomization // by directory
 }
 

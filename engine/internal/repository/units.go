@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kx-engine/kx/engine/internal/project"
 	"github.com/kx-engine/kx/internal/object"
 )
 

@@ -28,6 +28,9 @@ func (r Lint) Print(t *view.Terminal, format string) error {
 	switch format {
 	case "json":
 		document := map[string]any{"findings": r.Findings}
+		if r.Suppressed > 0 {
+			document["suppressed"] = r.Suppressed
+		}
 		if r.Units != nil {
 			document["units"] = r.Units
 		}

@@ -1,10 +1,11 @@
-# Lints ./kx.yaml and shows the findings on the lines of the pull request. It needs no cluster and no secret.
+# Lints the whole repository and shows the findings on the lines of the pull request. It needs no cluster and no secret.
 name: lint
 on:
   pull_request:
   push:
     branches: [main]
 permissions:
+  actions: read # the upload needs it in a private repository
   contents: read
   security-events: write
 jobs:
@@ -21,7 +22,7 @@ jobs:
       # Without code scanning, use `kx lint -o github` and drop the last step.
       - name: Lint
         id: lint
-        run: kx lint --kube-version 1.34 -o sarif > kx.sarif
+        run: kx lint . --kube-version 1.34 -o sarif > kx.sarif
       - uses: github/codeql-action/upload-sarif@v4
         if: ${{ !cancelled() && steps.lint.outcome != 'skipped' }}
         with:

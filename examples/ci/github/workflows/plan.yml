@@ -39,8 +39,6 @@ jobs:
           name: kx-plan
           path: kx.plan
           retention-days: 14
-      - name: Comment
-        env:
-          GH_TOKEN: ${{ github.token }}
-          NUMBER: ${{ github.event.pull_request.number }}
-        run: gh pr comment "$NUMBER" --body-file plan.md --edit-last --create-if-none
+      - uses: ./.github/actions/comment
+        with:
+          file: plan.md

@@ -14,12 +14,14 @@ runs:
       with:
         repository: ${{ inputs.repository }}
         ref: ${{ inputs.ref }}
-        path: .kx-source # hidden, so that `-f .` does not read it
+        path: .kx-source
         persist-credentials: false
     - uses: actions/setup-go@v6
       with:
         go-version-file: .kx-source/go.mod
         cache-dependency-path: .kx-source/go.sum
-    - run: go install ./cmd/kx
-      working-directory: .kx-source
+    # Ignored, the source is not linted with your repository.
+    - run: |
+        go -C .kx-source install ./cmd/kx
+        echo /.kx-source/ >> .git/info/exclude
       shell: bash
