@@ -34,7 +34,7 @@ type Revision struct {
 
 // installation returns the name and namespace that an input gives, and the cluster's survey. It reads no source.
 func (c *Cluster) installation(ctx context.Context, in Input, concurrency int) (*pipeline.Bundle, planner.Cluster, error) {
-	bundle, err := describe(in)
+	bundle, err := in.describe(ctx)
 	if err != nil {
 		return nil, planner.Cluster{}, err
 	}
