@@ -119,6 +119,9 @@ func hideAllocations(spec fields) {
 		hide(spec, "clusterIP")
 		hide(spec, "clusterIPs")
 	}
+	// The server picks a Service's IP families when it creates it, along with the addresses.
+	hide(spec, "ipFamilies")
+	hide(spec, "ipFamilyPolicy")
 	hide(spec, "healthCheckNodePort")
 	for _, port := range spec["ports"].([]any) {
 		hide(port.(fields), "nodePort")

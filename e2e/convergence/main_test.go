@@ -38,7 +38,7 @@ const patience = 2 * time.Minute
 var leanControlPlane = controlplane.Options{
 	Controllers: []string{"garbagecollector", "namespace", "pvc-protection", "pv-protection"},
 	APIServerFlags: []string{
-		"--disable-admission-plugins=ServiceAccount", "--enable-priority-and-fairness=false", "--watch-cache=false",
+		"--disable-admission-plugins=ServiceAccount", "--enable-priority-and-fairness=false",
 	},
 }
 
