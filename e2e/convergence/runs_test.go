@@ -203,7 +203,7 @@ func (w *world) run(ctx context.Context, cluster *engine.Cluster, makePlan comma
 	defer cancel()
 	options.Timeout = patience
 	allowed := engine.PlanOptions{Adopt: w.adopt}
-	for stale := 0; ; {
+	for attempts := 0; ; {
 		plan, err := makePlan(ctx, cluster, allowed)
 		if err != nil {
 			if w.followAdvice(err, &allowed) {
@@ -213,8 +213,14 @@ func (w *world) run(ctx context.Context, cluster *engine.Cluster, makePlan comma
 		}
 		w.announce(plan)
 		result, err := cluster.Apply(ctx, plan, options)
-		if stale++; !errors.Is(err, engine.ErrStalePlan) || stale == 3 {
+		// On a starved machine the API server may not renew the lock in time, and kx is then right to stop.
+		starved := err != nil && ctx.Err() == nil && strings.Contains(err.Error(), "lock could not be renewed")
+		if attempts++; attempts == 4 || !starved && !errors.Is(err, engine.ErrStalePlan) {
 			return result, err
+		}
+		if starved {
+			w.note("lock lost")
+			w.dropLock()
 		}
 	}
 }
