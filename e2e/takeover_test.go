@@ -137,3 +137,12 @@ func TestMistakeBesideAHandSetFieldIsStillTheManifests(t *testing.T) {
 	s.tryApply("--force-conflicts").fails("nonsense")
 	s.expect("Deployment/web", "spec.template.spec.containers.0.env.0.value", "x")
 }
+
+func TestKeyThatWasAppliedAsStringDataGoes(t *testing.T) {
+	s := begin(t)
+	s.manifests(secret("db", "user: administrator", "password: first-password"))
+	s.kubectl("apply", "--server-side", "-n", "$NS", "-f", "app.yaml").ok()
+	s.install(secret("db", "user: administrator"))
+	assert.JSONEq(t, `{"user": "`+encoded("administrator")+`"}`, s.field("Secret/db", "data"))
+	s.settled()
+}

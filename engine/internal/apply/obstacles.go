@@ -9,6 +9,9 @@ import (
 	"github.com/kx-engine/kx/engine/internal/kube"
 	"github.com/kx-engine/kx/engine/internal/obstacle"
 	"github.com/kx-engine/kx/engine/internal/plan"
+	"github.com/kx-engine/kx/engine/internal/ssa"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
+	"github.com/kx-engine/kx/internal/object/kinds"
 	"github.com/kx-engine/kx/internal/phrase"
 )
 
@@ -58,6 +61,51 @@ func (r *run) dropDeadWebhook(ctx context.Context, t *task, failure error) {
 			r.removeEarly(ctx, config)
 		}
 	}
+}
+
+// pastDeadWebhook makes a write to the lock or the inventory. Those come before every object, so where a member's webhook
+// blocks one, and the plan deletes or changes that member, this does so first. verify makes sure that the plan holds.
+func (r *run) pastDeadWebhook(ctx context.Context, verify, write func() error) error {
+	backoff, start := kube.Backoff{Max: retryPause}, time.Now()
+	for mended := false; ; {
+		err := write()
+		if !kube.IsWebhookDown(err) || time.Since(start) > cacheLag {
+			return err
+		}
+		if err := verify(); err != nil {
+			return err
+		}
+		i := slices.IndexFunc(r.tasks, func(t *task) bool {
+			repairs := t.Action == plan.Update && !t.Late && slices.ContainsFunc(t.Diff, func(change ssa.FieldChange) bool {
+				return fieldpath.Within(change.Path, "webhooks")
+			})
+			return t.outcome.Type == "" && (repairs || t.Action == plan.Delete) && obstacle.SetsRule(t.current(), nil, err)
+		})
+		if i < 0 && !mended {
+			return err
+		}
+		if i >= 0 && time.Since(start) > webhookGrace {
+			if config := r.tasks[i]; config.Action == plan.Delete {
+				r.removeEarly(ctx, config)
+			} else if err := r.write(ctx, config); err != nil {
+				return fmt.Errorf("changing %s, whose webhook blocks the run: %w", config.Ref, err)
+			}
+			mended, start = true, time.Now()
+		}
+		if backoff.Wait(ctx, 0) != nil {
+			return err
+		}
+	}
+}
+
+// quotaHolders names the departing workloads of a task's namespace. Their pods count against its quotas until the run's end.
+func (r *run) quotaHolders(t *task) (names []string) {
+	for _, other := range r.tasks {
+		if other.Action == plan.Delete && other.Ref.Namespace == t.Ref.Namespace && kinds.PodSpecPath(other.Group, other.Ref.Kind) != nil {
+			names = append(names, other.Ref.String())
+		}
+	}
+	return names
 }
 
 // blameDeparting adds to a refusal the departing members that cause it, where the plan did not foresee that.

@@ -13,6 +13,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/kube"
 	"github.com/kx-engine/kx/engine/internal/plan"
 	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/phrase"
 )
 
 // admissionLag is how long the API server may take to act on a webhook configuration that it has stored. Nothing in the
@@ -211,6 +212,10 @@ func (r *run) fail(ctx context.Context, t *task, err error) {
 		defer cancel()
 		for _, clue := range r.diagnoser.Clues(ctx, live) {
 			message += "\n" + clue
+		}
+		if holders := r.quotaHolders(t); len(holders) > 0 && strings.Contains(message, "exceeded quota: ") {
+			message += "\nthe quota also counts the pods of " + phrase.Some(holders) + ", which kx deletes only once all else " +
+				"is ready; delete that yourself, raise the quota, or pass --wait=false"
 		}
 	}
 	if t.Source != "" {

@@ -1,9 +1,11 @@
 package ssa
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
+	"github.com/kx-engine/kx/engine/internal/secret"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
 	"github.com/kx-engine/kx/internal/object/kinds"
 )
@@ -17,6 +19,9 @@ func (h *Handover) staleFields() []fieldpath.Path {
 	stale := h.ruledOut(kind + "." + group)
 	if kind == "NetworkPolicy" && group == "networking.k8s.io" {
 		stale = h.stalePolicyTypes()
+	}
+	if secret.IsSecret(h.live) {
+		stale = h.staleSecretKeys()
 	}
 	if steps := kinds.PodSpecPath(group, kind); steps != nil && kinds.BuiltinGroup(group) {
 		var pod fieldpath.Path
@@ -104,6 +109,18 @@ func defaultPullPolicy(container map[string]any) string {
 		return "Always"
 	}
 	return "IfNotPresent"
+}
+
+// staleSecretKeys finds the keys that a predecessor applied as stringData, and that the body lacks. The server stores such a
+// key under data, where nobody owns it.
+func (h *Handover) staleSecretKeys() (stale []fieldpath.Path) {
+	plain, wanted := h.inherited().field("stringData"), child(h.Body, "data")
+	for _, key := range slices.Sorted(maps.Keys(child(h.live, "data"))) {
+		if path := (fieldpath.Path{"data", key}); plain.field(key).Set != nil && wanted[key] == nil && len(h.managersOf(path)) == 0 {
+			stale = append(stale, path)
+		}
+	}
+	return stale
 }
 
 // stalePolicyTypes finds the default policyTypes of a NetworkPolicy that gains or loses its egress rules. Left as it is, that
