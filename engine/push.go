@@ -28,7 +28,7 @@ func PushFile(ctx context.Context, file, ref string) (pinned string, err error) 
 	if err != nil {
 		return "", fmt.Errorf("nothing was pushed: %w", err)
 	}
-	return fetch.Push(ctx, content, ref, fetch.Options{})
+	return fetch.Publish(ctx, content, ref)
 }
 
 // Push publishes a WebAssembly transform to an OCI registry with Docker's credentials, after checking that the sandbox
@@ -42,5 +42,5 @@ func Push(ctx context.Context, transform []byte, ref string) (pinned string, err
 	if _, err := sandbox.Load(ctx, ref, transform); err != nil {
 		return "", fmt.Errorf("nothing was pushed: %w", err)
 	}
-	return fetch.Push(ctx, transform, ref, fetch.Options{})
+	return fetch.Publish(ctx, transform, ref)
 }
