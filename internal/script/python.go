@@ -16,10 +16,11 @@ import (
 const maxEntries = 100_000
 
 var (
-	// pythonImport finds "import a.b, c", "from a.b import" and import_module("a.b"). It may match in a string too,
-	// which only packs a file that is not needed.
+	// pythonImport finds "import a.b, c", "from a.b import" and import_module("a.b"), with the names in its groups. It
+	// also matches comments and strings, to step over them: a file that is only mentioned must not be published.
 	pythonImport = regexp.MustCompile(`(?m)(?:^|[;:])[ \t]*(?:import[ \t]+((?:[^\n;#\\]|\\\r?\n)+)|from[ \t]+([\pL_][\pL\w.]*))` +
-		`|(?:import_module|__import__)\(\s*["']([\pL_][\pL\w.]*)`)
+		`|(?:import_module|__import__)\(\s*["']([\pL_][\pL\w.]*)["']` +
+		`|#.*|(?s:"""(?:[^\\]|\\.)*?"""|'''(?:[^\\]|\\.)*?'''|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')`)
 	pythonName = regexp.MustCompile(`^[\pL_][\pL\w]*`)
 )
 

@@ -40,7 +40,7 @@ type Language struct {
 
 var languages = []*Language{
 	{"Starlark", starlark.Module, []string{".star"}, gatherStarlark},
-	{"JavaScript", javascript.Module, []string{".js", ".mjs", ".cjs", ".ts", ".mts"}, bundleJavaScript},
+	{"JavaScript", javascript.Module, []string{".js", ".mjs", ".cjs", ".ts", ".mts"}, gatherJavaScript},
 	{"Python", python.Module, []string{".py"}, gatherPython},
 }
 

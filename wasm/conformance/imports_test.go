@@ -1,7 +1,9 @@
 package conformance
 
 import (
+	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -98,5 +100,25 @@ func TestImportsAndDataAreBounded(t *testing.T) {
 		{files: files{"e.star": "obj", "big.txt": large}, step: engine.Step{Use: "e.star", Files: []string{"big.txt"}}},
 	} {
 		assert.Contains(t, tr.run(t), "more than 16 MiB", tr.step.Use)
+	}
+}
+
+func TestSmallScriptsCannotMakeBundlingHuge(t *testing.T) {
+	doubling := `enum E { a0 = "xx"`
+	for i := range 40 {
+		doubling += fmt.Sprintf(", a%d = a%d + a%[2]d", i+1, i)
+	}
+	for source, want := range map[string]string{
+		strings.Repeat("!", 1<<20) + "1": "nests too deeply",
+		doubling + "}":                   "more than 512 MiB",
+		"import './missing'":             "big.ts:1:8: cannot import",
+	} {
+		dir := t.TempDir()
+		files{"input.yaml": awkwardInput, "e.ts": "import './big'", "big.ts": source}.write(t, dir)
+		command := exec.Command(testenv.Kx(t), "render", "-f", "input.yaml", "-t", "e.ts")
+		command.Dir = dir
+		output, err := command.CombinedOutput()
+		require.Error(t, err)
+		assert.Contains(t, string(output), want)
 	}
 }

@@ -28,15 +28,19 @@ def refuse(value: object) -> Any:
 
 
 scan = json.JSONDecoder().scan_once
-# This is what json.dumps would build anew for every call. With no record of visited values, a cycle ends as recursion.
-encode_chunks = json.encoder.c_make_encoder(None, refuse, json.encoder.encode_basestring, None, ":", ",", False, False, False)
+# This is what json.dumps would build anew for every call. It finds a cycle by the record of the values that it is inside.
+inside: dict[int, Any] = {}
+encode_chunks = json.encoder.c_make_encoder(inside, refuse, json.encoder.encode_basestring, None, ":", ",", False, False, False)
 
 
 def encode(value: Any) -> str:
     try:
         return "".join(encode_chunks(value, 0))
-    except RecursionError:
-        raise ContractError("a value contains itself, or nests too deeply") from None
+    except BaseException as failure:
+        inside.clear()
+        if isinstance(failure, RecursionError) or str(failure).startswith("Circular reference"):
+            raise ContractError("a value contains itself, or nests too deeply") from None
+        raise
 
 
 class Script:

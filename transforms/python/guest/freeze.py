@@ -13,7 +13,7 @@ STANDARD_LIBRARY = """
     __future__ _colorize _compat_pickle _markupbase _opcode_metadata _pydecimal _pylong _strptime _threading_local
     _weakrefset argparse ast base64 bisect calendar collections colorsys configparser contextlib contextvars copy copyreg
     csv dataclasses datetime decimal difflib dis enum fnmatch fractions functools gettext glob graphlib hashlib heapq hmac
-    html http/__init__ importlib/__init__ importlib/_abc importlib/abc importlib/readers importlib/resources inspect
+    html http/__init__ importlib/__init__ importlib/_abc importlib/abc importlib/resources inspect
     ipaddress json keyword linecache locale logging/__init__ numbers opcode operator pathlib pickle pkgutil platform pprint
     queue quopri random re reprlib secrets shlex shutil signal sre_compile sre_constants sre_parse statistics string
     stringprep struct tempfile textwrap threading token tokenize tomllib traceback types typing urllib/__init__

@@ -182,3 +182,16 @@ func TestPatchGivesTheEditedObject(t *testing.T) {
 		require.JSONEq(t, string(want), string(got), "%s", reply)
 	})
 }
+
+// The parser reuses its dicts, which is safe only while a script cannot keep one.
+func TestNothingOutlivesItsObject(t *testing.T) {
+	for _, source := range []string{
+		"kept = []\ndef transform(obj): kept.append(obj)",
+		"keep = [].append\ndef transform(obj): keep(obj)",
+		"def transform(obj, config, kept = []): kept.append(obj)",
+		"def transform(obj, config): config['list'].append(obj)",
+		"def make():\n  kept = []\n  return lambda obj: kept.append(obj)\ntransform = make()",
+	} {
+		require.Contains(t, run(t, source, `{}`), "frozen list", source)
+	}
+}

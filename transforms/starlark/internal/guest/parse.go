@@ -23,6 +23,10 @@ type parser struct {
 	text  string
 	pos   int
 	nodes []node
+	// dicts are those made so far, of which the last parse used the first usedDicts. A dict is large, and making one is
+	// most of the work of parsing.
+	dicts     []*starlark.Dict
+	usedDicts int
 	// recent holds strings by a hash. Keys and many values repeat, and a hit saves an allocation.
 	recent [1024]starlark.Value
 }
@@ -31,8 +35,10 @@ var errJSON = errors.New("malformed JSON")
 
 func parseJSON(text string) (starlark.Value, error) { return new(parser).parse(text) }
 
+// parse reuses the dicts of the last parse, so nothing may still refer to those. Under transform nothing can, since
+// every value that outlives a call is frozen.
 func (p *parser) parse(text string) (starlark.Value, error) {
-	p.text, p.pos, p.nodes = text, 0, p.nodes[:0]
+	p.text, p.pos, p.nodes, p.usedDicts = text, 0, p.nodes[:0], 0
 	if value := p.value(nil); value != nil {
 		return value, nil
 	}
@@ -72,7 +78,12 @@ func (p *parser) value(key starlark.Value) (value starlark.Value) {
 }
 
 func (p *parser) dict() starlark.Value {
-	dict := new(starlark.Dict)
+	if p.usedDicts == len(p.dicts) {
+		p.dicts = append(p.dicts, new(starlark.Dict))
+	}
+	dict := p.dicts[p.usedDicts]
+	*dict = starlark.Dict{}
+	p.usedDicts++
 	for p.pos++; p.next() == '"'; {
 		key := p.string()
 		value := p.value(key)

@@ -3,6 +3,7 @@ package main
 import (
 	"strconv"
 	"strings"
+	"unsafe"
 
 	"go.starlark.net/starlark"
 )
@@ -32,6 +33,12 @@ func appendPatch(out []byte, nodes []node) ([]byte, error) {
 	return append(closeWith(d.out, ']'), ','), nil
 }
 
+// identical reports whether two values are the very same one, which is far quicker to tell than whether they are equal.
+func identical(a, b starlark.Value) bool {
+	x, y := (*[2]uintptr)(unsafe.Pointer(&a)), (*[2]uintptr)(unsafe.Pointer(&b))
+	return x[0] == y[0] && x[1] == y[1]
+}
+
 func (d *differ) compare(at int, now starlark.Value) {
 	switch was := d.nodes[at].value.(type) {
 	case *starlark.Dict:
@@ -45,7 +52,7 @@ func (d *differ) compare(at int, now starlark.Value) {
 			return
 		}
 	default:
-		if was == now {
+		if identical(was, now) || was == now {
 			return
 		}
 	}
@@ -58,6 +65,12 @@ func (d *differ) compareDict(at int, now *starlark.Dict) {
 	d.path = append(d.path, step{})
 	// Keys that stayed come first and in their old order, so one pass meets them without a look-up.
 	for key, value := range now.Entries() {
+		if child < end && identical(d.nodes[child].key, key) {
+			d.path[top].key = key
+			d.compare(child, value)
+			child = d.nodes[child].end
+			continue
+		}
 		for child < end && d.nodes[child].key != key && !has(now, d.nodes[child].key) {
 			d.path[top].key = d.nodes[child].key
 			d.write("remove", nil)
