@@ -44,7 +44,17 @@ func (r *run) begin(ctx context.Context, fresh bool) error {
 		}
 		home.Live = t.current()
 	}
-	switch err := r.acquire(ctx); {
+	verify := func() (err error) {
+		if !fresh {
+			err, fresh = cmp.Or(r.verify(ctx), r.verifyCharts(ctx)), true
+			for _, t := range r.tasks {
+				r.see(t, t.Live)
+			}
+			r.noteFound()
+		}
+		return err
+	}
+	switch err := r.pastDeadWebhook(ctx, verify, func() error { return r.acquire(ctx) }); {
 	case r.Destroy && kube.IsNamespaceTerminating(err):
 		// An earlier delete got as far as the namespace, and nothing new can start there.
 		return nil
@@ -125,7 +135,7 @@ func (r *run) record(ctx context.Context) error {
 		stored.DeleteHooksRan == record.DeleteHooksRan {
 		return nil
 	}
-	return stored.Write(ctx, r.client, record)
+	return r.pastDeadWebhook(ctx, func() error { return nil }, func() error { return stored.Write(ctx, r.client, record) })
 }
 
 // end brings the inventory up to date with what the run did, however it ended. failure is why it did not succeed.
