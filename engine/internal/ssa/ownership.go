@@ -1,9 +1,10 @@
 package ssa
 
 import (
+	"bytes"
 	"slices"
 
-	"github.com/tidwall/gjson"
+	"k8s.io/utils/lru"
 
 	"github.com/kx-engine/kx/engine/internal/kube"
 	"github.com/kx-engine/kx/internal/object"
@@ -74,12 +75,14 @@ func OnlyKxWrote(live object.JSON) bool {
 // OwnedValues returns what kx owns in a live object, less the fields that it leaves to others.
 func OwnedValues(obj object.JSON, released []fieldpath.Pattern) map[string]any {
 	// Every run does this for every object, so the records are neither decoded with the rest nor encoded again.
-	ours := parseSet([]byte(obj.Query(ourEntry + ".fieldsV1").Raw))
+	obj = bytes.TrimSpace(obj)
+	records := obj.Field("metadata").Field("managedFields")
+	ours := ourSet(records)
 	if ours.fields().Empty() {
 		return map[string]any{}
 	}
-	records := obj.Query("metadata.managedFields")
-	rest := slices.Concat(obj[:records.Index], object.JSON("null"), obj[records.Index+len(records.Raw):])
+	start := obj.Offset(records)
+	rest := slices.Concat(obj[:start], object.JSON("null"), obj[start+len(records):])
 	values, _ := ours.extract(rest.Map()).(map[string]any)
 	for _, pattern := range released {
 		fieldpath.Remove(values, pattern.Find(values)...)
@@ -87,11 +90,27 @@ func OwnedValues(obj object.JSON, released []fieldpath.Pattern) map[string]any {
 	return values
 }
 
+// recentSets saves parsing, since objects of one kind tend to have the same fields. Sets are never modified.
+var recentSets = lru.New(128)
+
+func ourSet(records object.JSON) *Set {
+	for _, record := range records.Elements() {
+		if record.Field("manager").Is(kube.Manager) && record.Field("operation").Is("Apply") {
+			fields := record.Field("fieldsV1")
+			set, known := recentSets.Get(string(fields))
+			if !known {
+				set = parseSet(fields)
+				recentSets.Add(string(fields), set)
+			}
+			return set.(*Set)
+		}
+	}
+	return nil
+}
+
 // EditedByHand reports whether ManualEdits may find anything, without decoding the object.
 func EditedByHand(live object.JSON) bool {
-	return slices.ContainsFunc(live.Query("metadata.managedFields.#.manager").Array(), func(manager gjson.Result) bool {
-		return slices.Contains(manualManagers, manager.Str)
-	})
+	return slices.ContainsFunc(manualManagers, func(manager string) bool { return bytes.Contains(live, []byte(manager)) })
 }
 
 // ManualEdits lists the fields that only edits by hand own. No apply removes those.
