@@ -80,6 +80,7 @@ func (n node) varFiles() (given assignments) {
 
 // varFile reads a file of variables that n names.
 func (n node) varFile(path string) assignments {
+	defer func(before int) { n.brokenVarFile = n.brokenVarFile || len(n.errors) > before }(len(n.errors))
 	data, err := n.ReadValues(path)
 	switch missing := errors.Is(err, fs.ErrNotExist); {
 	case err != nil && n.IdentityOnly:

@@ -72,6 +72,7 @@ func TestMistakesInEnvironmentsAndIncludes(t *testing.T) {
 		`name at least one environment`:                            {"environments: {prod: {}}\nsources: [{path: x, environments: []}]", ""},
 		`unknown key "contxt"`:                                     {"environments: {prod: {contxt: a}}", ""},
 		`environments.prod.vars.sise: "sise" is not declared`:      {"vars: {size: 1}\nenvironments: {prod: {vars: {sise: 2}}}", ""},
+		`varFiles[0]: the variable file gone.yaml does not exist`:  {"vars: {x: }\nvarFiles: [gone.yaml]\nname: ${x}", ""},
 		`sensitive[0]: "pasword" is not declared`:                  {"vars: {password: }\nsensitive: [pasword]", ""},
 		`the variable "m" is a mapping, and only text fits here`:   {"vars: {m: {a: b}}\nname: a-${m}", ""},
 	} {

@@ -43,6 +43,8 @@ type loading struct {
 	sensitive        map[string]string
 	// unreadable is the error of a file of variables that IdentityOnly does without.
 	unreadable error
+	// brokenVarFile says that a file of variables has an error, which then explains any variable without a value.
+	brokenVarFile bool
 	// substituted counts the bytes that variables have put in.
 	substituted int
 	// declared has the sources of every environment, and dependencies the places that name one.

@@ -51,6 +51,7 @@ func (n node) variableText(name string) string {
 		}
 	case v.lacks != "" && n.lacking != nil:
 		*n.lacking = append(*n.lacking, v.lacks)
+	case v.lacks != "" && n.brokenVarFile:
 	case v.lacks != "" && n.unreadable != nil:
 		n.errorf("the variable %q may be set in a file that cannot be read; give --name and -n, or mend this: %v", v.lacks, n.unreadable)
 	case v.lacks != "":
