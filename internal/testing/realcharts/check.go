@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/kx-engine/kx/internal/testing/controlplane"
@@ -25,7 +26,13 @@ type trial struct {
 	err error
 }
 
-func check(ctx context.Context, cp *controlplane.ControlPlane, kx, chart, namespace string) (summary string, err error) {
+// errNeedsCluster means that a chart changes what others see or may do, and so must be checked while no other is.
+var errNeedsCluster = errors.New("the chart needs the cluster to itself")
+
+var clusterWide = regexp.MustCompile(`(?m)^kind: "?(CustomResourceDefinition|APIService|IngressClass|\w+WebhookConfiguration)\b`)
+
+// check tries one chart. shared says that others are being tried at the same time.
+func check(ctx context.Context, cp *controlplane.ControlPlane, kx, chart, namespace string, shared bool) (summary string, err error) {
 	dir, err := os.MkdirTemp("", "realcharts-")
 	if err != nil {
 		return "", err
@@ -35,13 +42,16 @@ func check(ctx context.Context, cp *controlplane.ControlPlane, kx, chart, namesp
 		ctx: ctx, cluster: newCluster(cp, namespace), program: kx, kubeconfig: cp.Kubeconfig(), dir: dir,
 		chart: chart, release: filepath.Base(chart), namespace: namespace,
 	}
+	template := func() string { return t.helm("template", t.release, chart, "--dry-run=server", "--include-crds") }
+	first := template()
+	if shared && clusterWide.MatchString(first) {
+		return "", errNeedsCluster
+	}
 	// Whatever a failure leaves behind, such as a webhook, would spoil the next chart's check.
 	defer func() { err = errors.Join(err, t.clear(ctx)) }()
 	if err := t.createNamespace(ctx); err != nil {
 		return "", err
 	}
-	template := func() string { return t.helm("template", t.release, chart, "--dry-run=server", "--include-crds") }
-	first := template()
 	byKx, err := t.installWithKx()
 	if err != nil {
 		return "", err
@@ -74,7 +84,7 @@ func (t *trial) installWithKx() (snapshot, error) {
 		return nil, err
 	}
 	t.track(plan.Changes)
-	t.kx("apply", "--yes", "--wait=false", "--timeout=2m")
+	t.kx("apply", "--yes", "--wait=false", "--timeout=5m")
 	t.kx("plan", "--detailed-exitcode")
 	made, err := t.snapshot(t.ctx)
 	if err != nil {
@@ -85,7 +95,7 @@ func (t *trial) installWithKx() (snapshot, error) {
 
 // deleteWithKx checks that nothing stays but what the chart asks to keep, and the CRDs that kx found in place.
 func (t *trial) deleteWithKx(adopted bool) error {
-	if t.kx("delete", "--yes", "--timeout=2m"); t.err != nil {
+	if t.kx("delete", "--yes", "--timeout=5m"); t.err != nil {
 		return t.err
 	}
 	left, err := t.snapshot(t.ctx)
@@ -106,7 +116,7 @@ func (t *trial) deleteWithKx(adopted bool) error {
 }
 
 func (t *trial) installWithHelm() (snapshot, error) {
-	t.helm("install", t.release, t.chart, "--timeout=2m")
+	t.helm("install", t.release, t.chart, "--timeout=5m")
 	manifests := t.helm("get", "manifest", t.release) + "\n---\n" + t.helm("get", "hooks", t.release)
 	if t.err != nil {
 		return nil, t.err
@@ -119,7 +129,7 @@ func (t *trial) installWithHelm() (snapshot, error) {
 
 func (t *trial) adopt(before snapshot) error {
 	t.kx("import", "helm", t.release, "--chart", t.chart, "-n", t.namespace)
-	t.kx("apply", "--adopt", "--yes", "--wait=false", "--timeout=2m")
+	t.kx("apply", "--adopt", "--yes", "--wait=false", "--timeout=5m")
 	t.kx("plan", "--detailed-exitcode")
 	after, err := t.snapshot(t.ctx)
 	if err = errors.Join(t.err, err); err != nil {

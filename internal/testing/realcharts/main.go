@@ -20,8 +20,11 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"syscall"
-	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/kx-engine/kx/internal/testing/controlplane"
 )
@@ -29,14 +32,15 @@ import (
 func main() {
 	kx := flag.String("kx", "kx", "the `program` to check")
 	only := flag.String("only", "", "check only the charts whose paths match this `pattern`")
+	jobs := flag.Int("jobs", 4, "how many charts to check side by side, of those that cannot disturb each other")
 	flag.Parse()
-	if err := run(*kx, *only, flag.Args()); err != nil {
+	if err := run(*kx, *only, *jobs, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "error:", err)
 		os.Exit(1)
 	}
 }
 
-func run(kx, only string, args []string) error {
+func run(kx, only string, jobs int, args []string) error {
 	if len(args) != 1 {
 		return errors.New("give one folder of charts")
 	}
@@ -59,21 +63,40 @@ func run(kx, only string, args []string) error {
 	}
 	defer cp.Stop()
 
-	passed := 0
+	var passed atomic.Int32
+	var mu sync.Mutex
+	var later []func()
+	var checks errgroup.Group
+	checks.SetLimit(max(1, jobs))
 	for i, chart := range charts {
-		started := time.Now()
-		summary, err := check(ctx, cp, kx, filepath.Join(root, chart), fmt.Sprintf("chart-%d", i+1))
-		switch {
-		case ctx.Err() != nil:
-			return ctx.Err()
-		case err != nil:
-			fmt.Printf("FAIL  %s: %s\n", chart, strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n", "\n      "))
-		default:
-			passed++
-			fmt.Printf("ok    %s: %s (%.0fs)\n", chart, summary, time.Since(started).Seconds())
+		try := func(shared bool) bool {
+			summary, err := check(ctx, cp, kx, filepath.Join(root, chart), fmt.Sprintf("chart-%d", i+1), shared)
+			switch {
+			case errors.Is(err, errNeedsCluster):
+				return false
+			case ctx.Err() != nil:
+			case err != nil:
+				fmt.Printf("FAIL  %s: %s\n", chart, strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n", "\n      "))
+			default:
+				passed.Add(1)
+				fmt.Printf("ok    %s: %s\n", chart, summary)
+			}
+			return true
 		}
+		checks.Go(func() error {
+			if !try(true) {
+				mu.Lock()
+				defer mu.Unlock()
+				later = append(later, func() { try(false) })
+			}
+			return nil
+		})
 	}
-	if fmt.Printf("%d of %d charts pass\n", passed, len(charts)); passed < len(charts) {
+	_ = checks.Wait() // each check has printed its own failure
+	for _, check := range later {
+		check()
+	}
+	if fmt.Printf("%d of %d charts pass\n", passed.Load(), len(charts)); int(passed.Load()) < len(charts) {
 		return errors.New("some charts failed")
 	}
 	return nil
