@@ -14,7 +14,7 @@ type snapshot map[string]map[string]string
 
 // bookkeeping matches the fields that the server, its controllers, Helm or kx add for their own use.
 var bookkeeping = regexp.MustCompile(`^(` + strings.Join([]string{
-	`status\..*`,
+	`status(\..*)?`,
 	`metadata\.(uid|resourceVersion|generation|creationTimestamp|managedFields\..*)`,
 	`metadata\.annotations\.(meta\.helm\.sh/.*|deployment\.kubernetes\.io/revision|deprecated\.daemonset\.template\.generation)`,
 	`metadata\.annotations\.(pv|volume|volume\.beta)\.kubernetes\.io/.*`,
@@ -33,7 +33,7 @@ func fieldsOf(object map[string]any) map[string]string {
 			for key, member := range value {
 				walk(path+"."+key, member)
 			}
-			if len(value) == 0 && !strings.HasPrefix(path, ".status") {
+			if len(value) == 0 && !bookkeeping.MatchString(path[1:]) {
 				fields[path[1:]] = "{}"
 			}
 		case []any:
