@@ -252,6 +252,13 @@ func TestValuesFromStdin(t *testing.T) {
 	assert.ErrorContains(t, findings.Err(), "standard input, which is empty")
 }
 
+func TestValuesAsEditorsSaveThem(t *testing.T) {
+	for _, text := range []string{"\xef\xbb\xbfa: ok\r\n", "\xff\xfea\x00:\x00 \x00o\x00k\x00\r\x00\n\x00", "# first\n---\na: no\n---\na: ok"} {
+		dir := write(t, map[string]string{"Chart.yaml": metadata, "templates/a.yaml": facts("{{ .Values.a }}"), "mine.yaml": text})
+		assert.Equal(t, "ok", factsOf(t, project.Chart{Chart: dir, ValuesFiles: []string{filepath.Join(dir, "mine.yaml")}}, surroundings(t)))
+	}
+}
+
 func TestUnknownValues(t *testing.T) {
 	dir := write(t, map[string]string{
 		"Chart.yaml":  metadata,

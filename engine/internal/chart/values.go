@@ -2,6 +2,7 @@ package chart
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	helm "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
+	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/engine/internal/project"
 	"github.com/kx-engine/kx/engine/internal/source"
 )
@@ -39,7 +41,8 @@ func (r *Release) givenValues(ctx context.Context) (map[string]any, error) {
 		if err != nil {
 			return nil, err
 		}
-		if err := add(text); err != nil {
+		text, findings := manifest.File{Name: project.WithoutCredentials(file)}.Text(text)
+		if err := cmp.Or(findings.Err(), add(text)); err != nil {
 			return nil, fmt.Errorf("its values in %s: %w", project.WithoutCredentials(file), explainValues(err))
 		}
 	}
