@@ -107,9 +107,11 @@ func TestLostSecretComesBackWithItsPassword(t *testing.T) {
 func TestLivePasswordsSurviveWithoutAMemory(t *testing.T) {
 	s := begin(t)
 	s.chartOf("", certificates, secret("login", "admin: "+randomText, `url: "db://admin:{{ randAlphaNum 12 }}@db/main"`),
-		podAnnotation("web", "checksum", `"{{ randAlphaNum 20 | sha256sum }}"`))
+		podAnnotation("web", "checksum", `"{{ randAlphaNum 20 | sha256sum }}"`),
+		with(deployment("db"), container(`image: "db:1", volumeMounts: [{name: tmp, mountPath: /a}, {name: tmp, mountPath: /b}]`),
+			`spec: {template: {spec: {volumes: [{name: tmp, emptyDir: {}}]}}}`))
 	s.apply()
-	// So an installation is that an earlier kx made.
+	// An installation that an earlier kx made has no such Secret either.
 	s.remove("Secret/" + s.chartMemories()[0])
 	s.plan().is()
 	s.apply()

@@ -57,10 +57,15 @@ func fieldsOf(id object.ID, body object.JSON) (fields []field) {
 				}
 			}
 		case object.Array:
+			seen := map[string]int{}
 			for i, element := range value.Elements() {
 				name := strconv.Itoa(i)
 				if element.Type() == object.Mapping && element.Field("name").Text() != "" {
 					name = element.Field("name").Text()
+				}
+				// Names may repeat, as where one volume is mounted in several places.
+				if seen[name]++; seen[name] > 1 {
+					name += " #" + strconv.Itoa(seen[name])
 				}
 				walk(element, append(path, i), append(names, name))
 			}
