@@ -9,13 +9,13 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/kx-engine/kx/engine/internal/chart"
 	"github.com/kx-engine/kx/engine/internal/graph"
 	"github.com/kx-engine/kx/engine/internal/lint"
 	"github.com/kx-engine/kx/engine/internal/lint/schema"
 	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
 	"github.com/kx-engine/kx/engine/internal/project"
-	"github.com/kx-engine/kx/internal/object/kinds"
 )
 
 // LintOptions describes the cluster that Lint stands in for.
@@ -103,7 +103,7 @@ func (l linter) load(ctx context.Context, in Input) (*pipeline.Bundle, error) {
 
 func (l linter) loadOptions() loadOptions {
 	return loadOptions{checks: true, keepGoing: true, capabilities: func(context.Context) (string, []string, error) {
-		return fmt.Sprintf("v1.%d.0", l.minor), defaultAPIs(l.minor), nil
+		return fmt.Sprintf("v1.%d.0", l.minor), chart.DefaultAPIs(l.minor), nil
 	}}
 }
 
@@ -127,18 +127,6 @@ func parseKubeMinor(version string) (int, error) {
 		return 0, fmt.Errorf("kx has no data for Kubernetes %q; give a version from 1.%d to 1.%d", version, schema.Oldest, schema.Newest)
 	}
 	return minor, nil
-}
-
-// defaultAPIs tells a chart what a plain cluster of that version serves, in both of the forms that charts ask in.
-func defaultAPIs(minor int) []string {
-	var apis []string
-	for _, k := range kinds.All() {
-		if k.ServedAt(minor) && !k.OffByDefault() {
-			apis = append(apis, k.APIVersion, k.APIVersion+"/"+k.Name)
-		}
-	}
-	slices.Sort(apis)
-	return slices.Compact(apis)
 }
 
 // loadCRDs takes the CRDs out of each source. A folder of CRDs often holds other YAML too, so only what hides a CRD is
