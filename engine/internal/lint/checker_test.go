@@ -237,7 +237,7 @@ func (m mutant) obj(t *testing.T) (*manifest.Object, error) {
 
 func TestFeatureGates(t *testing.T) {
 	const dropped = "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {hostnameOverride: A, containers: [{name: a, image: a}]}}"
-	const refused = "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: a, restartPolicy: Never}]}}"
+	const refused = "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {volumes: [{name: a, image: {reference: a}}], containers: [{name: a, image: a}]}}"
 	for _, c := range []struct {
 		text    string
 		options CheckerOptions
@@ -245,8 +245,8 @@ func TestFeatureGates(t *testing.T) {
 	}{
 		{dropped, CheckerOptions{KubeMinor: 34}, []string{"1:57 warning feature-gate", "1:57 warning invalid-name"}},
 		{dropped, CheckerOptions{KubeMinor: 35}, []string{"1:57 error invalid-name"}},
-		{refused, CheckerOptions{KubeMinor: 34}, []string{"1:90 error feature-gate"}},
-		{refused, CheckerOptions{KubeMinor: 34, Live: true}, []string{"1:90 doubt feature-gate"}},
+		{refused, CheckerOptions{KubeMinor: 34}, []string{"1:67 error feature-gate", "1:77 warning feature-gate"}},
+		{refused, CheckerOptions{KubeMinor: 34, Live: true}, []string{"1:67 doubt feature-gate", "1:77 warning feature-gate"}},
 		{refused, CheckerOptions{KubeMinor: 35}, nil},
 	} {
 		_, findings := checkLast(t, c.text, c.options)

@@ -4,6 +4,8 @@ package expression
 import (
 	"sync"
 
+	"github.com/kx-engine/kx/internal/parallel"
+
 	"github.com/google/cel-go/cel"
 	"k8s.io/apimachinery/pkg/util/version"
 	plugincel "k8s.io/apiserver/pkg/admission/plugin/cel"
@@ -60,9 +62,16 @@ type Environment struct {
 	plain     func() plugincel.Compiler
 }
 
-// NewEnvironment returns the environment of Kubernetes 1.minor. A server lets new expressions use only what the release
-// before it has, so that it can be rolled back.
-func NewEnvironment(minor int) *Environment {
+var environments parallel.Memo[int, *Environment]
+
+// EnvironmentOf returns the environment of Kubernetes 1.minor.
+func EnvironmentOf(minor int) *Environment {
+	return environments.Get(minor, func() *Environment { return newEnvironment(minor) })
+}
+
+// newEnvironment has the libraries of the release before, to which a server holds new expressions so that it can be
+// rolled back.
+func newEnvironment(minor int) *Environment {
 	const oldestLibraries = 28 // the compiler cannot stand in for an earlier release
 	e := &Environment{}
 	e.libraries = sync.OnceValue(func() *environment.EnvSet {

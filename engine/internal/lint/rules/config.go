@@ -10,8 +10,9 @@ const maxDataBytes = 1 << 20
 
 func configRules() ruleTable {
 	return ruleTable{
-		"v1.ConfigMap": {whole: configMap},
-		"v1.Secret":    {whole: all(secretData, secretType)},
+		"v1.ConfigMap":      {whole: configMap},
+		"v1.ServiceAccount": {"secrets": each(present("name"))},
+		"v1.Secret":         {whole: all(secretData, secretType)},
 	}
 }
 

@@ -98,8 +98,14 @@ func recursiveReadOnly(n *node) {
 
 // containerRestartPolicy began as the mark of a sidecar, which is an init container with the policy Always.
 func containerRestartPolicy(n *node) {
-	if oneOf("Always", "OnFailure", "Never")(n); n.str() != "Always" || n.parent.parent.key != "initContainers" {
-		n.needsGate(restartRulesGate())
+	switch isSidecar := n.str() == "Always" && n.parent.parent.key == "initContainers"; {
+	case isSidecar:
+	case n.minor < 34:
+		n.errorf(ruleValue, "before Kubernetes 1.34, only an init container has a restartPolicy, and it is Always; remove this one")
+	case restartRulesGate().isOff(n.minor):
+		n.warnDropped(restartRulesGate())
+	default:
+		oneOf("Always", "OnFailure", "Never")(n)
 	}
 }
 

@@ -136,7 +136,7 @@ func (n *node) walkStruct(t *schema.Type) {
 		if member == nil || !member.In(n.minor) {
 			field.unknownField(t, member)
 		} else if g, gated := gates[key]; gated && g.isOff(n.minor) {
-			field.warnf(ruleGate, "the server drops %s without %s; check that the cluster has it on", key, n.describeGate(g))
+			field.warnDropped(g)
 			n.withoutVerdict(func() { field.walkField(member, rules[key]) })
 		} else {
 			field.walkField(member, rules[key])

@@ -36,7 +36,7 @@ func newGateTable() gateTable {
 		workloads      = gate{"GenericWorkload", 0}
 	)
 	user, defaultUser := members{"user": fileOwners}, members{"defaultUser": fileOwners}
-	request := members{"tolerations": taints, "capacity": capacity, "derivedAttributes": {"DRADerivedAttributes", 0}}
+	request := members{"capacity": capacity, "derivedAttributes": {"DRADerivedAttributes", 0}}
 	return gateTable{
 		"v1.PodSpec": {
 			"hostnameOverride": {"HostnameOverride", 35}, "resources": {"PodLevelResources", 34}, "resourceClaims": devices,
@@ -120,6 +120,10 @@ func (n *node) drops(field string) bool {
 
 func (n *node) describeGate(g gate) string {
 	return fmt.Sprintf("the feature gate %s, which Kubernetes 1.%d has off by default", g.name, n.minor)
+}
+
+func (n *node) warnDropped(g gate) {
+	n.warnf(ruleGate, "the server drops %s without %s; check that the cluster has it on", n.key, n.describeGate(g))
 }
 
 // needsGate reports a value that the server refuses while a gate is off.

@@ -15,7 +15,7 @@ func podRules() ruleTable {
 		"v1.Pod": {whole: all(requires("spec"), podAnnotations, gatedPodHasNoNode)},
 		"v1.PodSpec": {
 			"serviceAccountName": dnsSubdomain, "nodeName": dnsSubdomain, "priorityClassName": dnsSubdomain,
-			"runtimeClassName": dnsSubdomain, "hostname": dnsLabel, "subdomain": dnsLabel, "nodeSelector": labelMap,
+			"runtimeClassName": dnsSubdomain, "hostname": ownHostname, "subdomain": ownHostname, "nodeSelector": labelMap,
 			"activeDeadlineSeconds": between(1, 1<<31-1),
 			"ephemeralContainers":   forbidden("in a manifest, only through kubectl debug"),
 			"serviceAccount":        olderAccountName, "overhead": overhead, "resources": podResources, "os": podOperatingSystem,
@@ -176,5 +176,12 @@ func searchDomain(n *node) {
 	}
 	if n.str() != "." && len(validate(strings.TrimSuffix(n.str(), "."))) > 0 {
 		n.errorf(ruleName, "%s is not a domain; write one such as example.com", n)
+	}
+}
+
+// ownHostname spares a StatefulSet, which gives its pods a host name and a subdomain of its own.
+func ownHostname(n *node) {
+	if n.id.Kind != "StatefulSet" {
+		dnsLabel(n)
 	}
 }

@@ -31,17 +31,24 @@ type Options struct {
 
 // Validator checks one object at a time. It builds schemas as objects need them, and is safe for concurrent use.
 type Validator struct {
+	*tables
 	options Options
 	minor   int
-	rules   ruleTable
-	gates   gateTable
-	catalog schema.Catalog
 	// expressions compiles the CEL of webhooks and admission policies.
 	expressions *expression.Environment
 
 	mu          sync.RWMutex
 	definitions map[groupKind]*definition
 }
+
+// tables holds what is the same for every input and version.
+type tables struct {
+	rules   ruleTable
+	gates   gateTable
+	catalog schema.Catalog
+}
+
+var sharedTables = sync.OnceValue(func() *tables { return &tables{rules: newRuleTable(), gates: newGateTable()} })
 
 type groupKind struct{ group, kind string }
 
@@ -50,11 +57,10 @@ func NewValidator(objects []*manifest.Object, options Options) *Validator {
 	v := &Validator{
 		options:     options,
 		minor:       min(max(cmp.Or(options.KubeMinor, schema.Newest), schema.Oldest), schema.Newest),
-		rules:       newRuleTable(),
-		gates:       newGateTable(),
+		tables:      sharedTables(),
 		definitions: map[groupKind]*definition{},
 	}
-	v.expressions = expression.NewEnvironment(v.minor)
+	v.expressions = expression.EnvironmentOf(v.minor)
 	for _, o := range objects {
 		if IsCRD(o.Ref()) {
 			spec := o.Body().Get("spec")
