@@ -58,6 +58,7 @@ func IsCRD(ref object.Ref) bool { return rules.IsCRD(ref) }
 // Check checks an object's normalised body, which it leaves as it is. It reports whether it had a schema for it.
 func (c *Checker) Check(o *manifest.Object, body map[string]any) (checked bool, _ manifest.Findings) {
 	report := c.NewReport(o, body)
+	defer report.Close()
 	checked = report.Check()
 	findings, _ := report.Findings(c.turnedOff(o))
 	slices.SortFunc(findings, compareFindings)

@@ -86,6 +86,7 @@ func Run(ctx context.Context, in Input) (Result, error) {
 func (c *Checker) examine(ctx context.Context, o *manifest.Object, neighbours *rules.Neighbours, hasServices bool) outcome {
 	body := o.Map()
 	report := c.NewReport(o, body)
+	defer report.Close()
 	report.SkipPlaceholders()
 	ssa.Normalize(body, c.SchemaOf(o.Ref()))
 	result := outcome{checked: report.Check(), selector: report.ServiceSelector()}

@@ -19,7 +19,7 @@ func clusterRules() ruleTable {
 		"v1.Namespace":     {"metadata": podSecurityLabels},
 		"v1.NodeSpec":      {"taints": keyedBy("key", "effect"), whole: podRanges},
 		"v1.Taint":         {"key": labelKey, "value": labelValue},
-		"v1.Event":         {whole: eventNamespace},
+		"v1.Event":         {whole: olderEvent},
 
 		"node.k8s.io/v1.RuntimeClass": {"handler": dnsLabel},
 		"node.k8s.io/v1.Scheduling":   {"nodeSelector": labelMap, "tolerations": keyedBy("key", "operator", "value", "effect")},
@@ -75,9 +75,10 @@ func podRanges(spec *node) {
 	unlessEmpty(cidr)(first)
 }
 
-func eventNamespace(event *node) {
+func olderEvent(event *node) {
 	own, subject := event.id.Namespace, event.at("involvedObject", "namespace")
 	if event.has("eventTime") {
+		requires("reportingComponent", "reportingInstance", "action", "reason")(event)
 		return
 	}
 	if unlessEmpty(dnsLabel)(subject); own != "" && own != cmp.Or(subject.str(), "default") {

@@ -272,7 +272,7 @@ func (n *node) checkListKeys(member *schema.Member) {
 			}
 		}
 		id := strings.Join(key, " and ")
-		if first, repeated := seen[id]; repeated && id != "" {
+		if first, repeated := seen[id]; repeated && key != nil {
 			item.mark(false)
 			item.record(n.verdict(), ruleDuplicate, "%s[%d] has %s too, which server-side apply refuses; remove or change one", n.key, first, id)
 		} else {
@@ -305,7 +305,7 @@ func mayBeOmitted(typeName, field string) bool {
 	switch typeName + "." + field {
 	case "v1.HTTPHeader.value", "v1.Sysctl.value", "v1.SleepAction.seconds", "v1.PreferredSchedulingTerm.preference",
 		"v1.ISCSIVolumeSource.lun", "v1.ISCSIPersistentVolumeSource.lun", "v1.LimitRangeSpec.limits",
-		"batch/v1.PodFailurePolicy.rules", "apps/v1.ControllerRevision.data", "meta.k8s.io/v1.GroupResource.group",
+		"batch/v1.PodFailurePolicy.rules", "meta.k8s.io/v1.GroupResource.group",
 		"storage.k8s.io/v1.CSIDriver.spec", "storage.k8s.io/v1.CSINode.spec", "storage.k8s.io/v1.CSINodeSpec.drivers",
 		"storage.k8s.io/v1.TokenRequest.audience", "v1.Event.involvedObject",
 		"v1.TypedLocalObjectReference.kind", "v1.TypedLocalObjectReference.name",

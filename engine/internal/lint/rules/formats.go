@@ -21,12 +21,22 @@ func (n *node) matches(validate func(string) []string, rule, advice string) {
 	}
 }
 
+// isName is matches for the validators that take any DNS label. Most names are one, and that is quicker to see than
+// their regular expressions are to run.
+func (n *node) isName(validate func(string) []string, rule, advice string) {
+	name := n.str()
+	isOther := func(c rune) bool { return (c < 'a' || c > 'z') && (c < '0' || c > '9') && c != '-' }
+	if name == "" || len(name) > 63 || name[0] == '-' || name[len(name)-1] == '-' || strings.ContainsFunc(name, isOther) {
+		n.matches(validate, rule, advice)
+	}
+}
+
 func dnsLabel(n *node) {
-	n.matches(validation.IsDNS1123Label, ruleName, "at most 63 lower-case letters, digits and '-'"+alphanumericEnds)
+	n.isName(validation.IsDNS1123Label, ruleName, "at most 63 lower-case letters, digits and '-'"+alphanumericEnds)
 }
 
 func dnsSubdomain(n *node) {
-	n.matches(validation.IsDNS1123Subdomain, ruleName, "at most 253 lower-case letters, digits, '-' and '.'"+alphanumericEnds)
+	n.isName(validation.IsDNS1123Subdomain, ruleName, "at most 253 lower-case letters, digits, '-' and '.'"+alphanumericEnds)
 }
 
 func pathSegment(n *node) {
@@ -34,16 +44,16 @@ func pathSegment(n *node) {
 }
 
 func labelKey(n *node) {
-	n.matches(content.IsLabelKey, ruleLabel, "at most 63 letters, digits, '-', '_' and '.'"+alphanumericEnds+
+	n.isName(content.IsLabelKey, ruleLabel, "at most 63 letters, digits, '-', '_' and '.'"+alphanumericEnds+
 		", after an optional prefix such as example.com/")
 }
 
 func labelValue(n *node) {
-	n.matches(content.IsLabelValue, ruleLabel, "at most 63 letters, digits, '-', '_' and '.'"+alphanumericEnds)
+	n.isName(content.IsLabelValue, ruleLabel, "at most 63 letters, digits, '-', '_' and '.'"+alphanumericEnds)
 }
 
 func dataKey(n *node) {
-	n.matches(validation.IsConfigMapKey, ruleKey, "at most 253 letters, digits, '-', '_' and '.', not starting with '..'")
+	n.isName(validation.IsConfigMapKey, ruleKey, "at most 253 letters, digits, '-', '_' and '.', not starting with '..'")
 }
 
 func portName(n *node) {

@@ -15,7 +15,9 @@ import (
 func checkMetadata(metadata *node, namespaced bool) {
 	metadata.at("name").require()
 	nameCheck(metadata.Report)(metadata.at("name"))
-	if prefix := metadata.at("generateName"); !prefix.empty() {
+	// For these two kinds, newer servers look only at the name that comes of the prefix.
+	onlyName := metadata.id.Kind == "ReplicationController" || metadata.id.Kind == "DeviceClass"
+	if prefix := metadata.at("generateName"); !prefix.empty() && (!onlyName || metadata.minor < 35) {
 		nameCheck(metadata.Report)(prefix.withValue(asPrefix(prefix.str())))
 	}
 	if namespaced {
@@ -87,6 +89,9 @@ func finalizer(n *node) {
 	labelKey(n)
 	insistsOnDomain := []string{"", "apps", "batch", "autoscaling", "networking.k8s.io", "rbac.authorization.k8s.io", "storage.k8s.io",
 		"scheduling.k8s.io", "discovery.k8s.io", "resource.k8s.io", "flowcontrol.apiserver.k8s.io", "certificates.k8s.io", "events.k8s.io"}
+	if n.id.Group == "" && n.id.Kind == "Event" {
+		return
+	}
 	standard := []string{"kubernetes", "orphan", "foregroundDeletion"}
 	if slices.Contains(insistsOnDomain, n.id.Group) && !strings.Contains(n.str(), "/") && !slices.Contains(standard, n.str()) {
 		n.errorf(ruleName, "the finalizer %s has no domain; put one before it, such as example.com/", n)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
@@ -26,11 +27,29 @@ type node struct {
 }
 
 func (n *node) child(key string, value any) *node {
-	return &node{Report: n.Report, value: value, parent: n, key: key, index: -1}
+	return n.place(node{Report: n.Report, value: value, parent: n, key: key, index: -1})
 }
 
 func (n *node) item(index int, value any) *node {
-	return &node{Report: n.Report, value: value, parent: n, index: index}
+	return n.place(node{Report: n.Report, value: value, parent: n, index: index})
+}
+
+// nodeBlock is room for the nodes of one object. Rules make hundreds, and allocating each was much of lint's time.
+type nodeBlock [512]node
+
+var nodeBlocks = sync.Pool{New: func() any { return new(nodeBlock) }}
+
+// place stores a node in the report's block while that has room. A detached node has no report.
+func (r *Report) place(n node) *node {
+	var slot *node
+	if r != nil && r.used < len(r.block) {
+		slot = &r.block[r.used]
+		r.used++
+	} else {
+		slot = new(node)
+	}
+	*slot = n
+	return slot
 }
 
 func (n *node) at(keys ...string) *node {

@@ -26,6 +26,9 @@ type Report struct {
 	unread bool
 	// compared counts the names that suggestions have looked through.
 	compared int
+	// block holds the first nodes, and used counts them.
+	block *nodeBlock
+	used  int
 }
 
 // remark is a finding that has not been looked up in the source yet.
@@ -37,9 +40,15 @@ type remark struct {
 
 // NewReport starts a report on an object. It reads body, and never changes it.
 func (v *Validator) NewReport(o *manifest.Object, body map[string]any) *Report {
-	r := &Report{Validator: v, obj: o, id: o.ID()}
+	r := &Report{Validator: v, obj: o, id: o.ID(), block: nodeBlocks.Get().(*nodeBlock)}
 	r.root = &node{Report: r, value: body, index: -1}
 	return r
+}
+
+// Close lets the next report reuse this one's memory. The findings stay valid.
+func (r *Report) Close() {
+	nodeBlocks.Put(r.block)
+	r.block, r.root = nil, nil
 }
 
 // Check applies the server's rules to the body, which must be normalised. It reports whether there was a schema for it.
