@@ -4,10 +4,14 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/kx-engine/kx/engine/internal/lint/admission"
+	"github.com/kx-engine/kx/engine/internal/ssa"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -77,7 +81,7 @@ func (s *server) admitsAlike(t *testing.T) {
 			assert.Equal(c, refusal != nil, findings.Err() != nil, "%s: the server says %v, and lint %v", o.ID(), refusal, findings)
 			if refusal == nil {
 				assert.Equal(c, len(warned) > 0, len(findings) > 0, "%s: the server warns %v, and lint %v", o.ID(), warned, findings)
-			} else if _, reason, ok := strings.Cut(refusal.Error(), "denied request: "); ok {
+			} else if _, reason, ok := strings.Cut(refusal.Error(), "denied request: "); ok && !o.IsSecret() {
 				assert.Contains(c, findings.Error(), reason)
 			}
 		}
@@ -138,3 +142,48 @@ func TestPolicySeesACustomResourcesDefaults(t *testing.T) {
   validations: [{expression: "object.spec.lid.color == 'red'", messageExpression: "'it is ' + object.spec.lid.color"}]`, "validationActions: [Deny]"))
 	assert.Equal(t, []string{"error a: the policy p, bound by p, denies this object: it is blue"}, got)
 }
+
+func TestPolicyNeverQuotesASecret(t *testing.T) {
+	got := admitted(t, obj("v1", "Secret", "name: a", "stringData: {key: hunter2}"), boundPolicy("p",
+		`matchConstraints: {resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [secrets]}]},
+  validations: [{expression: "false", message: fixed, messageExpression: "'x' + object.data.key.substring(1)"},
+    {expression: "{'a': true}[object.data.key.substring(1)]"}]`, "validationActions: [Deny]"))
+	const denies = "error a: the policy p, bound by p, denies this object: "
+	assert.Equal(t, []string{denies + "an expression could not be evaluated", denies + "fixed"}, got)
+}
+
+// defaultsAlike checks that policies see each field as the server has it, but for those that only the server can fill.
+func (s *server) defaultsAlike(t *testing.T) {
+	for _, o := range slices.Concat(read(t, "testdata/valid.yaml"), read(t, "testdata/others.yaml")) {
+		if strings.Contains(o.ID().Kind, "AdmissionPolicy") || s.schemas.SchemaOf(o.Ref()) != nil {
+			continue
+		}
+		body := o.Map()
+		ssa.Normalize(body, nil)
+		stored, err := s.send(t.Context(), body, []string{metav1.DryRunAll})
+		if err != nil {
+			continue // too new for this server
+		}
+		ours := NewChecker(nil, CheckerOptions{KubeMinor: s.minor}).WithDefaults(o.Ref(), body)
+		skipped := append(admission.ServerFields(o.ID().Kind), "namespace")
+		var compare func(path []string, theirs any)
+		compare = func(path []string, theirs any) {
+			below := children(theirs)
+			// The token's volume, and the labels that tie objects to their name or uid, are the server's too.
+			if name, _ := below["name"].(string); strings.HasPrefix(name, "kube-api-access") {
+				return
+			}
+			for key, value := range below {
+				if !slices.Contains(skipped, key) && !generatedLabel.MatchString(key) && value != nil {
+					compare(append(slices.Clone(path), key), value)
+				}
+			}
+			if below == nil {
+				assert.Equal(t, theirs, lookUp(ours, path), "%s: %s", o.ID(), strings.Join(path, "."))
+			}
+		}
+		compare(nil, stored.Object)
+	}
+}
+
+var generatedLabel = regexp.MustCompile(`controller-uid$|job-name$|^kubernetes.io/metadata.name$|^deprecated.daemonset`)

@@ -74,6 +74,7 @@ func TestAgainstServer(t *testing.T) {
 		cases, rejections := s.aboutTheObject(t, sample(sweep(slices.Concat(daily, others), variations)))
 		holdsToClaim(t, cases, rejections)
 	})
+	t.Run("defaults", s.defaultsAlike)
 	t.Run("admission", s.admitsAlike) // last, since it leaves its policies behind
 }
 
@@ -204,12 +205,17 @@ func (s *server) removeCRD(t *testing.T) {
 }
 
 func (s *server) apply(ctx context.Context, body map[string]any, dryRun []string) error {
+	_, err := s.send(ctx, body, dryRun)
+	return err
+}
+
+func (s *server) send(ctx context.Context, body map[string]any, dryRun []string) (*unstructured.Unstructured, error) {
 	obj := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(body)}
 	ssa.Normalize(obj.Object, s.schemas.SchemaOf(object.Ref{APIVersion: obj.GetAPIVersion(), Kind: obj.GetKind()}))
 	kind := obj.GroupVersionKind()
 	mapping, err := s.mapper.RESTMapping(kind.GroupKind(), kind.Version)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if mapping.Scope == meta.RESTScopeRoot {
 		obj.SetNamespace("")
@@ -221,13 +227,13 @@ func (s *server) apply(ctx context.Context, body map[string]any, dryRun []string
 		// A dry run allocates no node port, and so takes any. Such Services are created and deleted, one at a time.
 		s.services.Lock()
 		defer s.services.Unlock()
-		if _, err := resource.Apply(ctx, obj.GetName(), obj, metav1.ApplyOptions{FieldManager: "kx"}); err != nil {
-			return err
+		stored, err := resource.Apply(ctx, obj.GetName(), obj, metav1.ApplyOptions{FieldManager: "kx"})
+		if err != nil {
+			return nil, err
 		}
-		return resource.Delete(ctx, obj.GetName(), metav1.DeleteOptions{})
+		return stored, resource.Delete(ctx, obj.GetName(), metav1.DeleteOptions{})
 	}
-	_, err = resource.Apply(ctx, obj.GetName(), obj, metav1.ApplyOptions{FieldManager: "kx", DryRun: dryRun})
-	return err
+	return resource.Apply(ctx, obj.GetName(), obj, metav1.ApplyOptions{FieldManager: "kx", DryRun: dryRun})
 }
 
 func (s *server) lint(t *testing.T, m mutant) error {

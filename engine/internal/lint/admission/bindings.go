@@ -3,7 +3,6 @@ package admission
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -158,13 +157,13 @@ func (b *binding) review(ctx context.Context, r *request) (verdicts []Verdict) {
 	}
 	picked := b.parameters(r.GetNamespace())
 	for _, p := range picked {
-		for _, f := range b.policy.run(ctx, r, p.defaulted()) {
+		for _, f := range b.policy.run(ctx, r, p) {
 			report(f, p.source)
 		}
 	}
 	needed := b.ParamRef.ParameterNotFoundAction != nil && *b.ParamRef.ParameterNotFoundAction == admissionv1.DenyAction
 	if len(picked) == 0 && needed && len(b.parameters(anyNamespace)) > 0 {
-		for _, f := range b.policy.broken(errors.New("it has no parameters in this namespace"), "the cluster may have them") {
+		for _, f := range b.policy.broken("it has no parameters in this namespace", "the cluster may have them") {
 			report(f)
 		}
 	}

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"regexp"
-	"slices"
 	"strings"
 	"sync"
 
@@ -13,7 +11,6 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apiserver/pkg/admission"
 	plugincel "k8s.io/apiserver/pkg/admission/plugin/cel"
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
@@ -80,10 +77,18 @@ func (p *policy) compile(environment *expression.Environment) *program {
 }
 
 // run returns what the policy has against a request. params may be nil.
-func (p *policy) run(ctx context.Context, r *request, params runtime.Object) (failures []failure) {
+func (p *policy) run(ctx context.Context, r *request, params *parameter) (failures []failure) {
 	compiled := p.compiled()
 	if compiled == nil {
 		return nil
+	}
+	// What an expression makes of a Secret's values may be in a form that masking does not know.
+	readsSecret := r.obj.IsSecret() || params != nil && params.source.IsSecret()
+	broken := func(err error, doubt string) []failure {
+		if readsSecret {
+			return p.broken("an expression could not be evaluated", doubt)
+		}
+		return p.broken(err.Error(), cmp.Or(doubt, r.missingVolumeDoubt(err)))
 	}
 	evaluate := r.evaluator(ctx, params)
 	results, err := evaluate(compiled.conditions)
@@ -98,33 +103,40 @@ func (p *policy) run(ctx context.Context, r *request, params runtime.Object) (fa
 		results, err = evaluate(compiled.validations)
 	}
 	if err != nil {
-		return p.broken(err, doubt)
+		return broken(err, doubt)
 	}
 	for i, result := range results {
-		validation := p.Validations[i]
-		if result.Error != nil {
-			failures = append(failures, p.broken(result.Error, cmp.Or(doubt, p.doubt(r, validation.Expression)))...)
-		} else if result.EvalResult != types.True {
-			message := cmp.Or(computedMessage(evaluate, compiled.messages[i]), validation.Message, "failed expression: "+validation.Expression)
-			failures = append(failures, failure{oneLine(message), cmp.Or(doubt, p.doubt(r, validation.Expression))})
+		if result.EvalResult == types.True {
+			continue
 		}
+		validation := p.Validations[i]
+		doubt := cmp.Or(doubt, p.doubt(r, validation.Expression))
+		if result.Error != nil {
+			failures = append(failures, broken(result.Error, doubt)...)
+			continue
+		}
+		message := cmp.Or(validation.Message, "failed expression: "+validation.Expression)
+		if !readsSecret {
+			message = cmp.Or(computedMessage(evaluate, compiled.messages[i]), message)
+		}
+		failures = append(failures, failure{oneLine(message), doubt})
 	}
 	return failures
 }
 
 // broken applies the failure policy to an error.
-func (p *policy) broken(err error, doubt string) []failure {
+func (p *policy) broken(problem, doubt string) []failure {
 	if p.FailurePolicy != nil && *p.FailurePolicy == admissionv1.Ignore {
 		return nil
 	}
-	return []failure{{oneLine(err.Error()), doubt}}
+	return []failure{{oneLine(problem), doubt}}
 }
 
 func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
 
 type evaluator func(plugincel.ConditionEvaluator) ([]plugincel.EvaluationResult, error)
 
-func (r *request) evaluator(ctx context.Context, params runtime.Object) evaluator {
+func (r *request) evaluator(ctx context.Context, params *parameter) evaluator {
 	attributes := &admission.VersionedAttributes{Attributes: r, VersionedKind: r.GetKind(), VersionedObject: admission.NewLazyObject(r.defaulted())}
 	request := plugincel.CreateAdmissionRequest(r, metav1.GroupVersionResource(r.GetResource()), metav1.GroupVersionKind(r.GetKind()))
 	var namespace *corev1.Namespace
@@ -136,7 +148,10 @@ func (r *request) evaluator(ctx context.Context, params runtime.Object) evaluato
 	nobody := authorizer.AuthorizerFunc(func(context.Context, authorizer.Attributes) (authorizer.Decision, string, error) {
 		return authorizer.DecisionNoOpinion, "", nil
 	})
-	bindings := plugincel.OptionalVariableBindings{VersionedParams: params, Authorizer: nobody}
+	bindings := plugincel.OptionalVariableBindings{Authorizer: nobody}
+	if params != nil {
+		bindings.VersionedParams = params.defaulted()
+	}
 	return func(expressions plugincel.ConditionEvaluator) ([]plugincel.EvaluationResult, error) {
 		results, _, err := expressions.ForInput(ctx, attributes, request, bindings, namespace, celconfig.RuntimeCELCostBudget)
 		return results, err
@@ -157,56 +172,4 @@ func computedMessage(evaluate evaluator, message plugincel.ConditionEvaluator) s
 		return ""
 	}
 	return text
-}
-
-var identifiers = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`[A-Za-z_]\w*`) })
-
-// doubt says what an expression reads that only the server knows. It goes by the words in the expression and in its
-// variables, so it may doubt too much, but not too little.
-func (p *policy) doubt(r *request, text string) string {
-	words := identifiers().FindAllString(text, -1)
-	for _, variable := range slices.Backward(p.Variables) {
-		if slices.Contains(words, variable.Name) {
-			words = append(words, identifiers().FindAllString(variable.Expression, -1)...)
-		}
-	}
-	for _, word := range words {
-		switch {
-		case word == "userInfo" || word == "authorizer":
-			return "the policy asks who applies"
-		case word == "namespaceObject" && r.namespace == nil && r.GetNamespace() != "" && !isNamespace(r):
-			return r.namespaceDoubt()
-		case r.isFilledByServer(word):
-			return "the server may fill in " + word
-		}
-	}
-	return ""
-}
-
-// isFilledByServer reports whether the server, or one of its own admission plugins, may add to a field of this name
-// before the policies see the object.
-func (r *request) isFilledByServer(field string) bool {
-	names := "uid creationTimestamp generation managedFields status options"
-	switch r.GetKind().Kind {
-	case "Pod":
-		names += " priority priorityClassName preemptionPolicy tolerations overhead nodeSelector imagePullSecrets projected"
-		if r.namespace == nil || r.namespace.hasLimitRange {
-			names += " resources"
-		}
-	case "Service":
-		names += " clusterIP clusterIPs ipFamilies ipFamilyPolicy nodePort healthCheckNodePort"
-	case "PersistentVolumeClaim":
-		names += " storageClassName finalizers dataSource dataSourceRef"
-	case "PersistentVolume", "Namespace":
-		names += " finalizers"
-	case "Ingress":
-		names += " ingressClassName"
-	case "Job":
-		names += " selector"
-	case "HorizontalPodAutoscaler":
-		names += " metrics behavior"
-	case "CustomResourceDefinition":
-		names += " singular listKind conversion"
-	}
-	return slices.Contains(strings.Fields(names), field)
 }

@@ -92,9 +92,6 @@ func (r *request) matches(criteria *admissionv1.MatchResources) (matches bool, d
 	if criteria == nil {
 		return true, ""
 	}
-	if slices.ContainsFunc(criteria.ExcludeResourceRules, r.matchesRule) || !selects(criteria.ObjectSelector, r.labels) {
-		return false, ""
-	}
 	if len(criteria.ResourceRules) > 0 && !slices.ContainsFunc(criteria.ResourceRules, r.matchesRule) {
 		exact := criteria.MatchPolicy != nil && *criteria.MatchPolicy == admissionv1.Exact
 		if exact || !slices.ContainsFunc(criteria.ResourceRules, r.matchesInAnotherVersion) {
@@ -103,6 +100,8 @@ func (r *request) matches(criteria *admissionv1.MatchResources) (matches bool, d
 		doubt = "the policy is for another version of the kind"
 	}
 	switch {
+	case slices.ContainsFunc(criteria.ExcludeResourceRules, r.matchesRule) || !selects(criteria.ObjectSelector, r.labels):
+		return false, ""
 	case isNamespace(r):
 		return selects(criteria.NamespaceSelector, r.labels), doubt
 	case r.namespace != nil:

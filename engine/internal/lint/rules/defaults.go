@@ -132,6 +132,18 @@ var fixedDefaults = sync.OnceValue(func() map[string]tree {
 		"autoscaling/v1.HorizontalPodAutoscalerSpec": autoscaler,
 		"autoscaling/v2.HorizontalPodAutoscalerSpec": autoscaler,
 
+		"storage.k8s.io/v1.CSIDriverSpec": {
+			"attachRequired": true, "podInfoOnMount": false, "storageCapacity": false, "requiresRepublish": false, "seLinuxMount": false,
+			"preventPodSchedulingIfMissing": false, "fsGroupPolicy": "ReadWriteOnceWithFSType", "volumeLifecycleModes": []any{"Persistent"},
+		},
+		"v1.ISCSIVolumeSource":                                 {"iscsiInterface": "default"},
+		"v1.ISCSIPersistentVolumeSource":                       {"iscsiInterface": "default"},
+		"discovery.k8s.io/v1.EndpointPort":                     {"name": "", "protocol": "TCP"},
+		"networking.k8s.io/v1.IngressClassParametersReference": {"scope": "Cluster"},
+		"flowcontrol.apiserver.k8s.io/v1.FlowSchemaSpec":       {"matchingPrecedence": int64(1000)},
+		"apiregistration.k8s.io/v1.ServiceReference":           {"port": int64(443)},
+		resourceV1 + "DeviceToleration":                        {"operator": "Equal"},
+
 		rbacGroup + "/v1.RoleRef":            {"apiGroup": rbacGroup},
 		"scheduling.k8s.io/v1.PriorityClass": {"preemptionPolicy": "PreemptLowerPriority"},
 		admissionV1 + "ValidatingWebhook":    webhook,
@@ -171,6 +183,12 @@ func derivedDefaults(typeName string, s tree) {
 		if s["type"] == nil {
 			setMissing(s, tree{"type": "RollingUpdate", "rollingUpdate": tree{}})
 		}
+	case resourceV1 + "ExactDeviceRequest", resourceV1 + "DeviceSubRequest":
+		if s["allocationMode"] != "All" {
+			setMissing(s, tree{"allocationMode": "ExactCount", "count": int64(1)})
+		}
+	case admissionV1 + "MutatingWebhook":
+		setMissing(s, tree{"reinvocationPolicy": "Never"})
 	case "batch/v1.Job":
 		jobDefaults(n)
 	case "networking.k8s.io/v1.NetworkPolicySpec":
