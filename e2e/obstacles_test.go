@@ -40,6 +40,36 @@ func TestDepartingDeadWebhookGoesFirst(t *testing.T) {
 	s.settled()
 }
 
+func TestDeadWebhookThatGuardsTheInventoryGoesFirst(t *testing.T) {
+	t.Parallel()
+	guarding := func(resources string) string {
+		return strings.Replace(deadWebhook(resources, "CREATE, UPDATE"), "objectSelector: {matchLabels: {guarded: $NS}}",
+			"namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: $NS}}", 1)
+	}
+	for name, c := range map[string]struct {
+		resources string
+		after     []string
+	}{
+		"lock":      {"configmaps, secrets, leases", []string{configMap("a", "k: two")}},
+		"inventory": {"configmaps, secrets", []string{configMap("a", "k: two"), guarding("services")}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := begin(t)
+			s.install(configMap("a", "k: one"), guarding("services"))
+			s.write("broken.yaml", guarding(c.resources))
+			s.kubectl("apply", "--server-side", "--field-manager", "kx", "-f", "broken.yaml").ok()
+			s.kubectl("label", "validatingwebhookconfiguration", "$NS",
+				"applyset.kubernetes.io/part-of="+s.field("ConfigMap/a", `metadata.labels.applyset\.kubernetes\.io/part-of`)).ok()
+			s.awaitRefusal(configMap("probe"))
+			s.manifests(c.after...)
+			s.kx("plan", "--out", "plan.kx").ok()
+			s.kx("apply", "--plan", "plan.kx", "--yes").ok()
+			s.expect("ConfigMap/a", "data.k", "two")
+			s.settled()
+		})
+	}
+}
+
 func TestDeadWebhookThatNoDryRunMetGoesFirstToo(t *testing.T) {
 	s := begin(t)
 	s.install(deadWebhook("configmaps", "CREATE"))

@@ -43,6 +43,8 @@ type Node struct {
 	Gate    string
 	Options annotation.Options
 	After   []Edge
+	// Dependents are the nodes that wait for an external one. Other nodes have none noted.
+	Dependents []*Node
 	// Definition is the CRD of the node's kind, where that is in the input.
 	Definition *Node
 	// Providers may install the node's kind, where the input does not define it.
@@ -82,6 +84,8 @@ func (n *Node) String() string { return cmp.Or(n.Gate, n.ID.String()) }
 // Graph holds every node after all that it waits for.
 type Graph struct {
 	Nodes []*Node
+	// Actors are the workloads and custom resources: the objects that may cause others to be made.
+	Actors []*Node
 
 	in              Input
 	byID            map[object.ID]*Node
@@ -129,7 +133,21 @@ func Build(in Input) (*Graph, manifest.Findings) {
 	g.addInferredEdges(objects)
 	g.breakCycles()
 	g.sort()
+	g.index()
 	return g, g.findings
+}
+
+func (g *Graph) index() {
+	for _, node := range g.Nodes {
+		if class := ClassOf(node.ID); node.Object != nil && (class == ClassWorkload || class == ClassCustom) {
+			g.Actors = append(g.Actors, node)
+		}
+		for _, edge := range node.After {
+			if edge.To.External() {
+				edge.To.Dependents = appendOnce(edge.To.Dependents, node)
+			}
+		}
+	}
 }
 
 // Order returns the objects in an order in which they could be applied one by one.

@@ -37,11 +37,9 @@ func SetsRule(live, refused object.JSON, refusal error) bool {
 	return false
 }
 
-// IsParameter reports whether a policy binding takes its parameters from a live object.
-func IsParameter(live, binding object.JSON) bool {
-	ref := binding.Query("spec.paramRef")
-	namespace := ref.Get("namespace").Str
-	return ref.Get("name").Str == live.Name() && (namespace == "" || namespace == live.Namespace())
+// Parameters names the object from which a policy binding takes its parameters. Without a namespace it may be in any.
+func Parameters(binding object.JSON) (namespace, name string) {
+	return binding.Query("spec.paramRef.namespace").Str, binding.Query("spec.paramRef.name").Str
 }
 
 var (
@@ -49,11 +47,18 @@ var (
 	nameLike   = regexp.MustCompile(`[a-z0-9]([a-z0-9.-]*[a-z0-9])?`)
 )
 
+// RivalNames returns the words that may name an object, if a webhook's refusal speaks of a clash.
+func RivalNames(refusal error) []string {
+	if _, verdict, _ := strings.Cut(refusal.Error(), "denied the request"); clashWords.MatchString(verdict) {
+		return nameLike.FindAllString(verdict, -1)
+	}
+	return nil
+}
+
 // IsRival reports whether a webhook refused an object because it clashes with a live one of its kind, as an ingress
 // controller does with two claims to one host. The webhook has to name the other object.
 func IsRival(live, refused object.JSON, refusal error) bool {
-	_, verdict, denied := strings.Cut(refusal.Error(), "denied the request")
-	return denied && kindOf(live) == kindOf(refused) && clashWords.MatchString(verdict) &&
-		slices.Contains(nameLike.FindAllString(verdict, -1), live.Name()) &&
-		(live.Namespace() == refused.Namespace() || strings.Contains(verdict, live.Namespace()))
+	names := RivalNames(refusal)
+	return slices.Contains(names, live.Name()) && kindOf(live) == kindOf(refused) &&
+		(live.Namespace() == refused.Namespace() || slices.Contains(names, live.Namespace()))
 }

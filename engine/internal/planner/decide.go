@@ -53,14 +53,8 @@ func (p *planner) decideExternal(ctx context.Context, it *item) {
 		return
 	}
 	// Only a controller that this run installs or instructs could still make it.
-	possible := slices.ContainsFunc(p.items, func(other *item) bool {
-		class := graph.ClassOf(other.node.ID)
-		return other.Role == plan.RoleObject && (class == graph.ClassWorkload || class == graph.ClassCustom) && !other.node.Awaits(it.node)
-	})
-	for _, dependent := range p.graph.Nodes {
-		if !dependent.Awaits(it.node) {
-			continue
-		}
+	possible := slices.ContainsFunc(p.graph.Actors, func(other *graph.Node) bool { return !other.Awaits(it.node) })
+	for _, dependent := range it.node.Dependents {
 		if dependent.Object == nil {
 			it.fail(graph.RuleDangling, nil, "it is not in the cluster, and the run waits for %s, which was left out; apply that source too", dependent)
 			continue

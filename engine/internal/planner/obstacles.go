@@ -19,21 +19,35 @@ import (
 // way holds the members that may stand in a step's way.
 type way struct {
 	*planner
-	// movers are the indexes of the members that the run changes or deletes.
-	movers []int
-	// freed has what the movers hold now and will not hold afterwards.
+	// admission has the indexes of the live webhook configurations, policies and bindings.
+	admission []int
+	// limits has those of the quotas and the like that the run changes or deletes.
+	limits []int
+	// named has all that the run changes or deletes by name, and departing those that it deletes by namespace.
+	named, departing map[string][]int
+	// freed has what those hold now and will not hold afterwards.
 	freed map[obstacle.Holding]int
 	// spent has the departing members whose share of a quota is promised to a step.
 	spent map[int]bool
 }
 
+var limitKinds = []string{"ResourceQuota", "LimitRange", "StorageClass"}
+
 func (p *planner) clearTheWay(ctx context.Context) {
-	w := way{planner: p, freed: map[obstacle.Holding]int{}, spent: map[int]bool{}}
+	w := way{planner: p, freed: map[obstacle.Holding]int{}, spent: map[int]bool{}, named: map[string][]int{}, departing: map[string][]int{}}
 	for i, it := range p.items {
+		if it.Live != nil && graph.ClassOf(it.ID()) == graph.ClassWebhook {
+			w.admission = append(w.admission, i)
+		}
 		if it.Live == nil || it.Action != plan.Delete && (it.Role != plan.RoleObject || !it.Writes()) {
 			continue
 		}
-		w.movers = append(w.movers, i)
+		if w.named[it.Ref.Name] = append(w.named[it.Ref.Name], i); it.Action == plan.Delete {
+			w.departing[it.Ref.Namespace] = append(w.departing[it.Ref.Namespace], i)
+		}
+		if slices.Contains(limitKinds, it.Ref.Kind) {
+			w.limits = append(w.limits, i)
+		}
 		kept := obstacle.Holdings(it.future())
 		for _, holding := range obstacle.Holdings(it.Live) {
 			if !slices.Contains(kept, holding) {
@@ -102,29 +116,35 @@ func (it *item) refusedObject() object.JSON {
 // awaitRule puts a step behind the members whose present rules refuse it, and reports whether there are any.
 func (w way) awaitRule(it *item) (found bool) {
 	refused := it.refusedObject()
-	var bindings []object.JSON
-	for _, other := range w.items {
-		if strings.HasSuffix(other.Ref.Kind, "AdmissionPolicyBinding") && obstacle.SetsRule(other.Live, refused, it.refusal) {
-			bindings = append(bindings, other.Live)
+	consider := func(i int, why string) {
+		if other := w.items[i]; other != it && other.changesRules() {
+			found = w.standBehind(it, i, why) || found
 		}
 	}
-	for _, i := range w.movers {
-		other := w.items[i]
-		isParameter := func(binding object.JSON) bool { return obstacle.IsParameter(other.Live, binding) }
-		switch {
-		case other == it || !other.changesRules():
-		case obstacle.SetsRule(other.Live, refused, it.refusal) || slices.ContainsFunc(bindings, isParameter):
-			found = w.standBehind(it, i, "refuses it") || found
-		case obstacle.IsRival(other.Live, refused, it.refusal):
-			found = w.standBehind(it, i, "clashes with it") || found
+	for _, i := range slices.Concat(w.admission, w.limits) {
+		if rule := w.items[i].Live; obstacle.SetsRule(rule, refused, it.refusal) {
+			consider(i, "refuses it")
+			namespace, name := obstacle.Parameters(rule)
+			for _, j := range w.named[name] {
+				if namespace == "" || namespace == w.items[j].Ref.Namespace {
+					consider(j, "refuses it")
+				}
+			}
+		}
+	}
+	for _, name := range obstacle.RivalNames(it.refusal) {
+		for _, i := range w.named[name] {
+			if obstacle.IsRival(w.items[i].Live, refused, it.refusal) {
+				consider(i, "clashes with it")
+			}
 		}
 	}
 	return found
 }
 
-// changesRules is false where a step only touches an object's metadata, or renews its certificate.
+// changesRules is false where a step does not write, only touches an object's metadata, or renews its certificate.
 func (it *item) changesRules() bool {
-	return it.Action == plan.Delete || slices.ContainsFunc(it.Diff, func(change ssa.FieldChange) bool {
+	return it.Action == plan.Delete || it.Writes() && slices.ContainsFunc(it.Diff, func(change ssa.FieldChange) bool {
 		return !strings.HasPrefix(change.Path, "metadata") && !strings.HasSuffix(change.Path, ".caBundle")
 	})
 }
@@ -136,9 +156,11 @@ func (w way) awaitQuota(it *item) bool {
 		shortage.Relieve(it.Resource, it.Live)
 	}
 	var needed []int
-	for _, i := range w.movers {
-		if other := w.items[i]; other.Action == plan.Delete && !w.spent[i] && other.Ref.Namespace == it.Ref.Namespace &&
-			shortage.Relieve(other.Resource, other.Live) {
+	for _, i := range w.departing[it.Ref.Namespace] {
+		if shortage.Met() {
+			break
+		}
+		if other := w.items[i]; !w.spent[i] && shortage.Relieve(other.Resource, other.Live) {
 			needed = append(needed, i)
 		}
 	}
@@ -155,12 +177,13 @@ func (w way) awaitQuota(it *item) bool {
 // passDeadWebhook handles a step whose webhook does not answer. Apply retries that anyway, so order matters only where the
 // webhook's configuration departs, or itself waits for the step.
 func (w way) passDeadWebhook(it *item) {
-	for i, config := range w.items {
-		if !it.Writes() || graph.ClassOf(config.ID()) != graph.ClassWebhook || !obstacle.SetsRule(config.Live, it.refusedObject(), it.refusal) {
+	for _, i := range w.admission {
+		config := w.items[i]
+		if !it.Writes() || !obstacle.SetsRule(config.Live, it.refusedObject(), it.refusal) {
 			continue
 		}
 		switch waits := w.waitsFor(config, it); {
-		case config.Action == plan.Delete || waits && config.Writes() && config.changesRules():
+		case config.Action == plan.Delete || waits && config.changesRules():
 			w.standBehind(it, i, "calls a webhook that does not answer")
 		case waits:
 			it.warn(ruleInTheWay, "%s sends it to a webhook that does not answer, and that may need it in order to start; if apply "+
