@@ -27,7 +27,7 @@ const (
 	fixtureKey = "AGE-SECRET-KEY-13UYJPMMJHJNS6RS4UQXLW9UVEDJZ64Q5HNTPSZEHYG7R4HRYYU2S586GLW"
 )
 
-func readFixture(t *testing.T, name string) []byte {
+func readFixture(t testing.TB, name string) []byte {
 	content, err := os.ReadFile(formatOne + name)
 	require.NoError(t, err)
 	return content
