@@ -33,7 +33,10 @@ var importRules = []importRule{
 		from: `^\./(engine|wasm|transforms|internal)`, except: `^\./internal/testing/`, never: `cobra|pflag|^golang\.org/x/term$|^\./cmd/`,
 	},
 	{reason: "test rigs stay out of the product", from: `^\./(engine|cmd/kx|wasm|transforms)$`, never: `^\./internal/testing/`},
-	{reason: "the product does not link the testing package", from: `^\./(engine|cmd/kx)$`, never: `^testing$`},
+	{
+		reason: "only tests and their rigs use the testing package", direct: true,
+		from: `^\./(engine|cmd|wasm|transforms|internal)`, except: `/testing/|/clustertest$|^\./wasm/conformance`, never: `^testing$`,
+	},
 	{reason: "the default build needs no C compiler", from: `^\./cmd/kx$`, never: `wasmtime`},
 	{reason: "the sandbox knows nothing of clusters", from: `^\./wasm`, never: `^k8s\.io/client-go/|^\./engine`},
 	{reason: "guests stay small", from: `^\./wasm/sdk`, never: `k8s\.io/|wazero`},
@@ -41,8 +44,9 @@ var importRules = []importRule{
 	{reason: "objects are below everything else", from: `^\./internal/object`, never: `^\./(engine|wasm|transforms|cmd)|^k8s\.io/client-go/`},
 	{
 		reason: "the stages before the plan work without a cluster", direct: true,
-		from: stages("project|fetch|source|chart|manifest|pipeline|lint|graph|secret"), never: stages("kube|plan|planner|guard|apply"),
+		from: stages("project|fetch|source|manifest|pipeline|lint|graph|secret"), never: stages("kube|plan|planner|guard|apply"),
 	},
+	{reason: "a chart may read the cluster, but has no part in planning", from: stages("chart"), never: stages("plan|planner|guard|apply")},
 	{reason: "a plan is a value, apart from what makes or runs it", from: stages("plan"), never: stages("planner|guard|apply")},
 	{reason: "planning never executes", from: stages("planner|guard|release"), never: stages("apply")},
 	{reason: "apply needs only the plan, so a saved one runs the same", direct: true, from: stages("apply"), never: stages("planner|pipeline|source|project|fetch|chart")},

@@ -50,6 +50,9 @@ func TestEmptyOrBrokenInputNeverPrunes(t *testing.T) {
 	s.tryApply().fails("export", "--prune=false")
 	s.apply("--prune=false")
 	s.present("ConfigMap/a", "ConfigMap/b")
+
+	s.project("lint: {disable: [no-objects]}", "sources: [{name: app, path: app.yaml}, {name: export, path: truncated.yaml}]")
+	s.apply().reports("deleted ConfigMap/b")
 }
 
 func TestChildThatCopiedTheLabelIsNeverPruned(t *testing.T) {

@@ -73,8 +73,8 @@ func TestEveryRuleInTheSourceIsListed(t *testing.T) {
 	files, err := filepath.Glob("internal/*/*.go")
 	require.NoError(t, err)
 	found := 0
-	// Only a cluster can give the planner's findings, so lint never reports them.
-	files = slices.DeleteFunc(files, func(file string) bool { return filepath.Base(filepath.Dir(file)) == "planner" })
+	// Only a plan can have these findings, so lint never reports them.
+	files = slices.DeleteFunc(files, func(file string) bool { return strings.HasPrefix(filepath.Base(filepath.Dir(file)), "plan") })
 	for _, file := range files {
 		source, err := os.ReadFile(file)
 		require.NoError(t, err)

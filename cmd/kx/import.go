@@ -16,9 +16,10 @@ import (
 
 func newImportCommand(t *view.Terminal) *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "import",
-		Short: "Write a project for what another tool installed",
-		Args:  cobra.ArbitraryArgs,
+		Use:     "import",
+		Short:   "Write a project for what another tool installed",
+		Example: "  kx import helm api --chart ./charts/api",
+		Args:    cobra.ArbitraryArgs,
 		RunE: func(*cobra.Command, []string) error {
 			return errors.New("say what to import, as in: kx import helm RELEASE --chart REF")
 		},

@@ -2,6 +2,7 @@
 package nearest
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/agext/levenshtein"
@@ -26,6 +27,16 @@ func Match(word string, candidates []string) (string, bool) {
 		}
 	}
 	return best, bestDistance >= 0
+}
+
+// Group is Match for API groups. Those of one vendor share a long domain, which does not make them alike.
+func Group(group string, candidates []string) (string, bool) {
+	return Match(group, slices.DeleteFunc(slices.Clone(candidates), func(candidate string) bool {
+		ours, ourDomain, _ := strings.Cut(group, ".")
+		theirs, theirDomain, _ := strings.Cut(candidate, ".")
+		_, near := Match(ours, []string{theirs})
+		return ourDomain == theirDomain && !near
+	}))
 }
 
 // distance is the edit distance, except that two neighbours swapped count as one slip.

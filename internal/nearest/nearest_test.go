@@ -28,3 +28,14 @@ func TestMatch(t *testing.T) {
 		assert.Equal(t, want != "", ok, word)
 	}
 }
+
+func TestSharedDomainMakesNoGroupsAlike(t *testing.T) {
+	known := []string{"demo.example.com", "monitoring.coreos.com"}
+	for group, want := range map[string]string{
+		"mesh.example.com": "", "dmeo.example.com": "demo.example.com", "demo.exmaple.com": "demo.example.com",
+		"monitering.coreos.com": "monitoring.coreos.com",
+	} {
+		got, _ := Group(group, known)
+		assert.Equal(t, want, got, group)
+	}
+}

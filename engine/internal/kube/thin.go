@@ -95,11 +95,14 @@ func (o ListOptions) thin(item object.JSON) object.JSON {
 	// A server that cannot leave out the rest sends whole objects.
 	var metadata []object.Member
 	item.Query("metadata").ForEach(func(key, value gjson.Result) bool {
-		if key.Str == "annotations" {
-			metadata = append(metadata, object.Member{Key: object.JSON(key.Raw), Value: smallAnnotations(value)})
-		} else if key.Str != "managedFields" {
-			metadata = append(metadata, object.Member{Key: object.JSON(key.Raw), Value: object.JSON(value.Raw)})
+		kept := object.JSON(value.Raw)
+		switch key.Str {
+		case "annotations":
+			kept = smallAnnotations(value)
+		case "managedFields":
+			kept = object.JSON(value.Get("#.{manager,operation}").Raw)
 		}
+		metadata = append(metadata, object.Member{Key: object.JSON(key.Raw), Value: kept})
 		return true
 	})
 	return object.NewObject([]object.Member{{Key: object.Quote("metadata"), Value: object.NewObject(metadata)}})

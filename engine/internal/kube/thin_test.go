@@ -16,7 +16,7 @@ import (
 
 func bulky(name, version string) string {
 	return fmt.Sprintf(`{"kind":"ConfigMap","apiVersion":"v1","metadata":{"name":%q,"namespace":"shop","resourceVersion":%q,`+
-		`"annotations":{"copy":%q,"kx/keep":"true"},"managedFields":[{}]},"data":{"k":"v"}}`, name, version, strings.Repeat("x", 2*largestBystander))
+		`"annotations":{"copy":%q,"kx/keep":"true"},"managedFields":[{"manager":"kx","operation":"Apply","fieldsV1":{}}]},"data":{"k":"v"}}`, name, version, strings.Repeat("x", 2*largestBystander))
 }
 
 func TestListKeepsLittleOfOthersObjects(t *testing.T) {
@@ -29,7 +29,8 @@ func TestListKeepsLittleOfOthersObjects(t *testing.T) {
 		require.Len(t, items, 2)
 		return items
 	}
-	assert.JSONEq(t, `{"kind":"ConfigMap","apiVersion":"v1","metadata":{"name":"a","namespace":"shop","resourceVersion":"1","annotations":{"kx/keep":"true"}}}`,
+	assert.JSONEq(t, `{"kind":"ConfigMap","apiVersion":"v1","metadata":{"name":"a","namespace":"shop","resourceVersion":"1","annotations":{"kx/keep":"true"},`+
+		`"managedFields":[{"manager":"kx","operation":"Apply"}]}}`,
 		string(list(ListOptions{MetadataOnly: true})[0]))
 	picked := list(ListOptions{Wanted: func(name string) bool { return name == "a" }})
 	assert.Equal(t, bulky("a", "1"), string(picked[0]))

@@ -81,7 +81,7 @@ func (c *Client) get(ctx context.Context, t Target, level rigour) (object.JSON, 
 // ListOptions narrows a list.
 type ListOptions struct {
 	Labels, Fields string
-	// MetadataOnly leaves out all but the type and metadata, and from that managedFields and annotations of over 4 KiB.
+	// MetadataOnly leaves out all but the type and metadata, and from that the managers' fields and annotations of over 4 KiB.
 	MetadataOnly bool
 	// Wanted, if set, picks the objects that come in full. The others keep only their name and namespace.
 	Wanted func(name string) bool

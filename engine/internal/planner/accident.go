@@ -15,6 +15,8 @@ import (
 // ruleSuspiciousPrune marks a prune that may not be meant. No lint setting turns it off.
 const ruleSuspiciousPrune = "suspicious-prune"
 
+const pruneRemedy = "; if that is meant, take it out of the input or pass --force-prune, and to apply the rest pass --prune=false"
+
 // questionPrunes keeps an accident, such as a failed download, from passing for the wish to prune what it used to give.
 func (p *planner) questionPrunes() {
 	pruned := slices.DeleteFunc(slices.Clone(p.items), func(it *item) bool { return it.Role != plan.RoleRemoval || !it.Writes() })
@@ -37,15 +39,28 @@ func (p *planner) questionPrunes() {
 		finding.Message = fmt.Sprintf("%s, and the plan prunes %s; make sure that this is meant", gap.Cause, phrase.Some(lost[gap]))
 		if gap.Accident {
 			finding.Severity = manifest.Error
-			finding.Message = fmt.Sprintf("%s, so kx will not prune %s; if that is meant, take it out of the input or pass --force-prune, "+
-				"and to apply the rest pass --prune=false", gap.Cause, phrase.Some(lost[gap]))
+			finding.Message = fmt.Sprintf("%s, so kx will not prune %s%s", gap.Cause, phrase.Some(lost[gap]), pruneRemedy)
 		}
 		p.Findings = append(p.Findings, finding)
+	}
+	if p.Findings.Err() == nil {
+		p.refuseBesideEmptySources()
 	}
 	if len(gaps) == 0 && p.sharesNothing() {
 		p.Findings = append(p.Findings, manifest.Finding{Rule: ruleSuspiciousPrune, Severity: manifest.Warning, Message: fmt.Sprintf(
 			"the input has none of the objects of installation %q, so the plan prunes them all; if this is another project, give it a name of its own",
 			p.Installation.Name)})
+	}
+}
+
+// refuseBesideEmptySources stops all pruning while a source is empty, since a member may have been moved there.
+func (p *planner) refuseBesideEmptySources() {
+	for i, finding := range p.Findings {
+		isIt := func(s pipeline.Origin) bool { return s.Position == finding.Position && p.selects(s.Name) }
+		if finding.Rule == pipeline.RuleNoObjects && slices.ContainsFunc(p.bundle.Sources, isIt) {
+			p.Findings[i].Severity = manifest.Error
+			p.Findings[i].Message += ", so kx will not prune" + pruneRemedy
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/kx-engine/kx/engine/internal/kube"
 	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/engine/internal/plan"
 	"github.com/kx-engine/kx/internal/parallel"
@@ -24,9 +25,10 @@ func (p *planner) checkAdmission(ctx context.Context) {
 	}
 	parallel.For(len(created), func(i int) {
 		it := created[i]
+		judged := it.Checked == plan.CheckedServer || it.refusal != nil && !kube.IsWebhookDown(it.refusal)
 		for _, verdict := range p.checker.Admit(ctx, it.node.Object) {
 			// Where the server has judged by the same rules, it knows better: it may exempt the object, for one.
-			if it.Checked != plan.CheckedServer || slices.ContainsFunc(verdict.Grounds, func(o *manifest.Object) bool { return changing[o] }) {
+			if !judged || slices.ContainsFunc(verdict.Grounds, func(o *manifest.Object) bool { return changing[o] }) {
 				it.findings = append(it.findings, verdict.Finding)
 			}
 		}

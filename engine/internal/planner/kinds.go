@@ -164,7 +164,7 @@ func misspelt(it *item, known *kube.API) (problem, field string) {
 	if match, near := nearest.Match(kind, siblings); near && match != kind {
 		return fmt.Sprintf("%s; did you mean %s?", unknown, match), "kind"
 	}
-	if match, near := nearest.Match(it.Group, groups); near && match != it.Group && !known.GroupFailed(it.Group) {
+	if match, near := nearest.Group(it.Group, groups); near && match != it.Group && !known.GroupFailed(it.Group) {
 		return fmt.Sprintf("%s; did you mean the group %s?%s", unknown, match, unless), "apiVersion"
 	}
 	if closed {

@@ -46,7 +46,7 @@ func (r *request) isFilledByServer(field string) bool {
 
 // ServerFields names the fields of a kind that the server may fill in, and rules.Validator.WithDefaults does not.
 func ServerFields(kind string) []string {
-	const ofEveryKind = "uid creationTimestamp generation managedFields status "
+	const ofEveryKind = "uid resourceVersion creationTimestamp generation managedFields status "
 	return strings.Fields(ofEveryKind + map[string]string{
 		"Pod":                        "priority priorityClassName preemptionPolicy tolerations overhead nodeSelector imagePullSecrets projected",
 		"Service":                    "clusterIP clusterIPs ipFamilies ipFamilyPolicy nodePort healthCheckNodePort",

@@ -83,6 +83,7 @@ func setMissing(s, defaults tree) {
 
 // fixedDefaults holds, by type, the defaults that depend on no other field.
 var fixedDefaults = sync.OnceValue(func() map[string]tree {
+	rbd := tree{"pool": "rbd", "user": "admin", "keyring": "/etc/ceph/keyring"}
 	tcp, fileMode, one, history := tree{"protocol": "TCP"}, tree{"defaultMode": int64(0o644)}, int64(1), int64(10)
 	rolling, autoscaler := tree{"type": "RollingUpdate"}, tree{"minReplicas": one}
 	webhook := tree{
@@ -138,6 +139,11 @@ var fixedDefaults = sync.OnceValue(func() map[string]tree {
 		},
 		"v1.ISCSIVolumeSource":                                 {"iscsiInterface": "default"},
 		"v1.ISCSIPersistentVolumeSource":                       {"iscsiInterface": "default"},
+		"v1.AzureDiskVolumeSource":                             {"fsType": "ext4", "readOnly": false},
+		"v1.RBDVolumeSource":                                   rbd,
+		"v1.RBDPersistentVolumeSource":                         rbd,
+		"v1.PersistentVolumeClaimVolumeSource":                 {"claimName": ""},
+		"v1.PersistentVolumeClaim":                             {"apiVersion": "v1", "kind": "PersistentVolumeClaim"},
 		"discovery.k8s.io/v1.EndpointPort":                     {"name": "", "protocol": "TCP"},
 		"networking.k8s.io/v1.IngressClassParametersReference": {"scope": "Cluster"},
 		"flowcontrol.apiserver.k8s.io/v1.FlowSchemaSpec":       {"matchingPrecedence": int64(1000)},
