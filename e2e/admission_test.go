@@ -11,11 +11,13 @@ func TestFirstInstallIsHeldToItsOwnPodSecurity(t *testing.T) {
 		return "{apiVersion: v1, kind: Namespace, metadata: {name: $NS-x, labels: {pod-security.kubernetes.io/" + level + "}}}"
 	}
 	s.manifests(at("enforce: baseline"), hostDeployment)
-	s.tryApply().fails("enforces Pod Security baseline", "hostPID=true")
+	s.kx("plan").ok().says("enforces PodSecurity baseline", "hostPID=true")
+	s.manifests(at("enforce: baseline"), in("$NS-x", document("v1", "Pod", "a", "spec: {hostPID: true, containers: [{name: a, image: a}]}")))
+	s.tryApply().fails("enforces PodSecurity baseline", "hostPID=true")
 	s.absent("Namespace/$NS-x")
 
 	s.manifests(at("warn: baseline"), hostDeployment)
-	s.kx("plan").ok().says("warns at Pod Security baseline")
+	s.kx("plan").ok().says("warns at PodSecurity baseline")
 }
 
 func TestFirstInstallIsHeldToItsOwnPolicies(t *testing.T) {

@@ -104,7 +104,7 @@ func TestPodSecurityJudgesTemplates(t *testing.T) {
 	job := func(metadata string) string {
 		return obj("batch/v1", "CronJob", metadata, "spec: {schedule: '@daily', jobTemplate: {spec: {template: {"+podSpec+"}}}}")
 	}
-	const says = `the namespace shop enforces Pod Security baseline, and the pod fails its check "host namespaces": hostPID=true`
+	const says = `the namespace shop enforces PodSecurity baseline, and the pod fails its check "host namespaces": hostPID=true`
 	assert.Equal(t, []string{"error here: " + says}, admitted(t, namespace, job("name: here"), job("name: elsewhere, namespace: lab"),
 		job("name: exempt, annotations: {kx/lint-ignore: pod-security}")))
 

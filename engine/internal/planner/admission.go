@@ -27,6 +27,10 @@ func (p *planner) checkAdmission(ctx context.Context) {
 		it := created[i]
 		judged := it.Checked == plan.CheckedServer || it.refusal != nil && !kube.IsWebhookDown(it.refusal)
 		for _, verdict := range p.checker.Admit(ctx, it.node.Object) {
+			// The write itself will succeed, and the workload may be meant to have no pods yet.
+			if verdict.OnlyOfItsPods {
+				verdict.Severity = manifest.Warning
+			}
 			// Where the server has judged by the same rules, it knows better: it may exempt the object, for one.
 			if !judged || slices.ContainsFunc(verdict.Grounds, func(o *manifest.Object) bool { return changing[o] }) {
 				it.findings = append(it.findings, verdict.Finding)

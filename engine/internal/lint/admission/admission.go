@@ -22,6 +22,8 @@ type Verdict struct {
 	manifest.Finding
 	// Grounds are the objects of the input that it rests on: a Namespace, or a policy, its binding and its parameters.
 	Grounds []*manifest.Object
+	// OnlyOfItsPods is true where the server would store the object, and refuse the pods that it makes.
+	OnlyOfItsPods bool
 }
 
 // Controller judges objects by the rest of their input. It is safe for concurrent use.

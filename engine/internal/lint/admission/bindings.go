@@ -114,9 +114,9 @@ func (c *Controller) missingParameters(o *manifest.Object) []Verdict {
 	}
 	for _, b := range c.bindings {
 		if b.source == o && b.hasParameters() && len(b.parameters(anyNamespace)) == 0 {
-			return []Verdict{{o.Warnf(rulePolicy, fieldpath.Path{"spec", "paramRef"},
+			return []Verdict{{Finding: o.Warnf(rulePolicy, fieldpath.Path{"spec", "paramRef"},
 				"the policy %s is not checked, since the %s with its parameters is not in the input; add it, or make sure that the cluster has it",
-				b.PolicyName, b.policy.ParamKind.Kind), []*manifest.Object{o}}}
+				b.PolicyName, b.policy.ParamKind.Kind), Grounds: []*manifest.Object{o}}}
 		}
 	}
 	return nil

@@ -67,9 +67,11 @@ func (c *Controller) reviewPodSecurity(r *request) []Verdict {
 				continue
 			}
 			reported[result.ForbiddenReason] = true
-			message := fmt.Sprintf("the namespace %s %s Pod Security %s, and the pod fails its check %q: %s", r.namespace.Name,
+			message := fmt.Sprintf("the namespace %s %s PodSecurity %s, and the pod fails its check %q: %s", r.namespace.Name,
 				[]string{"enforces", "warns at"}[i], strings.TrimSuffix(level.String(), ":latest"), result.ForbiddenReason, result.ForbiddenDetail)
-			verdicts = append(verdicts, r.verdict(rulePodSecurity, i == 0, path, message, doubt, r.namespace.source))
+			verdict := r.verdict(rulePodSecurity, i == 0, path, message, doubt, r.namespace.source)
+			verdict.OnlyOfItsPods = r.GetKind().Kind != "Pod"
+			verdicts = append(verdicts, verdict)
 		}
 	}
 	return verdicts

@@ -84,7 +84,7 @@ func (r *request) verdict(rule string, refused bool, path fieldpath.Path, messag
 	} else if refused {
 		severity = manifest.Error
 	}
-	return Verdict{r.obj.Finding(severity, rule, path, message), grounds}
+	return Verdict{Finding: r.obj.Finding(severity, rule, path, message), Grounds: grounds}
 }
 
 // matches reports whether a policy's or a binding's criteria select the request, and why that may be in doubt.
