@@ -21,7 +21,8 @@ func TestImportAndAdoptAHelmRelease(t *testing.T) {
 	const given = "given-Passw0rd"
 	s.chartOf("", keptPassword, certificates, secret("login", "admin: "+randomText, `given: "{{ .Values.db.login }}"`),
 		configMap("facts", `size: "{{ .Values.size }}"`, `revision: "{{ .Release.Revision }}"`),
-		podAnnotation("web", "checksum", `"{{ randAlphaNum 20 | sha256sum }}"`), hook(secret("early", "key: "+randomText), "pre-install,pre-upgrade", 0, ""))
+		podAnnotation("web", "checksum", `"{{ randAlphaNum 20 | sha256sum }}"`), hook(secret("early", "key: "+randomText), "pre-install,pre-upgrade", 0, ""),
+		hook(job("migrate"), "pre-upgrade", 0, ""))
 	s.write("chart/crds/widget.yaml", widgetCRD())
 	s.removeFile("kx.yaml")
 	s.helm("install", "shop", "./chart", "--set", "size=2,db.login="+given)
@@ -32,7 +33,7 @@ func TestImportAndAdoptAHelmRelease(t *testing.T) {
 		}
 		return append(fields, s.field("Deployment/web", "spec.template"), s.field("ConfigMap/facts", "data"))
 	}
-	before := untouched()
+	before, migration := untouched(), s.uid("Job/migrate")
 
 	s.kx("import", "helm", "shopp", "--chart", "./chart", "-n", s.ns).fails(`did you mean "shop"`)
 	s.kx("import", "helm", "shop", "--chart", "./chart", "-n", s.ns).ok().says("db.login", "-l owner=helm,name=shop").omits(given)
@@ -43,6 +44,7 @@ func TestImportAndAdoptAHelmRelease(t *testing.T) {
 	s.tryApply().fails("--adopt")
 	s.apply("--adopt")
 	assert.Equal(t, before, untouched())
+	assert.Equal(t, migration, s.uid("Job/migrate"))
 	s.settled()
 	s.remove("Secret/sh.helm.release.v1.shop.v1")
 	s.remove("Secret/sh.helm.release.v1.shop.v2")
@@ -53,6 +55,7 @@ func TestImportAndAdoptAHelmRelease(t *testing.T) {
 	s.apply()
 	assert.JSONEq(t, `{"size": "4", "revision": "3"}`, s.field("ConfigMap/facts", "data"))
 	assert.Equal(t, before[:5], untouched()[:5])
+	assert.NotEqual(t, migration, s.uid("Job/migrate"))
 }
 
 func TestImportAddsToAProject(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/kx-engine/kx/engine/internal/graph"
 	"github.com/kx-engine/kx/engine/internal/graph/annotation"
@@ -11,6 +12,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/plan"
 	"github.com/kx-engine/kx/engine/internal/readiness"
 	"github.com/kx-engine/kx/engine/internal/release"
+	"github.com/kx-engine/kx/engine/internal/ssa"
 )
 
 // charts returns the objects of each chart, by source.
@@ -125,6 +127,7 @@ func (p *planner) decideChartHooks(ctx context.Context, source string, members, 
 			changed = changed || it.Writes()
 		}
 	}
+	onlyAdopts := operation == annotation.Upgrade && p.onlyAdopts(members)
 	for _, it := range members {
 		if !it.IsHook {
 			continue
@@ -133,6 +136,8 @@ func (p *planner) decideChartHooks(ctx context.Context, source string, members, 
 		switch previous := p.previous[it.ID()]; {
 		case p.Options.NoHooks:
 			p.leaveHook(it, desires[it], "--no-hooks was given")
+		case onlyAdopts && it.Options.Hook.Runs:
+			p.leaveHook(it, desires[it], "the chart only changes hands, which is no upgrade")
 		case changed && it.Options.Hook.RunsOn(operation), !p.restoring && p.hookFailed(ctx, it, previous):
 			err = p.decideDueHook(ctx, it, desires[it], operation)
 		case it.Live == nil && it.unreadable == nil && previous.UID != "" && it.Entry.Lasting:
@@ -146,6 +151,14 @@ func (p *planner) decideChartHooks(ctx context.Context, source string, members, 
 		}
 	}
 	return nil
+}
+
+// onlyAdopts reports whether a chart joins the installation as it stands, but for its objects' labels and annotations.
+func (p *planner) onlyAdopts(members []*item) bool {
+	isContent := func(change ssa.FieldChange) bool { return !strings.HasPrefix(change.Path, "metadata.") }
+	return p.Named() && p.Options.Adopt && !slices.ContainsFunc(members, func(it *item) bool {
+		return p.previous[it.ID()].Kind != "" || !it.IsHook && it.Writes() && (it.Action != plan.Update || slices.ContainsFunc(it.Diff, isContent))
+	})
 }
 
 // hookFailed reports whether an earlier run started a hook that did not succeed, or of which kx never saw the end.

@@ -99,7 +99,11 @@ func (n *node) parses(shape schema.Shape) bool {
 	rule, problem := ruleType, ""
 	switch shape {
 	case schema.Int32, schema.IntOrString:
-		if n.int() > math.MaxInt32 || n.int() < math.MinInt32 {
+		switch {
+		case n.int() <= math.MaxInt32 && n.int() >= math.MinInt32:
+		case shape == schema.Int32:
+			n.overflows = append(n.overflows, n)
+		default:
 			problem = "does not fit in 32 bits"
 		}
 	case schema.Quantity:
