@@ -22,6 +22,8 @@ type trial struct {
 	*cluster
 	program, kubeconfig, dir  string
 	chart, release, namespace string
+	// wait is the flag that says whether kx waits for readiness.
+	wait string
 	// err is the first failure of a command. Later commands are then skipped.
 	err error
 }
@@ -47,6 +49,8 @@ func check(ctx context.Context, cp *controlplane.ControlPlane, kx, chart, namesp
 	if shared && clusterWide.MatchString(first) {
 		return "", errNeedsCluster
 	}
+	// An APIService never becomes available on this control plane.
+	t.wait = fmt.Sprint("--wait=", !strings.Contains(first, "\nkind: APIService"))
 	// Whatever a failure leaves behind, such as a webhook, would spoil the next chart's check.
 	defer func() { err = errors.Join(err, t.clear(ctx)) }()
 	if err := t.createNamespace(ctx); err != nil {
@@ -84,7 +88,7 @@ func (t *trial) installWithKx() (snapshot, error) {
 		return nil, err
 	}
 	t.track(plan.Changes)
-	t.kx("apply", "--yes", "--wait=false", "--timeout=5m")
+	t.kx("apply", "--yes", t.wait, "--timeout=5m")
 	t.kx("plan", "--detailed-exitcode")
 	made, err := t.snapshot(t.ctx)
 	if err != nil {
@@ -129,7 +133,7 @@ func (t *trial) installWithHelm() (snapshot, error) {
 
 func (t *trial) adopt(before snapshot) error {
 	t.kx("import", "helm", t.release, "--chart", t.chart, "-n", t.namespace)
-	t.kx("apply", "--adopt", "--yes", "--wait=false", "--timeout=5m")
+	t.kx("apply", "--adopt", "--yes", t.wait, "--timeout=5m")
 	t.kx("plan", "--detailed-exitcode")
 	after, err := t.snapshot(t.ctx)
 	if err = errors.Join(t.err, err); err != nil {
