@@ -8,7 +8,7 @@ BENCHFLAGS ?=
 WITH_TOOLS = PATH="$$(go run ./internal/testing/tools)" &&
 GO_TOOL    = go tool -modfile=internal/testing/tools/tools.mod
 
-.PHONY: build install demo tools test lint apidiff api-baseline faults convergence operators bench growth generate clean
+.PHONY: build install demo tools test race lint apidiff api-baseline faults convergence operators bench growth generate clean
 
 build:
 	go build -tags '$(TAGS)' -ldflags '$(if $(VERSION),-X main.version=$(VERSION))' -o bin/kx ./cmd/kx
@@ -30,12 +30,19 @@ tools:
 test:
 	$(WITH_TOOLS) $(GO_TOOL) gotestsum --format-hide-empty-pkg -- -vet=off -timeout 30m $(TESTFLAGS) ./...
 
+# wazero's compiler stays uninstrumented, since the detector makes it ten times slower on each guest. Only packages that
+# do not synchronise may be left out: the rest share generic code with the whole program, and would cause false reports.
+race: COMPILER = github.com/tetratelabs/wazero/internal/engine/wazevo
+race:
+	GOFLAGS="$$(go env GOFLAGS) -gcflags=$(COMPILER)/ssa=-race=false -gcflags=$(COMPILER)/backend/...=-race=false" \
+		GORACE=atexit_sleep_ms=0 $(MAKE) test TESTFLAGS='-race -timeout 2h $(TESTFLAGS)'
+
 lint:
 	$(WITH_TOOLS) golangci-lint run
 
-# apidiff exits with 0 whatever it finds, so any output fails. It compiles the packages, with TESTFLAGS' -race if given.
+# apidiff exits with 0 whatever it finds, so any output fails.
 apidiff:
-	@apidiff=$$($(GO_TOOL) -n apidiff) && export GOFLAGS="$$(go env GOFLAGS) $(filter -race,$(TESTFLAGS))" || exit 1; \
+	@apidiff=$$($(GO_TOOL) -n apidiff) || exit 1; \
 	for released in testdata/api/*.export; do \
 		package=$$(head -n 1 "$$released") && changes=$$("$$apidiff" -incompatible "$$released" "$$package") || exit 1; \
 		[ -z "$$changes" ] || { printf 'incompatible changes in %s:\n%s\n' "$$package" "$$changes"; exit 1; }; \
