@@ -251,7 +251,7 @@ func (w *world) announce(plan *engine.Plan) {
 			continue
 		}
 		for _, o := range w.known {
-			if name := w.describe(o.identity); name == change.Ref.String() || slices.Contains(change.TakesAlong, name) {
+			if name := w.describe(o.identity); name == change.String() || slices.Contains(change.TakesAlong, name) {
 				o.announced = true
 			}
 		}

@@ -176,7 +176,7 @@ func (r *Release) pinRest(ctx context.Context, found *recovery, live map[string]
 		// If the live value has each generated part already, the rest of it has changed on purpose.
 		accounted := len(here) > 0 && !slices.ContainsFunc(here, func(d draw) bool {
 			hashed := d.Function == "bcrypt" || d.Function == "htpasswd" || d.Function == "encryptAES"
-			return !(hashed && f.shows(d.Value)) && !slices.ContainsFunc(append(d.needles(), d.Value), field{text: live[f.place()]}.shows)
+			return (!hashed || !f.shows(d.Value)) && !slices.ContainsFunc(append(d.needles(), d.Value), field{text: live[f.place()]}.shows)
 		})
 		switch {
 		case !exists || otherText == f.text || accounted:

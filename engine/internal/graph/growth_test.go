@@ -108,7 +108,7 @@ func BenchmarkGrowth(b *testing.B) {
 			b.Run(fmt.Sprintf("%s/%d", name, n), func(b *testing.B) {
 				in := shaped(b, name, n)
 				for b.Loop() {
-					Build(in)
+					_, _ = Build(in)
 				}
 			})
 		}
