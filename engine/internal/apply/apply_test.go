@@ -112,7 +112,6 @@ func TestDeletionLooksAgainJustBefore(t *testing.T) {
 		"marked to be kept": {func(c *cluster) { c.Edit(old, `metadata: {annotations: {kx/keep: "true"}}`) }, "kx/keep"},
 		"no longer ours":    {func(c *cluster) { c.Edit(old, "metadata: {labels: null}") }, "left the installation"},
 		"owns data now":     {func(c *cluster) { c.Own("PersistentVolumeClaim/data", old) }, "--allow-cascade"},
-		"made anew":         {func(c *cluster) { c.Remove(old); c.Edit(old, "") }, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := clustertest.New(t)
@@ -124,6 +123,44 @@ func TestDeletionLooksAgainJustBefore(t *testing.T) {
 			assert.Contains(t, result.Outcomes[len(result.Outcomes)-1].Message, test.outcome)
 		})
 	}
+}
+
+func TestObjectMadeAnewIsNotDeletedAndNeitherAreItsChildren(t *testing.T) {
+	c := clustertest.New(t)
+	c.Install(configMap("stays"), configMap("old"))
+	made := c.MustPlan(configMap("stays"), configMap("new"))
+	before(c, "write ConfigMap/new", func() {
+		labels := c.Get("ConfigMap/old").Query("metadata.labels").Raw
+		c.Remove("ConfigMap/old")
+		c.Edit("ConfigMap/old", "metadata: {labels: "+labels+"}")
+		c.Own("ConfigMap/child", "ConfigMap/old")
+	})
+	_, err := c.Apply(made)
+	require.NoError(t, err)
+	assert.Equal(t, []string{inventory, "write ConfigMap/new", inventory}, c.TakeWrites())
+}
+
+func TestDeletionUnderWayIsNotRequestedAgain(t *testing.T) {
+	c := clustertest.New(t)
+	c.Install(configMap("stays"), configMap("old"))
+	made := c.MustPlan(configMap("stays"), configMap("new"))
+	before(c, "write ConfigMap/new", func() {
+		c.Edit("ConfigMap/old", `metadata: {deletionTimestamp: "2026-01-01T00:00:00Z", finalizers: [orphan]}`)
+	})
+	_, err := c.Apply(made)
+	require.NoError(t, err)
+	assert.Equal(t, []string{inventory, "write ConfigMap/new", inventory}, c.TakeWrites())
+}
+
+func TestNamespaceIsLookedIntoAfterTheDeletionsBeforeIt(t *testing.T) {
+	c := clustertest.New(t)
+	c.Install(configMap("stays"), clustertest.Manifest("Namespace/shop", ""), clustertest.Manifest("ConfigMap/shop/old", ""))
+	made := c.MustPlan(configMap("stays"))
+	before(c, "delete ConfigMap/old", func() { c.Edit("Widget/shop/theirs", "") })
+	result, err := c.Apply(made)
+	require.Error(t, err)
+	assert.Contains(t, fmt.Sprint(result.Outcomes), "would take along Widget shop/theirs")
+	assert.NotNil(t, c.Get("Namespace/shop"))
 }
 
 func TestAllowedCascadeTakesOnlyTheDataThatThePlanNamed(t *testing.T) {

@@ -44,6 +44,9 @@ type Request struct {
 // String gives a form such as "write ConfigMap/a".
 func (r Request) String() string { return r.Verb + " " + r.Resource.Kind + "/" + r.Name }
 
+// IsPatch tells a patch or an apply from a plain create.
+func (r Request) IsPatch() bool { return r.method == http.MethodPatch }
+
 func (r Request) groupResource() schema.GroupResource {
 	return schema.GroupResource{Group: r.Resource.Group, Resource: r.Resource.Plural}
 }

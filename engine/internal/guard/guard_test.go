@@ -10,7 +10,9 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/clustertest"
 	"github.com/kx-engine/kx/engine/internal/guard"
+	"github.com/kx-engine/kx/engine/internal/kube"
 	"github.com/kx-engine/kx/engine/internal/plan"
+	"github.com/kx-engine/kx/engine/internal/release"
 	"github.com/kx-engine/kx/internal/object"
 )
 
@@ -20,6 +22,7 @@ const (
 	keep       = `metadata: {annotations: {kx/keep: "true"}}`
 	owner      = "ConfigMap/owner"
 	claim      = "PersistentVolumeClaim/data"
+	service    = "APIService/v1.example.com"
 	database   = "StatefulSet/db"
 	definition = "CustomResourceDefinition/widgets.example.com"
 )
@@ -56,8 +59,10 @@ func TestFallout(t *testing.T) {
 	}
 	for name, test := range map[string]struct {
 		deleted, successor string
-		arrange            func(*cluster)
-		want               string
+		// alsoDeleted is another deletion of the plan, and failed an API version that discovery could not read.
+		alsoDeleted, failed string
+		arrange             func(*cluster)
+		want                string
 	}{
 		"no dependents": {deleted: owner, arrange: func(c *cluster) { c.Edit("ConfigMap/other", "") }, want: "deletes: owner"},
 		"a child is named, a pod is not": {deleted: owner, want: "children: ConfigMap child; deletes: owner", arrange: func(c *cluster) {
@@ -79,6 +84,38 @@ func TestFallout(t *testing.T) {
 			c.Own("ConfigMap/other", owner)
 		}},
 		"a member that stays": {deleted: owner, want: "spared: ConfigMap member; deletes: owner (orphaning)", arrange: func(c *cluster) { c.Own("ConfigMap/member", owner) }},
+		"a kept grandchild": {deleted: owner, want: "spared: ConfigMap kept; children: Widget w; deletes: owner (orphaning), w (orphaning)", arrange: func(c *cluster) {
+			c.Own("Widget/w", owner)
+			c.Own("ConfigMap/kept", "Widget/w")
+			c.Edit("ConfigMap/kept", keep)
+		}},
+		"data whose other owner goes in the same run": {
+			deleted: owner, alsoDeleted: database, want: "guarded: PersistentVolumeClaim data; deletes: owner", arrange: func(c *cluster) {
+				c.Own("Widget/w", database)
+				c.Own(claim, owner, "Widget/w")
+			},
+		},
+		"a Secret that nothing would make again": {deleted: owner, want: "guarded: Secret s; deletes: owner", arrange: func(c *cluster) {
+			c.Edit("Secret/s", fmt.Sprintf("metadata: {ownerReferences: [{apiVersion: v1, kind: ConfigMap, name: owner, uid: %s}]}", c.Get(owner).UID()))
+		}},
+		"the inventory": {deleted: owner, want: "spared: Secret kx-app; deletes: owner (orphaning)", arrange: func(c *cluster) {
+			c.Install(clustertest.Manifest("ConfigMap/installed", ""))
+			c.Own("Secret/kx-app", owner)
+		}},
+		"a namespace with an owner": {
+			deleted: service, want: "guarded: Namespace shop; deletes: v1.example.com", arrange: func(c *cluster) { c.Own("Namespace/shop", service) },
+		},
+		"data that can only be listed in the installation's namespaces": {
+			deleted: service, want: "guarded: PersistentVolumeClaim data; deletes: v1.example.com", arrange: func(c *cluster) {
+				c.Own(claim, service)
+				c.Intercept(func(r clustertest.Request) error {
+					if r.Verb == "list" && r.Namespace == "" {
+						return r.Forbidden()
+					}
+					return nil
+				})
+			},
+		},
 		"owners in a cycle": {deleted: owner, want: "children: ConfigMap child; deletes: owner", arrange: func(c *cluster) {
 			c.Own("ConfigMap/child", owner)
 			c.Own(owner, "ConfigMap/child")
@@ -88,6 +125,10 @@ func TestFallout(t *testing.T) {
 		"claims that cannot be listed": {deleted: database, arrange: func(c *cluster) { c.Forbid("list PersistentVolumeClaim") }, want: "deletes: db; blind"},
 		"a successor adopts":           {deleted: database, successor: statefulSet("db"), arrange: running, want: "spared: PersistentVolumeClaim data, Pod db-0; deletes: db (orphaning)"},
 		"a successor with other pods":  {deleted: database, successor: statefulSet("new"), arrange: running, want: "spared: PersistentVolumeClaim data; deletes: db (orphaning), db-0"},
+		"a successor with other volumes": {
+			deleted: database, successor: strings.Replace(statefulSet("db"), "spec: {", "spec: {volumeClaimTemplates: [{metadata: {name: logs}}], ", 1),
+			arrange: running, want: "spared: PersistentVolumeClaim data; deletes: db (orphaning), db-0",
+		},
 		"a successor, and claims that cannot be listed": {
 			deleted: database, successor: statefulSet("db"), arrange: func(c *cluster) { c.Forbid("list PersistentVolumeClaim") }, want: "deletes: db (orphaning)",
 		},
@@ -101,6 +142,26 @@ func TestFallout(t *testing.T) {
 			c.Own("Pod/shop/its-pod", "Widget/shop/theirs")
 			c.Edit("ConfigMap/shop/kept", keep)
 		}},
+		"another's ServiceAccount": {
+			deleted: "Namespace/shop", want: "guarded: ServiceAccount shop/theirs; deletes: shop", arrange: func(c *cluster) { c.Edit("ServiceAccount/shop/theirs", "") },
+		},
+		"data that the namespace owns": {
+			deleted: "Namespace/shop", want: "guarded: PersistentVolumeClaim shop/data, Widget shop/w; deletes: shop", arrange: func(c *cluster) {
+				c.Edit("Widget/shop/w", "")
+				c.Own("PersistentVolumeClaim/shop/data", "Widget/shop/w")
+			},
+		},
+		"a group whose discovery failed": {
+			deleted: "Namespace/shop", failed: "example.com/v1", want: "guarded: ConfigMap shop/child; deletes: shop; blind", arrange: func(c *cluster) {
+				c.Edit("Widget/shop/w", "")
+				c.Own("ConfigMap/shop/child", "Widget/shop/w")
+				c.HideKind("Widget")
+			},
+		},
+		"a CRD that serves no version": {
+			deleted: definition, want: "deletes: widgets.example.com; blind",
+			arrange: func(c *cluster) { c.Edit(definition, "spec: {versions: [{name: v1, served: false, storage: true}]}") },
+		},
 		"the child of an object elsewhere": {deleted: "Namespace/shop", want: "guarded: ConfigMap shop/child; deletes: shop", arrange: func(c *cluster) {
 			c.Own("ConfigMap/shop/child", definition)
 		}},
@@ -114,7 +175,7 @@ func TestFallout(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			c := clustertest.New(t)
-			for _, name := range []string{owner, "ConfigMap/member", "Namespace/shop"} {
+			for _, name := range []string{owner, service, "ConfigMap/member", "Namespace/shop"} {
 				c.Edit(name, "")
 			}
 			c.Edit(database, statefulSet("db"))
@@ -134,7 +195,12 @@ func TestFallout(t *testing.T) {
 				deleted.Action, successor = plan.Replace, object.JSON(clustertest.Manifest(test.deleted, test.successor))
 			}
 			made := &plan.Plan{Steps: []*plan.Step{step("ConfigMap/member", plan.Unchanged), deleted}}
-			fallout, err := guard.New(made, c.Client, c.Survey().API).Inspect(t.Context(), deleted, deleted.Live, successor)
+			made.Installation = release.Installation{Name: "app", Namespace: "default"}
+			if test.alsoDeleted != "" {
+				made.Steps = append(made.Steps, step(test.alsoDeleted, plan.Delete))
+			}
+			api := kube.NewAPI(c.Survey().API.Resources, strings.Fields(test.failed))
+			fallout, err := guard.New(made, c.Client, api).Inspect(t.Context(), deleted, deleted.Live, successor)
 			require.NoError(t, err)
 			assert.Equal(t, test.want, describe(fallout))
 			assert.Equal(t, len(fallout.Kept) > 0, fallout.Objection(true) != "", "only what is kept outweighs --allow-cascade")

@@ -7,13 +7,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/kx-engine/kx/engine/internal/clustertest"
-	"github.com/kx-engine/kx/engine/internal/kube"
-	"github.com/kx-engine/kx/engine/internal/pipeline"
 	"github.com/kx-engine/kx/engine/internal/plan"
-	"github.com/kx-engine/kx/engine/internal/planner"
-	"github.com/kx-engine/kx/engine/internal/release"
 )
 
 type cluster = clustertest.Cluster
@@ -21,16 +20,18 @@ type cluster = clustertest.Cluster
 var (
 	object = clustertest.Manifest
 
-	stays = object("ConfigMap/stays", "data: {k: one}")
-	old   = object("ConfigMap/old", "data: {k: one}")
-	shop  = object("Namespace/shop", "")
-	claim = object("PersistentVolumeClaim/data", claimSpec)
+	stays   = object("ConfigMap/stays", "data: {k: one}")
+	old     = object("ConfigMap/old", "data: {k: one}")
+	changed = object("ConfigMap/old", "data: {k: two}")
+	shop    = object("Namespace/shop", "")
+	claim   = object("PersistentVolumeClaim/data", claimSpec)
 )
 
 const (
-	keep          = `metadata: {annotations: {kx/keep: "true"}}`
-	replaceAlways = "metadata: {annotations: {kx/replace: always}}"
-	claimSpec     = "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}"
+	keep           = `metadata: {annotations: {kx/keep: "true"}}`
+	inventoryLabel = "metadata: {labels: {kx/inventory: x}}"
+	replaceAlways  = "metadata: {annotations: {kx/replace: always}}"
+	claimSpec      = "spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}"
 )
 
 // describe lists a plan's writes, and the members that it leaves in the inventory untouched.
@@ -51,6 +52,16 @@ func describe(made *plan.Plan) string {
 	return strings.Join(lines, ", ")
 }
 
+// refuseChanges makes the data of the ConfigMap "old" immutable.
+func refuseChanges(c *cluster) {
+	c.Intercept(func(r clustertest.Request) error {
+		if r.String() == "write ConfigMap/old" && r.IsPatch() {
+			return apierrors.NewInvalid(schema.GroupKind{Kind: "ConfigMap"}, r.Name, field.ErrorList{field.Forbidden(field.NewPath("data"), "field is immutable")})
+		}
+		return nil
+	})
+}
+
 func TestDecisions(t *testing.T) {
 	edit := func(name, fields string) func(*cluster) { return func(c *cluster) { c.Edit(name, fields) } }
 	widget := object("Widget/w", "spec: {size: 1}")
@@ -64,14 +75,20 @@ func TestDecisions(t *testing.T) {
 		// Either the plan's description, or words of the refusal. warning has words of a warning.
 		want, refusal, warning string
 	}{
-		"a new object":           {input: []string{old}, want: "create ConfigMap/old"},
-		"no change":              {installed: []string{old}, input: []string{old}},
-		"a changed field":        {installed: []string{old}, input: []string{object("ConfigMap/old", "data: {k: two}")}, want: "update ConfigMap/old"},
-		"another's extra field":  {installed: []string{old}, after: edit("ConfigMap/old", "data: {theirs: x}"), input: []string{old}},
-		"a member that is gone":  {installed: []string{old}, after: func(c *cluster) { c.Remove("ConfigMap/old") }, input: []string{old}, want: "create ConfigMap/old"},
-		"a field of another's":   {installed: []string{old}, after: edit("ConfigMap/old", "data: {k: theirs}"), input: []string{old}, refusal: "outsider"},
-		"the same, forced":       {installed: []string{old}, after: edit("ConfigMap/old", "data: {k: theirs}"), input: []string{old}, options: plan.Options{ForceConflicts: true}, want: "update ConfigMap/old"},
-		"the inventory as input": {input: []string{object("Secret/kx-app", "")}, refusal: "inventory, history or lock"},
+		"a new object":                      {input: []string{old}, want: "create ConfigMap/old"},
+		"no change":                         {installed: []string{old}, input: []string{old}},
+		"a changed field":                   {installed: []string{old}, input: []string{changed}, want: "update ConfigMap/old"},
+		"another's extra field":             {installed: []string{old}, after: edit("ConfigMap/old", "data: {theirs: x}"), input: []string{old}},
+		"a member that is gone":             {installed: []string{old}, after: func(c *cluster) { c.Remove("ConfigMap/old") }, input: []string{old}, want: "create ConfigMap/old"},
+		"a field of another's":              {installed: []string{old}, after: edit("ConfigMap/old", "data: {k: theirs}"), input: []string{old}, refusal: "outsider"},
+		"the same, forced":                  {installed: []string{old}, after: edit("ConfigMap/old", "data: {k: theirs}"), input: []string{old}, options: plan.Options{ForceConflicts: true}, want: "update ConfigMap/old"},
+		"the inventory as input":            {input: []string{object("Secret/kx-app", "")}, refusal: "inventory, history or lock"},
+		"the lock as input":                 {input: []string{object("Lease/kx-app", "")}, refusal: "inventory, history or lock"},
+		"an input marked as an inventory":   {input: []string{object("Secret/s", inventoryLabel)}, refusal: "inventory, history or lock"},
+		"an input over another's inventory": {after: edit("Secret/s", inventoryLabel), input: []string{object("Secret/s", "")}, refusal: "inventory, history or lock"},
+		"an object of another ApplySet": {
+			after: edit("ConfigMap/old", "metadata: {labels: {applyset.kubernetes.io/part-of: other}}"), input: []string{old}, refusal: "--adopt",
+		},
 
 		"a prune":                  {installed: []string{old}, want: "delete ConfigMap/old"},
 		"no pruning":               {installed: []string{old}, options: plan.Options{NoPrune: true}, want: "retain ConfigMap/old"},
@@ -87,7 +104,7 @@ func TestDecisions(t *testing.T) {
 			c.Edit("Widget/boss", "")
 			c.Own("ConfigMap/old", "Widget/boss")
 		}},
-		"a member that became an inventory": {installed: []string{old}, after: edit("ConfigMap/old", "metadata: {labels: {kx/inventory: x}}"), warning: "inventory"},
+		"a member that became an inventory": {installed: []string{old}, after: edit("ConfigMap/old", inventoryLabel), warning: "inventory"},
 		"a member that cannot be read": {
 			installed: []string{widget}, after: func(c *cluster) { c.Forbid("get Widget") }, refusal: "forbidden",
 		},
@@ -98,6 +115,14 @@ func TestDecisions(t *testing.T) {
 		"a kind that only its CRD knows": {
 			before: edit("CustomResourceDefinition/widgets.example.com", definition), installed: []string{widget},
 			after: func(c *cluster) { c.HideKind("Widget") }, want: "delete Widget/w",
+		},
+		"a kind whose CRD serves no version": {
+			before:    edit("CustomResourceDefinition/widgets.example.com", strings.Replace(definition, "served: true", "served: false", 1)),
+			installed: []string{widget}, after: func(c *cluster) { c.HideKind("Widget") }, want: "retain Widget/w", warning: "serves no version",
+		},
+		"a kind whose CRD cannot be looked for": {
+			installed: []string{widget}, after: func(c *cluster) { c.HideKind("Widget"); c.Forbid("list CustomResourceDefinition") },
+			want: "retain Widget/w", warning: "cannot see whether its CRD exists",
 		},
 		"a kind that has no CRD any more": {installed: []string{widget}, after: func(c *cluster) { c.HideKind("Widget") }},
 
@@ -120,6 +145,10 @@ func TestDecisions(t *testing.T) {
 			installed: []string{shop, object("ServiceAccount/shop/a", "")}, after: func(c *cluster) { c.HideKind("ServiceAccount") },
 			options: plan.Options{AllowCascade: true}, want: "retain ServiceAccount/a, retain Namespace/shop",
 		},
+		"a CRD that is still needed": {
+			installed: []string{object("CustomResourceDefinition/widgets.example.com", definition)}, input: []string{widget},
+			options: plan.Options{AllowCascade: true}, want: "create Widget/w, retain CustomResourceDefinition/widgets.example.com",
+		},
 		"a CRD with --keep-crds": {
 			installed: []string{object("CustomResourceDefinition/widgets.example.com", definition)}, options: plan.Options{KeepCRDs: true},
 			want: "release CustomResourceDefinition/widgets.example.com",
@@ -127,6 +156,14 @@ func TestDecisions(t *testing.T) {
 		"a kind whose APIService does not list it": {
 			before: edit("APIService/v1.example.com", "spec: {service: {name: backend}}"), installed: []string{widget},
 			after: func(c *cluster) { c.HideKind("Widget") }, want: "retain Widget/w", warning: "APIService",
+		},
+		"an immutable field": {installed: []string{old}, after: refuseChanges, input: []string{changed}, refusal: "--replace-immutable"},
+		"an immutable field, and leave to replace": {
+			installed: []string{old}, after: refuseChanges, input: []string{changed}, options: plan.Options{ReplaceImmutable: true}, want: "replace ConfigMap/old",
+		},
+		"an immutable field of what is kept": {
+			installed: []string{old}, after: func(c *cluster) { c.Edit("ConfigMap/old", keep); refuseChanges(c) }, input: []string{changed},
+			options: plan.Options{ReplaceImmutable: true}, refusal: "kx/keep forbids",
 		},
 		"replacing a claim": {
 			installed: []string{claim}, input: []string{object("PersistentVolumeClaim/data", replaceAlways+", "+claimSpec)}, refusal: "may destroy its data",
@@ -156,100 +193,4 @@ func TestDecisions(t *testing.T) {
 			assert.Contains(t, fmt.Sprint(made.Findings), test.warning)
 		})
 	}
-}
-
-func TestDeleteRefusesWhileAMemberCannotBeRead(t *testing.T) {
-	c := clustertest.New(t)
-	c.Install(stays, object("ServiceAccount/a", ""))
-	c.HideKind("ServiceAccount")
-	_, err := planner.MakeDestroy(t.Context(), c.Survey(), c.Bundle(), "", plan.Options{})
-	assert.ErrorContains(t, err, "cannot be deleted")
-}
-
-func TestUnnamedDeleteTakesOnlyWhatKxAppliedWithoutAName(t *testing.T) {
-	c := clustertest.New(t)
-	c.Install(stays)
-	c.Edit("ConfigMap/old", "")
-	destroy := func(manifest string) (*plan.Plan, error) {
-		bundle := c.Bundle(manifest)
-		bundle.Name = ""
-		return planner.MakeDestroy(t.Context(), c.Survey(), bundle, "", plan.Options{})
-	}
-	made, err := destroy(old)
-	require.NoError(t, err)
-	assert.Empty(t, describe(made))
-	_, err = destroy(stays)
-	assert.ErrorContains(t, err, `"app"`)
-}
-
-func TestOneEnvironmentIsNotPlannedOverAnother(t *testing.T) {
-	c := clustertest.New(t)
-	planFor := func(environment string) (*plan.Plan, error) {
-		bundle := c.Bundle(stays)
-		bundle.Environment = environment
-		return planner.Make(t.Context(), c.Survey(), bundle, "", plan.Options{})
-	}
-	made, err := planFor("dev")
-	require.NoError(t, err)
-	_, err = c.Apply(made)
-	require.NoError(t, err)
-	for _, other := range []string{"prod", ""} {
-		_, err = planFor(other)
-		assert.ErrorContains(t, err, `belongs to the environment "dev"`)
-	}
-}
-
-func TestKindOfAGroupWhoseDiscoveryFailedIsNotForgotten(t *testing.T) {
-	c := clustertest.New(t)
-	c.Install(stays, object("Widget/w", ""))
-	c.HideKind("Widget")
-	surveyed := c.Survey()
-	surveyed.API = kube.NewAPI(surveyed.API.Resources, []string{"example.com/v1"})
-	made, err := planner.Make(t.Context(), surveyed, c.Bundle(stays), "", plan.Options{})
-	require.NoError(t, err)
-	assert.Equal(t, "retain Widget/w", describe(made))
-}
-
-func TestNamespaceOfTheInventoryIsNotPruned(t *testing.T) {
-	c := clustertest.New(t)
-	elsewhere := object("ConfigMap/default/a", "")
-	planIn := func(manifests ...string) *plan.Plan {
-		made, err := planner.Make(t.Context(), c.Survey(), c.Bundle(manifests...), "shop", plan.Options{AllowCascade: true})
-		require.NoError(t, err)
-		return made
-	}
-	_, err := c.Apply(planIn(shop, elsewhere))
-	require.NoError(t, err)
-	assert.Equal(t, "retain Namespace/shop", describe(planIn(elsewhere)))
-}
-
-func TestSourceThatComesToNothingIsPrunedOnlyByForce(t *testing.T) {
-	c := clustertest.New(t)
-	c.Install(stays, old)
-	for options, want := range map[*plan.Options]string{
-		{}: "--force-prune", {ForcePrune: true}: "delete ConfigMap/old", {Skip: []string{"download"}}: "retain ConfigMap/old",
-	} {
-		bundle := c.Bundle(stays)
-		bundle.Sources = []pipeline.Origin{{Name: "download"}}
-		if made, err := planner.Make(t.Context(), c.Survey(), bundle, "", *options); err != nil {
-			assert.ErrorContains(t, err, want)
-		} else {
-			assert.Equal(t, want, describe(made))
-		}
-	}
-}
-
-func TestUndoOfAFirstInstallReleasesWhatItTookOver(t *testing.T) {
-	c := clustertest.New(t)
-	c.Edit("ConfigMap/old", "data: {k: one}")
-	result, err := c.Apply(c.MustPlan(old, stays))
-	require.NoError(t, err)
-	// The revision must not count as a good one to go back to.
-	stored, err := release.Read(t.Context(), c.Client, result.Found.Installation)
-	require.NoError(t, err)
-	stored.Current().Status = release.Failed
-	require.NoError(t, stored.Write(t.Context(), c.Client, stored.Record))
-	made, err := planner.MakeUndo(t.Context(), c.Survey(), result.Found, result.Revision)
-	require.NoError(t, err)
-	assert.Equal(t, "delete ConfigMap/stays, release ConfigMap/old", describe(made))
 }
