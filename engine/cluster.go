@@ -11,6 +11,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/kube"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
 	"github.com/kx-engine/kx/engine/internal/planner"
+	"github.com/kx-engine/kx/engine/internal/release"
 )
 
 // Cluster is a connection to an API server. It caches nothing, and is safe for concurrent use.
@@ -34,7 +35,11 @@ func (c *Cluster) Server() string { return c.client.Server() }
 
 // survey starts asking the cluster about itself, so that its round trips overlap with reading the input.
 func (c *Cluster) survey(ctx context.Context, concurrency int) func() (planner.Cluster, error) {
-	survey := sync.OnceValues(func() (planner.Cluster, error) { return planner.Survey(ctx, c.client.WithConcurrency(concurrency)) })
+	return startSurvey(ctx, c.client.WithConcurrency(concurrency))
+}
+
+func startSurvey(ctx context.Context, client *kube.Client) func() (planner.Cluster, error) {
+	survey := sync.OnceValues(func() (planner.Cluster, error) { return planner.Survey(ctx, client) })
 	go survey() //nolint:errcheck // whoever calls it next gets the error
 	return survey
 }
@@ -79,7 +84,8 @@ func (c *Cluster) gather(ctx context.Context, in Input, concurrency int, need de
 func (c *Cluster) loadAndSurvey(ctx context.Context, in Input, concurrency int, need demand) (*pipeline.Bundle, planner.Cluster, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	survey := c.survey(ctx, concurrency)
+	client := c.client.WithConcurrency(concurrency)
+	survey := startSurvey(ctx, client)
 	var bundle *pipeline.Bundle
 	var err error
 	if need == needMembers {
@@ -92,6 +98,17 @@ func (c *Cluster) loadAndSurvey(ctx context.Context, in Input, concurrency int, 
 	if err != nil {
 		return nil, planner.Cluster{}, err
 	}
+	installation := planner.InstallationOf(bundle, c.namespace)
+	if need != needCheckedObjects || bundle.Name == "" || installation.Validate() != nil {
+		s, err := survey()
+		return bundle, s, err
+	}
+	// Reading the inventory beside the survey saves a round trip.
+	inventory := sync.OnceValues(func() (*release.Inventory, error) { return release.Read(ctx, client, installation) })
+	go inventory() //nolint:errcheck // the next call gets the error
 	s, err := survey()
+	if err == nil {
+		s.ReadAhead, err = inventory()
+	}
 	return bundle, s, err
 }

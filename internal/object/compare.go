@@ -28,7 +28,11 @@ type Pair struct {
 
 // PairMembers lines up two objects by key: first the keys of before, in its order, then the new ones.
 func PairMembers(before, after JSON) []Pair {
-	pairs := make([]Pair, 0, 8)
+	// This much is inlined, so that the usual few pairs stay on the caller's stack.
+	return pairMembers(make([]Pair, 0, 8), before, after)
+}
+
+func pairMembers(pairs []Pair, before, after JSON) []Pair {
 	for key, value := range before.Members() {
 		pairs = append(pairs, Pair{Key: key, Before: value})
 	}

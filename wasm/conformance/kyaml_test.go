@@ -12,7 +12,7 @@ import (
 	"github.com/kx-engine/kx/wasm"
 )
 
-// The module is 13 MB, and the race detector makes compiling it many times slower. .ci/guests runs this without.
+// The module is 13 MB, and the race detector makes compiling it many times slower.
 func TestKyamlFunctionRunsUnchanged(t *testing.T) {
 	module, err := os.ReadFile(testenv.GoGuest(t, "examples/transforms/kyaml"))
 	require.NoError(t, err)

@@ -50,7 +50,12 @@ func (p *splicer) container(at int, before, after object.JSON) bool {
 	if before.Type() != after.Type() || !before.Filled() {
 		return false
 	}
-	pairs := pairUp(before, after)
+	var pairs []object.Pair
+	if before.Type() == object.Array {
+		pairs = object.PairElements(before, after)
+	} else {
+		pairs = object.PairMembers(before, after)
+	}
 	if !slices.ContainsFunc(pairs, func(pair object.Pair) bool { return pair.Before != nil && pair.After != nil }) {
 		return false
 	}
@@ -60,13 +65,6 @@ func (p *splicer) container(at int, before, after object.JSON) bool {
 		p.block(at, pairs)
 	}
 	return true
-}
-
-func pairUp(before, after object.JSON) []object.Pair {
-	if before.Type() == object.Array {
-		return object.PairElements(before, after)
-	}
-	return object.PairMembers(before, after)
 }
 
 func (p *splicer) block(at int, pairs []object.Pair) {

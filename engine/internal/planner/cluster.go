@@ -1,6 +1,7 @@
 package planner
 
 import (
+	"cmp"
 	"context"
 	"strconv"
 	"strings"
@@ -8,6 +9,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kx-engine/kx/engine/internal/kube"
+	"github.com/kx-engine/kx/engine/internal/pipeline"
+	"github.com/kx-engine/kx/engine/internal/release"
 )
 
 // Cluster is what the planner knows of a cluster, and how it learns more. The zero value stands for a cluster that does
@@ -18,6 +21,13 @@ type Cluster struct {
 	API      *kube.API
 	Version  string
 	Identity kube.Identity
+	// ReadAhead is the inventory of the bundle to be planned, if the caller has just read it.
+	ReadAhead *release.Inventory
+}
+
+// InstallationOf says where a bundle's inventory is. namespace is the default where the bundle sets none.
+func InstallationOf(bundle *pipeline.Bundle, namespace string) release.Installation {
+	return release.Installation{Name: bundle.Name, Namespace: cmp.Or(bundle.Namespace, namespace, "default")}
 }
 
 // Survey asks a cluster about itself, in one round trip.

@@ -106,7 +106,7 @@ func newPlanner(ctx context.Context, cluster Cluster, bundle *pipeline.Bundle, n
 	p := &planner{
 		Plan: &plan.Plan{
 			Cluster:      cluster.Identity,
-			Installation: release.Installation{Name: bundle.Name, Namespace: cmp.Or(bundle.Namespace, namespace, "default")},
+			Installation: InstallationOf(bundle, namespace),
 			Options:      options,
 			Draft:        &plan.Draft{},
 		},
@@ -120,9 +120,11 @@ func newPlanner(ctx context.Context, cluster Cluster, bundle *pipeline.Bundle, n
 	if err := p.Installation.Validate(); err != nil || p.offline() {
 		return p, err
 	}
-	var err error
-	if p.Inventory, err = release.Read(ctx, p.Server, p.Installation); err != nil {
-		return nil, err
+	if p.Inventory = cluster.ReadAhead; p.Inventory == nil {
+		var err error
+		if p.Inventory, err = release.Read(ctx, p.Server, p.Installation); err != nil {
+			return nil, err
+		}
 	}
 	p.stored, p.InventoryVersion = p.Inventory.Record, p.Inventory.Version
 	return p, nil
