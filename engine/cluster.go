@@ -89,7 +89,7 @@ func (c *Cluster) loadAndSurvey(ctx context.Context, in Input, concurrency int, 
 	var bundle *pipeline.Bundle
 	var err error
 	if need == needMembers {
-		bundle, err = describe(in)
+		bundle, err = in.describe(ctx)
 	}
 	if err == nil && (bundle == nil || bundle.Name == "") {
 		in.Charts = in.Charts.onCluster(survey, need)

@@ -70,8 +70,6 @@ func (in Input) run(ctx context.Context, p *project.Project, o pipeline.Options)
 }
 
 // describe returns a bundle with the input's name, namespace and outputs, and reads no source.
-func describe(in Input) (*pipeline.Bundle, error) { return in.describe(context.TODO()) }
-
 func (in Input) describe(ctx context.Context) (*pipeline.Bundle, error) {
 	p, err := in.readProject(ctx, toIdentify)
 	if err != nil {
