@@ -22,7 +22,8 @@ import (
 
 // The fixtures are what released versions stored. Never regenerate one: add a folder for a new format.
 const (
-	formatOne = "../testdata/formats/1/"
+	formatOne  = "../testdata/formats/1/"
+	historyOne = "../testdata/formats/history-1/"
 	// fixtureKey protects nothing but plan.age.
 	fixtureKey = "AGE-SECRET-KEY-13UYJPMMJHJNS6RS4UQXLW9UVEDJZ64Q5HNTPSZEHYG7R4HRYYU2S586GLW"
 )
@@ -70,6 +71,34 @@ func TestStorage(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, engine.ActionUnchanged, actions(plan)["Job default/once"])
 		assert.Equal(t, engine.ActionCreate, actions(plan)["ConfigMap default/settings"])
+	})
+
+	t.Run("revisions and a chart's memory of format 1 give back what they hold", func(t *testing.T) {
+		secrets, err := os.ReadFile(historyOne + "secrets.json")
+		require.NoError(t, err)
+		for _, secret := range object.JSON(secrets).Query("items").Array() {
+			create(t, kube.Secrets, object.JSON(secret.Raw))
+		}
+		login := kube.Target{Resource: kube.Secrets, Namespace: "kube-public", Name: "login"}
+		settings := kube.Target{Resource: &kube.Resource{Version: "v1", Kind: "ConfigMap", Plural: "configmaps", Namespaced: true}, Namespace: "default", Name: "settings"}
+		installs := func(plan *engine.Plan, release string) {
+			_, err := kx.Apply(ctx, plan, engine.ApplyOptions{})
+			require.NoError(t, err)
+			for target, want := range map[kube.Target]string{login: `{"password":"b3FoS3hwZldpUWZjMlVvRQ=="}`, settings: `{"release":"` + release + `"}`} {
+				live, err := client.Get(ctx, target)
+				require.NoError(t, err)
+				assert.JSONEq(t, want, live.Query("data").Raw)
+				// With the objects gone, the next run has only what is stored to go by.
+				_, err = client.Delete(ctx, target, live.UID())
+				require.NoError(t, err)
+			}
+		}
+		plan, err := kx.PlanRollback(ctx, engine.Input{Name: "shop"}, 1, engine.PlanOptions{})
+		require.NoError(t, err)
+		installs(plan, "one")
+		plan, err = kx.Plan(ctx, engine.Input{Project: historyOne + "kx.yaml"}, engine.PlanOptions{})
+		require.NoError(t, err)
+		installs(plan, "two")
 	})
 
 	t.Run("a saved plan of format 1 opens whole and runs", func(t *testing.T) {
@@ -124,7 +153,7 @@ func TestStorage(t *testing.T) {
 	})
 
 	t.Run("50,000 entries switch over in one write", func(t *testing.T) {
-		large := release.Installation{Name: "large", Namespace: "kube-public"}
+		large := release.Installation{Name: "large", Namespace: "kube-node-lease"}
 		shards := func() int {
 			secrets, err := client.List(ctx, kube.Target{Resource: kube.Secrets, Namespace: large.Namespace}, kube.ListOptions{MetadataOnly: true})
 			require.NoError(t, err)
