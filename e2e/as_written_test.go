@@ -165,3 +165,16 @@ func TestKeyWithoutAValueIsAnEmptyString(t *testing.T) {
 	assert.True(t, s.get("ServiceAccount/a").Get("metadata.labels.marked").Exists())
 	s.settled()
 }
+
+func TestEmptyListGoesWhenTheManifestDropsIt(t *testing.T) {
+	s := begin(t)
+	const keyed = `{type: array, x-kubernetes-list-type: map, x-kubernetes-list-map-keys: [name],
+		items: {type: object, required: [name], properties: {name: {type: string}}}}`
+	definition := widgetCRD("parts: "+keyed, "extra: {type: object, properties: {parts: "+keyed+"}}", "tags: {type: array, items: {type: string}, default: []}")
+	s.manifests(definition, widget("w", "size: 1, parts: [], extra: {parts: []}"))
+	s.apply("--wait=false")
+	s.manifests(definition, widget("w", "size: 1"))
+	s.apply("--wait=false")
+	assert.JSONEq(t, `{"size": 1, "tags": []}`, s.field("Widget/w", "spec"))
+	s.settled()
+}

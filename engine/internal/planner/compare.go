@@ -55,7 +55,7 @@ func (p *planner) conclude(ctx context.Context, it *item, d desire, handover *ss
 	if managers := handover.Unadopted(); len(managers) > 0 {
 		it.warn("shared-object", "%s wrote it and keeps its fields, so what the manifest lacks stays; pass --adopt to take them over", phrase.Some(managers))
 	}
-	sameOwnership := !handover.Needed() && ssa.Ours(live).Equal(ssa.Ours(after))
+	sameOwnership := !handover.ChangesObject() && ssa.Ours(live).Equal(ssa.Ours(after))
 	p.describeUpdate(it, d, live, after)
 	it.result = result
 	unchanged, digest := len(it.Diff) == 0 && sameOwnership, p.previous[it.ID()].Digest
@@ -131,7 +131,7 @@ func (p *planner) refusedUpdate(ctx context.Context, it *item, d desire, handove
 		return err
 	}
 	p.describeLocally(it, desire{body: handover.Body, unknown: d.unknown}, fieldpath.Clone(handover.Body))
-	if it.Action == plan.Update && len(it.Diff) == 0 && !handover.Needed() {
+	if it.Action == plan.Update && len(it.Diff) == 0 && !handover.ChangesObject() {
 		it.Action = plan.Unchanged
 		it.Settle(d.encoded, it.Live)
 	}

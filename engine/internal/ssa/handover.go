@@ -36,6 +36,8 @@ type Handover struct {
 	presets map[string]any
 	// patchesFirst is true where an apply alone cannot make the change, so that a merge patch makes it beforehand.
 	patchesFirst bool
+	// emptyLists are removed by that patch, since no apply would.
+	emptyLists []fieldpath.Path
 }
 
 // NewHandover works out what must pass to kx before a body is applied. released are the fields that kx leaves to others.
@@ -50,11 +52,16 @@ func NewHandover(body, live object.JSON, released []fieldpath.Pattern, adoption 
 	h.claims = slices.DeleteFunc(h.staleFields(), h.isReleased)
 	h.presets = h.serviceFamilies()
 	h.patchesFirst = len(h.presets) > 0 || h.emptiesCollection()
+	h.emptyLists = slices.DeleteFunc(h.unownedEmptyLists(), h.isReleased)
 	return h
 }
 
 // Needed reports whether Migrate has anything to do before the apply.
-func (h *Handover) Needed() bool {
+func (h *Handover) Needed() bool { return h.ChangesObject() || len(h.emptyLists) > 0 }
+
+// ChangesObject reports whether the handover is sure to make a difference. Removing an empty list is not: that may be a
+// default, which comes straight back.
+func (h *Handover) ChangesObject() bool {
 	return len(h.Predecessors)+len(h.sharers)+len(h.claims) > 0 || h.patchesFirst
 }
 
@@ -133,7 +140,7 @@ func (h *Handover) Migrate(ctx context.Context, client kube.Objects, target kube
 		return nil, err
 	}
 	var reply kube.Reply
-	if !h.patchesFirst {
+	if !h.patchesFirst && len(h.emptyLists) == 0 {
 		// A policy that objects to the live content refuses this too, and then the new content has to go along.
 		if reply, err = client.Merge(ctx, target, managedFieldsPatch(obj), kube.WriteOptions{}); !kube.IsDenied(err) {
 			return reply.Object, err
@@ -214,6 +221,9 @@ func (h *Handover) merged() (map[string]any, error) {
 	obj, err := h.migrated()
 	if err != nil {
 		return nil, err
+	}
+	for _, path := range h.emptyLists {
+		fieldpath.Remove(obj, path)
 	}
 	merged, _ := mergeInto(obj, h.Body, shares{ours: part{Set: Ours(obj)}, others: part{Set: owned(obj, entry.isForeign)}}).(map[string]any)
 	merged = fieldpath.Clone(merged)

@@ -172,3 +172,34 @@ func (h *Handover) emptiesCollection() (empties bool) {
 	})
 	return empties
 }
+
+// unownedEmptyLists finds the empty lists of a custom resource that the body lacks. The server records no owner for an
+// empty list with keyed items, so it would outlive the manifest that set it.
+func (h *Handover) unownedEmptyLists() (paths []fieldpath.Path) {
+	if apiVersion, _ := h.live["apiVersion"].(string); kinds.BuiltinGroup(kinds.Group(apiVersion)) {
+		return nil
+	}
+	eachDifference(h.live, h.Body, func(d difference) {
+		_, isField := d.path[len(d.path)-1].(string)
+		if !d.missing || !isField || d.path[0] == "metadata" || d.path[0] == "status" || !holdsOnlyEmptyLists(d.value) {
+			return
+		}
+		if field, atomic := owned(h.live, anyone).At(h.live, d.path); field == nil && !atomic {
+			paths = append(paths, d.path)
+		}
+	})
+	return paths
+}
+
+func holdsOnlyEmptyLists(value any) bool {
+	if items, isList := value.([]any); isList {
+		return len(items) == 0
+	}
+	members, _ := value.(map[string]any)
+	for _, member := range members {
+		if !holdsOnlyEmptyLists(member) {
+			return false
+		}
+	}
+	return len(members) > 0
+}
