@@ -158,6 +158,23 @@ func TestKilledRunLeavesAnInterruptedRevision(t *testing.T) {
 	s.absent("Deployment/web")
 }
 
+func TestRunThatDoesNotWaitFinishesAnInterruptedRevisionButNoFailedOne(t *testing.T) {
+	s := begin(t)
+	s.manifests(with(deployment("web"), neverReady))
+	run := s.startApply()
+	run.untilEvent("applied", "Deployment/web")
+	require.NoError(t, run.cmd.Process.Kill())
+	run.wait()
+	s.dropLock()
+	s.apply("--wait=false")
+	s.revisions("1 interrupted", "2 succeeded")
+
+	s.manifests(with(deployment("web"), neverReady), configMap("a"))
+	s.tryApply("--timeout=5s").fails("timed out")
+	s.apply("--wait=false")
+	s.revisions("1 interrupted", "2 succeeded", "3 failed")
+}
+
 func TestFailedFirstInstallRemovesOnlyWhatItCreated(t *testing.T) {
 	s := begin(t)
 	s.create(configMap("theirs", "k: v"))

@@ -62,7 +62,7 @@ func (w *world) checkObjects() {
 			continue
 		}
 		require.NotNil(w, live, "%s is missing", w.describe(o.identity))
-		o.mayStay = live.GetAnnotations()["kx/keep"] == "true"
+		o.mayStay = o.preexisting || live.GetAnnotations()["kx/keep"] == "true"
 		if o.labelled {
 			require.Contains(w, live.GetLabels(), controllerLabel, "%s lost a controller's label", w.describe(o.identity))
 		}

@@ -125,7 +125,7 @@ func (w *world) takeOver() {
 		object, err = collection.Create(w.Context(), object, metav1.CreateOptions{FieldManager: tool.manager})
 	}
 	require.NoError(w, err)
-	*w.track(id) = tracked{identity: id, uid: object.GetUID(), mayStay: true}
+	*w.track(id) = tracked{identity: id, uid: object.GetUID(), mayStay: true, preexisting: object.GetKind() == "CustomResourceDefinition"}
 	w.adopt = w.adopt || tool.needsAdopt
 }
 

@@ -60,6 +60,8 @@ type tracked struct {
 	announced bool
 	// mayStay marks an object that need not go when it is not in the input: it was kept, or was never kx's.
 	mayStay bool
+	// preexisting marks a CRD that another tool made, which kx never deletes.
+	preexisting bool
 	// byHand has the fields that someone else set.
 	byHand []string
 	// labelled is true once a controller has put a label of its own on the object.

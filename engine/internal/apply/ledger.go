@@ -154,8 +154,10 @@ func (r *run) end(ctx context.Context, failure error) error {
 	}
 	ctx, cancel := afterwards(ctx)
 	defer cancel()
-	// Where the last run failed and this one finds all well, this is the state that a rollback should return to.
-	settles := r.draft == nil && failure == nil && !r.options.NoWait && r.keepsHistory() && r.history.Unsettled()
+	// Where the last run did not succeed and this one finds all well, this is the state that a rollback should return to.
+	// Only a run that waits can tell that a failure has passed.
+	settles := r.draft == nil && failure == nil && r.keepsHistory() && r.history.Unsettled() &&
+		(!r.options.NoWait || r.history.Current().Status != release.Failed)
 	if r.lock == nil {
 		// A run that wrote nothing may still have seen a Job complete.
 		if !settles && !slices.ContainsFunc(r.tasks, func(t *task) bool { return t.Entry.Finished && !t.wasFinished }) {
