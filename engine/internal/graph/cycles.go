@@ -14,6 +14,7 @@ const (
 	rankContainer
 	rankReference
 	rankWebhook
+	rankStart
 )
 
 func edgeRank(edge Edge) int {
@@ -24,6 +25,8 @@ func edgeRank(edge Edge) int {
 		return rankContainer
 	case edge.Why == whyAdmits:
 		return rankWebhook
+	case edge.Why == whyStarts:
+		return rankStart
 	}
 	return rankReference
 }
@@ -31,10 +34,10 @@ func edgeRank(edge Edge) int {
 // breakCycles leaves out the edges that close a cycle, those of the highest rank first: silently if they are inferred, and
 // with an error if they are declared.
 func (g *Graph) breakCycles() {
-	if len(g.knots(rankWebhook)) == 0 {
+	if len(g.knots(rankStart)) == 0 {
 		return
 	}
-	for rank := rankDeclared; rank <= rankWebhook; rank++ {
+	for rank := rankDeclared; rank <= rankStart; rank++ {
 		for _, knot := range g.knots(rank) {
 			g.untie(knot, rank)
 		}

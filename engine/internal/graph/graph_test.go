@@ -66,6 +66,8 @@ func TestInferredEdges(t *testing.T) {
 	require.Empty(t, findings)
 	assert.ElementsMatch(t, []string{
 		"ClusterRoleBinding op > ClusterRole op",
+		`ClusterRoleBinding op > CRDs of source "a"`,
+		`CRDs of source "a" >> CustomResourceDefinition widgets.x.io`,
 		"Deployment default/op > Secret default/key",
 		"Deployment default/op > ClusterRoleBinding op",
 		"ValidatingWebhookConfiguration hook > Service default/op",
@@ -74,6 +76,36 @@ func TestInferredEdges(t *testing.T) {
 		"Widget default/w > ValidatingWebhookConfiguration hook",
 		"Gadget g > Deployment default/op",
 	}, edges(g))
+}
+
+func TestOperatorStartsAfterItsCRDsAndOutlastsThem(t *testing.T) {
+	in := Input{Objects: slices.Concat(
+		objects(t, "operator", deployment("op", "", "serviceAccountName: op"), deployment("web", "", ""),
+			obj("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "op", "",
+				"roleRef: {kind: ClusterRole, name: op}\nsubjects: [{kind: ServiceAccount, namespace: default, name: op}]"),
+			obj("rbac.authorization.k8s.io/v1", "ClusterRole", "op", "", "rules: [{apiGroups: [x.io], resources: [widgets], verbs: [watch]}]")),
+		objects(t, "crds", widgetCRD),
+		objects(t, "unrelated", strings.ReplaceAll(widgetCRD, "x.io", "y.io")),
+	)}
+	g, findings := Build(in)
+	require.Empty(t, findings)
+	assert.ElementsMatch(t, []string{
+		"Deployment default/op > ClusterRoleBinding op",
+		"ClusterRoleBinding op > ClusterRole op",
+		`ClusterRoleBinding op > CRDs of source "crds"`,
+		`CRDs of source "crds" >> CustomResourceDefinition widgets.x.io`,
+	}, edges(g))
+	waves := map[string]int{}
+	for i, wave := range g.Waves() {
+		waves[g.Nodes[i].String()] = wave
+	}
+	assert.Greater(t, waves["CustomResourceDefinition widgets.x.io"], waves["Deployment default/op"])
+
+	in.DependsOn = map[string][]string{"crds": {"operator"}}
+	g, findings = Build(in)
+	require.Empty(t, findings)
+	assert.Contains(t, edges(g), "Deployment default/op > ClusterRoleBinding op")
+	assert.NotContains(t, edges(g), `ClusterRoleBinding op > CRDs of source "crds"`)
 }
 
 func TestInferredEdgeGivesWayToADeclaredOne(t *testing.T) {

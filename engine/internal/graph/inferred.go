@@ -69,7 +69,7 @@ func (g *Graph) addInferredEdges(objects []*Node) {
 	for _, node := range objects {
 		g.addReferences(node, objectReferences[kindOf(node.ID)], node.Object.JSON)
 	}
-	g.addPodEdges(objects, bindings)
+	g.addOperatorEdges(g.addPodEdges(objects, bindings))
 	g.addLimitEdges(objects)
 	g.addWebhookEdges(objects)
 	g.addProviders(objects, bindings)
@@ -193,8 +193,9 @@ func accountOf(workload *Node, podSpec []byte) account {
 	return account{workload.ID.Namespace, cmp.Or(names[0].Str, names[1].Str, "default")}
 }
 
-// addPodEdges puts workloads after what their pods name, and after the bindings of their ServiceAccounts.
-func (g *Graph) addPodEdges(objects []*Node, bindings map[account][]*Node) {
+// addPodEdges puts workloads after what their pods name, and after the bindings of their ServiceAccounts. It
+// returns those bindings.
+func (g *Graph) addPodEdges(objects []*Node, bindings map[account][]*Node) (used []*Node) {
 	var accounts []account
 	users := map[account][]*Node{}
 	for _, node := range objects {
@@ -214,5 +215,8 @@ func (g *Graph) addPodEdges(objects []*Node, bindings map[account][]*Node) {
 	}
 	for _, a := range accounts {
 		g.inferAll(users[a], bindings[a], "gives its pods their rights", "bindings of ServiceAccount "+a.namespace+"/"+a.name)
+		used = append(used, bindings[a]...)
 	}
+	slices.SortFunc(used, func(a, b *Node) int { return cmp.Compare(a.Index, b.Index) })
+	return slices.Compact(used)
 }

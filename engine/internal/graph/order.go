@@ -104,7 +104,9 @@ func (g *Graph) Waves() []int {
 			waves[i] = int(class) * classSpan
 		}
 		for _, edge := range node.After {
-			waves[i] = max(waves[i], waves[edge.To.Index]+1)
+			if edge.Why != whyStarts {
+				waves[i] = max(waves[i], waves[edge.To.Index]+1)
+			}
 		}
 	}
 	return waves
