@@ -11,7 +11,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -85,8 +87,13 @@ func (s *server) aboutTheObject(t *testing.T, cases []mutant) (kept []mutant, re
 
 // generate returns random changes to those of the originals that the server takes.
 func (s *server) generate(t *testing.T) []mutant {
-	api, err := mutate.ReadAPI(s.config)
-	require.NoError(t, err)
+	var api *mutate.API
+	// For a moment, the server still lists the OpenAPI of a CRD that was removed.
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		var err error
+		api, err = mutate.ReadAPI(s.config)
+		require.NoError(c, err)
+	}, time.Minute, 100*time.Millisecond)
 	unchanged, rejections := s.aboutTheObject(t, originals(t, api))
 	s.compare(t, unchanged, rejections)
 	var accepted []mutant

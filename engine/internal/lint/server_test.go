@@ -133,13 +133,14 @@ func (s *server) compare(t *testing.T, mutants []mutant, rejections []error) sco
 }
 
 type server struct {
-	config   *rest.Config
-	client   dynamic.Interface
-	mapper   meta.RESTMapper
-	minor    int
-	crd      *manifest.Object
-	schemas  *Checker
-	services sync.Mutex
+	config      *rest.Config
+	client      dynamic.Interface
+	mapper      meta.RESTMapper
+	minor       int
+	crd         *manifest.Object
+	schemas     *Checker
+	services    sync.Mutex
+	peerSchemas string
 }
 
 func startServer(t *testing.T, valid []*manifest.Object) *server {
@@ -155,6 +156,9 @@ func startServer(t *testing.T, valid []*manifest.Object) *server {
 	// Pods need the account that the controller manager would make.
 	account := parse(t, "{apiVersion: v1, kind: ServiceAccount, metadata: {name: default}}")[0]
 	s.eventually(t, account, nil)
+	if *kubeconformBinary != "" {
+		s.peerSchemas = s.writePeerSchemas(t)
+	}
 	return s
 }
 
@@ -246,18 +250,26 @@ func (s *server) lint(t *testing.T, m mutant) error {
 	return result.Findings.Err()
 }
 
+// writePeerSchemas returns a folder with the server's schemas and the test's CRD, as kubeconform reads them.
+func (s *server) writePeerSchemas(t *testing.T) string {
+	schemas := t.TempDir()
+	s.eventually(t, s.crd, nil)
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		require.NoError(c, kubeconform.WriteSchemas(t.Context(), s.config, schemas))
+		custom, _ := filepath.Glob(filepath.Join(schemas, "example.com_*"))
+		assert.NotEmpty(c, custom, "the server does not publish the CRD's schema yet")
+	}, time.Minute, time.Second)
+	s.removeCRD(t)
+	return schemas
+}
+
 // kubeconform reports for each case whether kubeconform fails on it, be that only for want of a schema.
 func (s *server) kubeconform(t *testing.T, mutants []mutant) []bool {
-	schemas, cases := t.TempDir(), t.TempDir()
-	require.Eventually(t, func() bool {
-		err := kubeconform.WriteSchemas(t.Context(), s.config, schemas)
-		custom, _ := filepath.Glob(filepath.Join(schemas, "example.com_*"))
-		return err == nil && len(custom) > 0
-	}, time.Minute, time.Second)
+	cases := t.TempDir()
 	for i, m := range mutants {
 		require.NoError(t, os.WriteFile(filepath.Join(cases, strconv.Itoa(i)+".json"), m.json(t), 0o644))
 	}
-	out, _ := exec.CommandContext(t.Context(), *kubeconformBinary, append(kubeconform.Args(schemas), "-output", "json", cases)...).Output()
+	out, _ := exec.CommandContext(t.Context(), *kubeconformBinary, append(kubeconform.Args(s.peerSchemas), "-output", "json", cases)...).Output()
 	var report struct{ Resources []struct{ Filename string } }
 	require.NoError(t, json.Unmarshal(out, &report), "%s", out)
 	flagged := make([]bool, len(mutants))
