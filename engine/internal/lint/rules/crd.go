@@ -33,7 +33,8 @@ func (n *node) checkCRD() {
 	for _, e := range crdvalidation.ValidateCustomResourceDefinition(context.Background(), &crd) {
 		// Other checks cover most metadata, and the rest are fields that the server derives.
 		derived := e.Field == "spec.version" || strings.HasPrefix(e.Field, "status.")
-		if derived || strings.HasPrefix(e.Field, "metadata.") && e.Field != "metadata.name" && !strings.Contains(e.Field, "api-approved") {
+		isName := e.Field == "metadata.name" || e.Field == "metadata.generateName"
+		if derived || strings.HasPrefix(e.Field, "metadata.") && !isName && !strings.Contains(e.Field, "api-approved") {
 			continue
 		}
 		at := n.resolve(asWritten(e.Field))

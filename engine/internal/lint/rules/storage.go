@@ -87,6 +87,10 @@ func persistentVolume(spec *node) {
 	}
 	sources := spec.keysExcept("accessModes", "capacity", "claimRef", "mountOptions", "nodeAffinity",
 		"persistentVolumeReclaimPolicy", "storageClassName", "volumeAttributesClassName", "volumeMode")
+	if spec.at("flexVolume").set() && slices.ContainsFunc(sources, toleratesFlexVolume) {
+		spec.at("flexVolume").warnf(ruleConflict, "the volume has a second source, and a node can mount only one; keep one")
+		sources = slices.DeleteFunc(sources, func(source string) bool { return source == "flexVolume" })
+	}
 	if atMostOne(sources...)(spec); len(sources) == 0 {
 		spec.errorf(ruleRequired, "the volume has no source; add one, such as csi, nfs or local")
 	}
@@ -96,6 +100,12 @@ func persistentVolume(spec *node) {
 	if policy := spec.at("persistentVolumeReclaimPolicy"); policy.str() == "Recycle" && path.Clean(spec.at("hostPath", "path").str()) == "/" {
 		policy.errorf(ruleConflict, "Recycle would empty the node's whole disk; use Retain")
 	}
+}
+
+// The server counts sources in a fixed order, and does not ask whether one came before flexVolume.
+func toleratesFlexVolume(source string) bool {
+	return slices.Contains([]string{"hostPath", "gcePersistentDisk", "awsElasticBlockStore", "glusterfs", "flocker", "nfs",
+		"rbd", "quobyte", "cephfs", "iscsi", "cinder", "fc"}, source)
 }
 
 func inlineVolume(spec *node) {
