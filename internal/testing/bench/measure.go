@@ -106,7 +106,8 @@ func (b *bench) execute(env []string, command ...string) (sample, error) {
 	var s sample
 	_, err = fmt.Sscan(string(figures), &s.wall, &s.cpu, &s.peak)
 	if failure != nil {
-		return s, fmt.Errorf("%s: %w\n%.2000s", strings.Join(command, " "), failure, stderr.String())
+		// The cause comes after any progress lines.
+		return s, fmt.Errorf("%s: %w\n%s", strings.Join(command, " "), failure, stderr.String()[max(0, stderr.Len()-2000):])
 	}
 	return s, err
 }
