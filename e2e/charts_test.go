@@ -2,13 +2,19 @@ package e2e
 
 import (
 	"encoding/base64"
+	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/kx-engine/kx/internal/testing/proxy"
 )
 
 // chartOf makes the installation a chart with those templates, and gives kx no helm to run.
@@ -235,6 +241,35 @@ func TestCreateNamespace(t *testing.T) {
 	assert.Empty(t, s.chartMemories(), "the password is remembered beside its Secret")
 	s.uninstall().ok()
 	assert.True(t, s.alive("Namespace/$NS-x"))
+}
+
+func TestChartsCostNoRoundTripsInTurn(t *testing.T) {
+	s := begin(t)
+	s.chartOf("", configMap("settings"))
+	s.manifests(widgetCRD())
+	s.project(`sources: [{name: base, path: app.yaml}, {name: a, helm: {chart: ./chart, namespace: $NS-a, createNamespace: true}},
+  {name: b, helm: {chart: ./chart, namespace: $NS-b, createNamespace: true}}]`)
+	requests := s.proxied()
+	secondAsked := make(chan struct{})
+	noteSecond := sync.OnceFunc(func() { close(secondAsked) })
+	requests.Intercept(func(r proxy.Request) proxy.Fault {
+		switch strings.TrimPrefix(r.Path, "/api/v1/namespaces/"+s.ns) {
+		case "-a":
+			select {
+			case <-secondAsked:
+			case <-time.After(30 * time.Second):
+				t.Error("the second namespace is read only after the first")
+			}
+		case "-b":
+			noteSecond()
+		}
+		return proxy.Pass
+	})
+	s.apply()
+	reads := slices.DeleteFunc(requests.Take(), func(r proxy.Request) bool {
+		return r.Method != http.MethodGet || !strings.HasSuffix(r.Path, "-a/configmaps/settings")
+	})
+	assert.Len(t, reads, 2, "one for the chart, though the CRD has it rendered twice, and one for the plan")
 }
 
 func (s *scene) removeFile(name string) {

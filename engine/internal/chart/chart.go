@@ -16,6 +16,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/release"
 	"github.com/kx-engine/kx/engine/internal/secret"
 	"github.com/kx-engine/kx/engine/internal/source"
+	"github.com/kx-engine/kx/internal/object"
 )
 
 // The rules of this package's warnings.
@@ -71,6 +72,10 @@ type Release struct {
 	cluster *Cluster
 	reads   *reads
 	served  capabilities
+	// live has each of the chart's objects that has been read, and nil for one that does not exist.
+	live map[object.ID]object.JSON
+	// liveNamespace is set if there is a cluster and the source has createNamespace.
+	liveNamespace func() (object.JSON, error)
 
 	// twin is true for a source that has the same chart, release and namespace as an earlier one.
 	twin       bool
@@ -114,7 +119,8 @@ func (r *Release) open(ctx context.Context) (err error) {
 		if err != nil {
 			return err
 		}
-		r.cluster, r.reads = &cluster, &reads{reader: cluster.Reader}
+		r.cluster, r.reads, r.live = &cluster, &reads{reader: cluster.Reader}, map[object.ID]object.JSON{}
+		r.startReadingNamespace(ctx)
 	}
 	if r.served, err = r.capabilities(ctx); err != nil {
 		return err

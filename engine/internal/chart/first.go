@@ -121,24 +121,32 @@ func (r *Release) helmRecord(ctx context.Context, live map[object.ID]object.JSON
 	return nil, nil
 }
 
-// readLive returns those of the objects that exist. The planner reports what the user may not read.
+// readLive returns those of the objects that exist, and reads none of them twice. The planner reports what the user may
+// not read.
 func (r *Release) readLive(ctx context.Context, objects []*manifest.Object) (map[object.ID]object.JSON, error) {
 	var ids []object.ID
 	var wanted []*kube.Read
+	live := map[object.ID]object.JSON{}
 	for _, o := range objects {
 		id := r.idOf(o)
 		// A CRD is large, and has a generated value only for a conversion webhook.
 		if id.Kind == kube.Definitions.Kind && o.Body().Get("spec", "conversion", "webhook").Unset() {
 			continue
 		}
-		if resource := r.cluster.API.Find(o.Ref().APIVersion, id.Kind); resource != nil && id.Name != "" {
+		if known, read := r.live[id]; read {
+			if known != nil {
+				live[id] = known
+			}
+		} else if resource := r.cluster.API.Find(o.Ref().APIVersion, id.Kind); resource != nil && id.Name != "" {
 			ids = append(ids, id)
 			wanted = append(wanted, &kube.Read{Target: kube.Target{Resource: resource, Namespace: id.Namespace, Name: id.Name}})
 		}
 	}
 	kube.ReadAll(ctx, r.cluster.Reader, "", wanted)
-	live := map[object.ID]object.JSON{}
 	for i, read := range wanted {
+		if read.Err == nil {
+			r.live[ids[i]] = read.Live
+		}
 		switch {
 		case read.Err != nil && isSecretID(ids[i]) && !apierrors.IsForbidden(read.Err):
 			return nil, fmt.Errorf("reading %s: %w", ids[i], read.Err)
