@@ -82,6 +82,7 @@ func pickEnvironments(declared []project.Environment, patterns []string) (picked
 type shared struct {
 	fetched   fetch.Memory
 	decrypted sops.Memory
+	parsed    project.Memory
 	// stdin reads standard input once. It is nil if there is none.
 	stdin func() ([]byte, error)
 }

@@ -53,6 +53,9 @@ func (in Input) parseProject(ctx context.Context, why purpose, parse func(projec
 			return files.ReadValues(ctx, path)
 		},
 	}
+	if in.shared != nil {
+		options.Memory = &in.shared.parsed
+	}
 	if why == toInspect {
 		options.StandIn = sops.StandIn
 	}

@@ -2,7 +2,9 @@ package transforms
 
 import (
 	"errors"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/kx-engine/kx/internal/builtin"
 	"github.com/kx-engine/kx/internal/object"
@@ -37,14 +39,28 @@ func newRemoveField(config builtin.Config) (builtin.Transform, error) {
 		}
 	}
 	return builtin.Each(func(o builtin.Object, _ builtin.Reporter) (object.JSON, error) {
-		body := o.Body
+		tree := o.Body.Map()
+		var found []fieldpath.Path
+		var removals []object.JSON
 		for _, pattern := range patterns {
-			tree, _ := body.Decode().(map[string]any)
+			fieldpath.Remove(tree, found...) // a pattern sees what those before it left
+			found = pattern.Find(tree)
 			// From the back, so that the indexes still to come stay true.
-			for _, path := range slices.Backward(pattern.Find(tree)) {
-				body = body.Delete(path...)
+			for _, path := range slices.Backward(found) {
+				removals = append(removals, removal(path))
 			}
 		}
-		return body, nil
+		return o.Body.Patch(object.NewArray(removals))
 	}), nil
+}
+
+var escapeToken = strings.NewReplacer("~", "~0", "/", "~1")
+
+// removal returns the operation of a JSON patch that removes a field.
+func removal(path fieldpath.Path) object.JSON {
+	var pointer strings.Builder
+	for _, step := range path {
+		pointer.WriteString("/" + escapeToken.Replace(fmt.Sprint(step)))
+	}
+	return object.Encode(map[string]any{"op": "remove", "path": pointer.String()})
 }

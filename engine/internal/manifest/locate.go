@@ -26,9 +26,10 @@ type origin struct {
 	// node is the object's mapping where it cannot be parsed again by itself, as with an item of a List.
 	node *yaml.Node
 
-	// A large document keeps its outline, since it may be asked for many positions.
-	once sync.Once
-	kept *outline
+	// A large document keeps its outline, as do settings, since they may be asked for many positions.
+	isSettings bool
+	once       sync.Once
+	kept       *outline
 }
 
 // outline is a parsed document: the scanner's spans, or else the library's tree.
@@ -123,7 +124,7 @@ func (src *origin) outline() *outline {
 		}
 		return &outline{tree: src.tree()}
 	}
-	if len(src.text) < largeDocument {
+	if len(src.text) < largeDocument && !src.isSettings {
 		return parse()
 	}
 	src.once.Do(func() { src.kept = parse() })

@@ -79,7 +79,7 @@ type Document struct {
 
 	origin   *origin
 	warnings []warning
-	tree     *yaml.Node // for Literal
+	literals literals
 	// size is that of its own text, where the origin's is the whole stream.
 	size int
 	// outgrown is true if its aliases need more than it has got. It may then try again with a reserve.
@@ -98,7 +98,7 @@ func (f File) Documents(data []byte) ([]*Document, Findings) {
 	documents, findings := f.documents(data)
 	growth := cmp.Or(f.Growth, &Growth{})
 	return slices.DeleteFunc(documents, func(d *Document) bool {
-		d.reserve = growth
+		d.reserve, d.origin.isSettings = growth, true
 		findings = append(findings, d.decode()...)
 		for _, w := range d.warnings {
 			w.Path = w.path.String()
@@ -110,36 +110,6 @@ func (f File) Documents(data []byte) ([]*Document, Findings) {
 
 // Locate returns where the field at path stands, or else its nearest parent.
 func (d *Document) Locate(path fieldpath.Path) Position { return d.origin.locate(d.Value, path) }
-
-// Literal returns the scalar at path as it is written, so that 1.10 need not become 1.1 where text is expected.
-func (d *Document) Literal(path fieldpath.Path) (text string, unquoted bool) {
-	if d.origin.isJSON {
-		value := object.JSON(d.origin.text).Get(path...)
-		if value.Type() == object.String {
-			return value.Text(), false
-		}
-		return string(value), true
-	}
-	if d.tree == nil {
-		d.tree = d.origin.tree()
-	}
-	node := nodeAt(d.tree, path)
-	return node.Value, node.Style == 0
-}
-
-// nodeAt follows a path that is known to exist.
-func nodeAt(node *yaml.Node, path fieldpath.Path) *yaml.Node {
-	for _, step := range path {
-		node = dealias(node)
-		if index, ok := step.(int); ok {
-			node = node.Content[index]
-			continue
-		}
-		entries := entriesOf(node)
-		node = entries[slices.IndexFunc(entries, func(e entry) bool { return e.name == step })].value
-	}
-	return dealias(node)
-}
 
 // decode fills in the value of a YAML document, unless it is empty or has an error.
 func (d *Document) decode() Findings {
@@ -287,7 +257,7 @@ func (d *Document) items(list object.Ref) (objects []*Object, findings Findings)
 
 func (src *origin) itemOrigins() (origins []*origin) {
 	if !src.isJSON {
-		for _, node := range nodeAt(src.tree(), fieldpath.Path{"items"}).Content {
+		for _, node := range new(literals).nodeAt(src.tree(), fieldpath.Path{"items"}).Content {
 			origins = append(origins, &origin{position: src.atNode(node), source: src.source, text: src.text, line: src.line, node: node})
 		}
 		return origins

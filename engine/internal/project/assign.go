@@ -27,13 +27,13 @@ type assignment struct {
 // assignments are in rising order of precedence.
 type assignments []assignment
 
-func (list assignments) last(name string) (assignment, bool) {
-	for _, a := range slices.Backward(list) {
-		if a.name == name {
-			return a, true
-		}
+// winners returns the assignment that counts for each variable.
+func (list assignments) winners() map[string]assignment {
+	byName := make(map[string]assignment, len(list))
+	for _, a := range list {
+		byName[a.name] = a
 	}
-	return assignment{}, false
+	return byName
 }
 
 // givenByCaller returns the assignments that come from outside the project.
@@ -96,7 +96,8 @@ func (n node) varFile(path string) assignments {
 		n.errorf("%v", err)
 		return nil
 	}
-	documents, findings := manifest.File{Name: path}.Documents(data)
+	parsed := n.Memory.parse(manifest.File{Name: path}, data)
+	documents, findings := parsed.documents, parsed.findings
 	const form = `a variable file is one YAML or JSON mapping, with lines such as "size: 3"`
 	switch {
 	case len(findings) > 0:
@@ -108,7 +109,7 @@ func (n node) varFile(path string) assignments {
 	case len(documents) > 1:
 		n.errors = append(n.errors, documents[1].Locate(nil).Errorf(Rule, "this is a second document; %s", form))
 	default:
-		file := &reader{loading: n.loading, file: path, document: documents[0], verbatim: true}
+		file := &reader{loading: n.loading, parsedFile: parsed, file: path, document: documents[0], verbatim: true}
 		file.reportWarnings()
 		return node{reader: file, value: file.document.Value}.assignments()
 	}

@@ -28,7 +28,8 @@ func Environments(path string) ([]Environment, error) {
 	var environments []Environment
 	if top, ok := l.top(manifest.File{Name: path}, data, l.root); ok {
 		top.allow(projectKeys)
-		environments = top.environments()
+		top.checkEnvironments()
+		environments = top.environments().all
 		top.reportWarnings()
 	}
 	return environments, l.errors.Err()
@@ -37,19 +38,56 @@ func Environments(path string) ([]Environment, error) {
 // environmentName keeps names fit for a label, and apart from globs.
 var environmentName = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za-z0-9])?$`)
 
-func (n node) environmentNames() []string { return n.child("environments").keys() }
+// environmentList is what a file says of all its environments, whichever one is picked.
+type environmentList struct {
+	all   []Environment
+	names []string
+	// variables has those that any of them sets.
+	variables map[string]bool
+	// errors and readAsText are what reading them left in the reader.
+	errors     manifest.Findings
+	readAsText []string
+}
 
-// environments reads and checks them all, whichever one is picked.
-func (n node) environments() (environments []Environment) {
-	for _, name := range n.environmentNames() {
-		settings := n.child("environments").child(name)
-		if !environmentName.MatchString(name) {
-			settings.errorf(`an environment's name has at most 63 letters, digits, ".", "_" and "-"`)
+func (r *reader) environments() *environmentList {
+	r.once.Do(func() {
+		scratch := &reader{loading: &loading{}, parsedFile: r.parsedFile, file: r.file, document: r.document}
+		declared := node{reader: scratch, value: r.document.Value}.child("environments")
+		list := environmentList{names: declared.keys(), variables: map[string]bool{}}
+		for _, name := range list.names {
+			settings := declared.child(name)
+			if !environmentName.MatchString(name) {
+				settings.errorf(`an environment's name has at most 63 letters, digits, ".", "_" and "-"`)
+			}
+			settings.allow(environmentKeys)
+			list.all = append(list.all, Environment{name, settings.child("context").constant()})
+			for _, variable := range settings.child("vars").keys() {
+				list.variables[variable] = true
+			}
 		}
-		settings.allow(environmentKeys)
-		environments = append(environments, Environment{name, settings.child("context").constant()})
+		list.errors, list.readAsText = scratch.errors, scratch.readAsText
+		r.listed = list
+	})
+	return &r.listed
+}
+
+func (r *reader) checkEnvironments() {
+	list := r.environments()
+	r.errors, r.readAsText = append(r.errors, list.errors...), append(r.readAsText, list.readAsText...)
+}
+
+// suspectAssignments returns those of every environment, if any of them sets a variable that is not declared.
+func (n node) suspectAssignments() (given assignments) {
+	list := n.environments()
+	for variable := range list.variables {
+		if !n.reachable[variable] {
+			for _, name := range list.names {
+				given = append(given, n.child("environments").child(name).child("vars").assignments()...)
+			}
+			break
+		}
 	}
-	return environments
+	return given
 }
 
 // constant is text for a value that is needed before the variables are known.
@@ -68,7 +106,7 @@ func (n node) applies() bool {
 	}
 	var known []string
 	for _, r := range n.open {
-		known = append(known, node{reader: r, value: r.document.Value}.environmentNames()...)
+		known = append(known, r.environments().names...)
 	}
 	elements, applies := n.oneOrMany(), false
 	if len(elements) == 0 {

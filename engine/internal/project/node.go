@@ -15,6 +15,7 @@ import (
 // reader collects every mistake in a file, so that one run shows them all.
 type reader struct {
 	*loading
+	*parsedFile
 	document  *manifest.Document
 	file, dir string
 	vars      map[string]variable
@@ -56,7 +57,7 @@ func (n node) warnf(format string, args ...any) {
 }
 
 func (n node) child(step any) node {
-	return node{n.reader, append(slices.Clip(n.path), step), n.value.Get(step)}
+	return node{n.reader, append(slices.Clip(n.path), step), n.index.Get(n.value, step)}
 }
 
 func (n node) expect(kind object.Type) {

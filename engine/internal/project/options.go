@@ -29,6 +29,8 @@ type Options struct {
 	Name, Namespace string
 	// IdentityOnly is for a run that reads no source: only the name and the namespace need their variables.
 	IdentityOnly bool
+	// Memory, if set, is shared with other readings of the project.
+	Memory *Memory
 }
 
 // loading is the state of reading one project with all that it includes.
@@ -85,7 +87,7 @@ func Parse(file manifest.File, data []byte, dir string, o Options) (*Project, er
 	if !ok {
 		return nil, l.errors
 	}
-	names := top.environmentNames()
+	names := top.environments().names
 	if o.Environment != "" && !slices.Contains(names, o.Environment) {
 		return nil, manifest.Findings{top.child("environments").position().Errorf(Rule, "there is no environment %q%s", o.Environment, Suggest(o.Environment, names))}
 	}
@@ -107,6 +109,7 @@ func newLoading(dir string, o Options) *loading {
 	if o.Secrets = cmp.Or(o.Secrets, &secret.Set{}); o.ReadValues == nil {
 		o.ReadValues = os.ReadFile
 	}
+	o.Memory = cmp.Or(o.Memory, &Memory{})
 	return &loading{Options: o, root: dir, seen: map[string]bool{}, sensitive: map[string]string{}}
 }
 
@@ -114,7 +117,8 @@ const header = `a project starts with "apiVersion: kx/v1" and "kind: Project"`
 
 // top returns the whole of a project file. It reports false, and records why, if the file is none.
 func (l *loading) top(file manifest.File, data []byte, dir string) (node, bool) {
-	documents, findings := file.Documents(data)
+	parsed := l.Memory.parse(file, data)
+	documents, findings := parsed.documents, parsed.findings
 	switch {
 	case len(findings) > 0:
 		l.errors = append(l.errors, findings...)
@@ -123,7 +127,7 @@ func (l *loading) top(file manifest.File, data []byte, dir string) (node, bool) 
 		l.errors = append(l.errors, manifest.Position{File: file.Name, Line: 1}.Errorf(Rule, "the file is empty; %s", header))
 		return node{}, false
 	}
-	n := node{reader: &reader{loading: l, file: file.Name, document: documents[0], dir: dir}, value: documents[0].Value}
+	n := node{reader: &reader{loading: l, parsedFile: parsed, file: file.Name, document: documents[0], dir: dir}, value: documents[0].Value}
 	switch version := n.child("apiVersion"); {
 	case version.value == nil:
 		n.errorf("%s; for manifests, use -f", header)

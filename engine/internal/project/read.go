@@ -30,7 +30,7 @@ func (n node) project(given assignments) *Project {
 	n.open = append(n.open, n.reader)
 	defer func() { n.open = n.open[:len(n.open)-1] }()
 	n.allow(projectKeys)
-	n.environments()
+	n.checkEnvironments()
 	own := n.givenByFile()
 	given = slices.Concat(own, given)
 	n.readVars(given)
@@ -48,10 +48,7 @@ func (n node) project(given assignments) *Project {
 	}
 	n.outputs(p)
 
-	for _, name := range n.environmentNames() {
-		own = append(own, n.child("environments").child(name).child("vars").assignments()...)
-	}
-	n.checkDeclared(own)
+	n.checkDeclared(append(own, n.suspectAssignments()...))
 	n.reportWarnings()
 	return p
 }
@@ -78,9 +75,9 @@ func (n node) identity(p *Project) {
 }
 
 func (n node) includes(p *Project, given assignments) {
-	given = slices.Clone(given)
+	given, winners := slices.Clone(given), given.winners()
 	for name, v := range n.vars {
-		if a, overridden := given.last(name); !overridden && v.lacks == "" {
+		if a, overridden := winners[name]; !overridden && v.lacks == "" {
 			given = append(given, assignment{name: name, at: n.child("vars").child(name), settled: &v})
 		} else if overridden && a.by == "" && a.settled == nil {
 			a.settled = &v

@@ -39,9 +39,10 @@ func (n node) readVars(given assignments) {
 			element.errorf("%q is not declared under vars%s", name, Suggest(name, names))
 		}
 	}
+	winners := given.winners()
 	for _, name := range names {
 		declaration := n.child("vars").child(name)
-		a, overridden := given.last(name)
+		a, overridden := winners[name]
 		if !overridden {
 			a = assignment{name: name, at: declaration}
 		}

@@ -144,6 +144,9 @@ var dimensions = []dimension{
 	{name: "variables", size: 1000, command: "render", input: func(n int) files {
 		return project(firstMap, "vars:\n  v0: x\n"+repeat(n, "  v<n>: ${v<n-1>}\n"))
 	}},
+	{name: "variables-that-are-set", size: 1000, command: "render --var-file vars.json", input: func(n int) files {
+		return project(firstMap, "vars:\n  v0: 0\n"+repeat(n, "  v<n>: <n>\n")).with("vars.json", "{"+repeat(n, `"v<n>": <n>0, `)+`"v0": 1}`)
+	}},
 	{name: "includes", size: 100, command: "plan --offline", input: func(n int) files {
 		all := spread(n, "p<n>/kx.yaml", projectHeader+"sources: [{name: s<n>, path: ../<n>.yaml}]\n", "include:\n"+repeat(n, "  - p<n>/kx.yaml\n"))
 		for name, content := range spread(n, "<n>.yaml", configMap, "") {
@@ -181,7 +184,7 @@ var dimensions = []dimension{
 		return spread(n, "<n>.yaml", configMap, rest).with("0.yaml", firstMap)
 	}},
 
-	{name: "findings", size: 500, command: "lint -o sarif", finds: "dta", input: objects("", strings.Replace(configMap, "data:", "dta:", 1))},
+	{name: "findings", size: 500, command: "lint -o sarif", finds: "dta", input: objects("", strings.Replace(configMap, "\ndata:", "\ndta:", 1))},
 	{name: "findings-in-a-wide-schema", size: 300, command: "lint", finds: "fiedl", input: func(n int) files {
 		return project(definition("example.com", repeat(n, "field<n>: {type: string}, "))+
 			"---\napiVersion: example.com/v1\nkind: Widget\nmetadata: {name: w}\nspec:\n"+repeat(n, "  fiedl<n>: x\n"), "")
