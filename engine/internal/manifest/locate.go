@@ -10,6 +10,7 @@ import (
 
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
+	"github.com/kx-engine/kx/internal/parallel"
 )
 
 // origin is the text that an object was read from. No tree is kept: few objects are ever asked for a position.
@@ -36,6 +37,8 @@ type origin struct {
 type outline struct {
 	spans []span
 	tree  *yaml.Node
+	// children has the parts of each span that was looked into, by key or index.
+	children parallel.Memo[int, map[any]spanned]
 }
 
 const largeDocument = 32 << 10
@@ -105,7 +108,7 @@ func (src *origin) locate(body object.JSON, path fieldpath.Path) Position {
 	}
 	parsed := src.outline()
 	if parsed.spans != nil {
-		return src.at(locateInSpans(parsed.spans, body, path))
+		return src.at(parsed.locateInSpans(body, path))
 	}
 	if node := locateInTree(parsed.tree, path); node != nil {
 		return src.atNode(node)
@@ -202,30 +205,37 @@ func locateInTree(node *yaml.Node, path fieldpath.Path) (found *yaml.Node) {
 	return found
 }
 
+// spanned is a value with the index of its span.
+type spanned struct {
+	value object.JSON
+	at    int
+}
+
 // locateInSpans walks the spans beside the JSON that was scanned with them.
-func locateInSpans(spans []span, value object.JSON, path fieldpath.Path) (offset int) {
-	at := 0
-	offset = spans[0].start
+func (o *outline) locateInSpans(value object.JSON, path fieldpath.Path) (offset int) {
+	parent, offset := spanned{value, 0}, o.spans[0].start
 	for _, step := range path {
-		child := value.Get(step)
-		if child == nil {
+		child, found := o.childrenOf(parent)[step]
+		if !found {
 			break
 		}
-		name, isKey := step.(string)
-		at++
-		for key := range value.Members() {
-			if key.Is(name) {
-				break
-			}
-			at = spans[at].next
-		}
-		index, _ := step.(int)
-		for range index {
-			at = spans[at].next
-		}
-		if value, offset = child, spans[at].start; isKey {
-			offset = spans[at].entry
+		parent, offset = child, o.spans[child.at].start
+		if _, isKey := step.(string); isKey {
+			offset = o.spans[child.at].entry
 		}
 	}
 	return offset
+}
+
+func (o *outline) childrenOf(parent spanned) map[any]spanned {
+	return o.children.Get(parent.at, func() map[any]spanned {
+		children, at := map[any]spanned{}, parent.at+1
+		for key, member := range parent.value.Members() {
+			children[key.Text()], at = spanned{member, at}, o.spans[at].next
+		}
+		for i, element := range parent.value.Elements() {
+			children[i], at = spanned{element, at}, o.spans[at].next
+		}
+		return children
+	})
 }

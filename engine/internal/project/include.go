@@ -102,18 +102,18 @@ type declaredSource struct {
 // linkSources checks the sources' names and dependencies, across all files.
 func (l *loading) linkSources(p *Project) {
 	var names []string
-	picked := map[string]node{}
+	known, picked := map[string]bool{}, map[string]node{}
 	for _, s := range l.declared {
 		if first, taken := picked[s.name]; taken && s.picked && s.name != "" {
 			s.at.child("name").errorf("another source is named %q too, at %s; give each its own name", s.name, first.position())
 		} else if s.picked {
 			picked[s.name] = s.at
 		}
-		names = append(names, s.name)
+		names, known[s.name] = append(names, s.name), true
 	}
 	for _, dependency := range l.dependencies {
 		for _, name := range dependency.texts() {
-			if name = dependency.sourceNamed(name); !slices.Contains(names, name) {
+			if name = dependency.sourceNamed(name); !known[name] {
 				dependency.errorf("no source is named %q%s", name, Suggest(name, names))
 			}
 		}
@@ -144,7 +144,7 @@ func (r *reader) locationName(path string) string {
 // sourceNamed returns the name of the source that this file means by a name.
 func (r *reader) sourceNamed(name string) string {
 	own := r.locationName(name)
-	if slices.ContainsFunc(r.declared, func(s declaredSource) bool { return s.name == own && s.at.reader == r }) {
+	if own != name && slices.ContainsFunc(r.declared, func(s declaredSource) bool { return s.name == own && s.at.reader == r }) {
 		return own
 	}
 	return name
