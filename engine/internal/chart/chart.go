@@ -74,8 +74,6 @@ type Release struct {
 	served  capabilities
 	// live has each of the chart's objects that has been read, and nil for one that does not exist.
 	live map[object.ID]object.JSON
-	// liveNamespace is set if there is a cluster and the source has createNamespace.
-	liveNamespace func() (object.JSON, error)
 
 	// twin is true for a source that has the same chart, release and namespace as an earlier one.
 	twin       bool
@@ -120,7 +118,9 @@ func (r *Release) open(ctx context.Context) (err error) {
 			return err
 		}
 		r.cluster, r.reads, r.live = &cluster, &reads{reader: cluster.Reader}, map[object.ID]object.JSON{}
-		r.startReadingNamespace(ctx)
+		if r.source.Helm.CreateNamespace {
+			go r.readNamespace(ctx) //nolint:errcheck // this saves Namespace a round trip, and it gets the error
+		}
 	}
 	if r.served, err = r.capabilities(ctx); err != nil {
 		return err

@@ -3,7 +3,6 @@ package chart
 import (
 	"context"
 	"slices"
-	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -14,26 +13,16 @@ import (
 	"github.com/kx-engine/kx/internal/object"
 )
 
-// startReadingNamespace saves a round trip for each chart, since Namespace is called for one after another.
-func (r *Release) startReadingNamespace(ctx context.Context) {
-	if r.source.Helm.CreateNamespace {
-		r.liveNamespace = sync.OnceValues(func() (object.JSON, error) {
-			return r.cluster.Reader.Get(ctx, kube.Target{Resource: kube.Namespaces, Name: r.namespace})
-		})
-		go r.liveNamespace() //nolint:errcheck // the next call gets the error
-	}
-}
-
 // Namespace returns the Namespace that createNamespace asks for. It is nil if one of the run's objects is that
 // Namespace, or if it exists and someone else made it. As with Helm, it outlives the release.
-func (r *Release) Namespace(all []*manifest.Object) *manifest.Object {
+func (r *Release) Namespace(ctx context.Context, all []*manifest.Object) *manifest.Object {
 	id := object.ID{Kind: "Namespace", Name: r.namespace}
 	if !r.source.Helm.CreateNamespace || r.err != nil || slices.ContainsFunc(all, func(o *manifest.Object) bool { return r.idOf(o) == id }) {
 		return nil
 	}
 	if r.cluster != nil {
 		// A user who may not read the namespace may not create it either.
-		live, err := r.liveNamespace()
+		live, err := r.readNamespace(ctx)
 		ours := r.isMember(live) || r.Installation.Name == "" && live.Label(release.PartOfLabel) == "" && ssa.AppliedByKx(live)
 		if apierrors.IsForbidden(err) || live != nil && !ours {
 			return nil
@@ -45,4 +34,12 @@ func (r *Release) Namespace(all []*manifest.Object) *manifest.Object {
 		"metadata": map[string]any{"name": r.namespace, "labels": map[string]string{"name": r.namespace}, "annotations": map[string]string{"kx/keep": "true"}},
 	}), r.source.Position, r.source.Name+release.NamespaceSuffix)
 	return namespace
+}
+
+func (r *Release) readNamespace(ctx context.Context) (object.JSON, error) {
+	answer := r.reads.read(ctx, release.Lookup{Resource: kube.Namespaces, Name: r.namespace})
+	if len(answer.found) == 0 {
+		return nil, answer.err
+	}
+	return answer.found[0], nil
 }

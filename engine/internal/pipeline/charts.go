@@ -69,12 +69,12 @@ func (c *charts) objects(ctx context.Context, i int, earlier []*manifest.Object)
 }
 
 // withNamespaces adds the Namespaces that createNamespace asks for.
-func (c *charts) withNamespaces(objects []*manifest.Object) []*manifest.Object {
+func (c *charts) withNamespaces(ctx context.Context, objects []*manifest.Object) []*manifest.Object {
 	for _, opened := range c.releases {
 		if opened == nil {
 			continue
 		}
-		if namespace := opened.Namespace(objects); namespace != nil {
+		if namespace := opened.Namespace(ctx, objects); namespace != nil {
 			objects = slices.Insert(objects, 0, namespace)
 		}
 	}

@@ -112,7 +112,7 @@ func (r *run) execute(ctx context.Context, p *project.Project) {
 		}
 		objects = append(objects, r.transform(ctx, perSource[i], sources[i])...)
 	}
-	objects = r.transform(ctx, shared, charts.withNamespaces(objects))
+	objects = r.transform(ctx, shared, charts.withNamespaces(ctx, objects))
 	if !r.Filter {
 		objects = r.withoutLocalConfig(objects)
 	}

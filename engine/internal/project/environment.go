@@ -42,8 +42,8 @@ var environmentName = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]{0,61}[A-Za
 type environmentList struct {
 	all   []Environment
 	names []string
-	// variables has those that any of them sets.
-	variables map[string]bool
+	// variables has those that any of them sets, each once.
+	variables []string
 	// errors and readAsText are what reading them left in the reader.
 	errors     manifest.Findings
 	readAsText []string
@@ -53,7 +53,7 @@ func (r *reader) environments() *environmentList {
 	r.once.Do(func() {
 		scratch := &reader{loading: &loading{}, parsedFile: r.parsedFile, file: r.file, document: r.document}
 		declared := node{reader: scratch, value: r.document.Value}.child("environments")
-		list := environmentList{names: declared.keys(), variables: map[string]bool{}}
+		list := environmentList{names: declared.keys()}
 		for _, name := range list.names {
 			settings := declared.child(name)
 			if !environmentName.MatchString(name) {
@@ -61,10 +61,10 @@ func (r *reader) environments() *environmentList {
 			}
 			settings.allow(environmentKeys)
 			list.all = append(list.all, Environment{name, settings.child("context").constant()})
-			for _, variable := range settings.child("vars").keys() {
-				list.variables[variable] = true
-			}
+			list.variables = append(list.variables, settings.child("vars").keys()...)
 		}
+		slices.Sort(list.variables)
+		list.variables = slices.Compact(list.variables)
 		list.errors, list.readAsText = scratch.errors, scratch.readAsText
 		r.listed = list
 	})
@@ -79,13 +79,11 @@ func (r *reader) checkEnvironments() {
 // suspectAssignments returns those of every environment, if any of them sets a variable that is not declared.
 func (n node) suspectAssignments() (given assignments) {
 	list := n.environments()
-	for variable := range list.variables {
-		if !n.reachable[variable] {
-			for _, name := range list.names {
-				given = append(given, n.child("environments").child(name).child("vars").assignments()...)
-			}
-			break
-		}
+	if !slices.ContainsFunc(list.variables, func(name string) bool { return !n.reachable[name] }) {
+		return nil
+	}
+	for _, name := range list.names {
+		given = append(given, n.child("environments").child(name).child("vars").assignments()...)
 	}
 	return given
 }
