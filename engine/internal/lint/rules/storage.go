@@ -87,7 +87,7 @@ func persistentVolume(spec *node) {
 	}
 	sources := spec.keysExcept("accessModes", "capacity", "claimRef", "mountOptions", "nodeAffinity",
 		"persistentVolumeReclaimPolicy", "storageClassName", "volumeAttributesClassName", "volumeMode")
-	if spec.at("flexVolume").set() && slices.ContainsFunc(sources, toleratesFlexVolume) {
+	if spec.at("flexVolume").set() && slices.ContainsFunc(spec.chosen(sources), toleratesFlexVolume) {
 		spec.at("flexVolume").warnf(ruleConflict, "the volume has a second source, and a node can mount only one; keep one")
 		sources = slices.DeleteFunc(sources, func(source string) bool { return source == "flexVolume" })
 	}
