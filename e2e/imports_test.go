@@ -25,7 +25,9 @@ type importRule struct {
 	direct bool
 }
 
-func stages(names string) string { return `^\./engine/internal/(` + names + `)(/|$)` }
+func stages(names string) string {
+	return `^\./engine/internal/((input|change|cluster)/)?(` + names + `)(/|$)`
+}
 
 var importRules = []importRule{
 	{
@@ -48,9 +50,9 @@ var importRules = []importRule{
 	},
 	{reason: "a chart may read the cluster, but has no part in planning", from: stages("chart"), never: stages("plan|planner|guard|apply")},
 	{reason: "a plan is a value, apart from what makes or runs it", from: stages("plan"), never: stages("planner|guard|apply")},
-	{reason: "planning never executes", from: stages("planner|guard|release"), never: stages("apply")},
+	{reason: "planning never executes", from: stages("planner|guard|installation"), never: stages("apply")},
 	{reason: "apply needs only the plan, so a saved one runs the same", direct: true, from: stages("apply"), never: stages("planner|pipeline|source|project|fetch|chart")},
-	{reason: "the client knows nothing of installations", from: stages("kube"), never: stages("release|plan|planner|guard|apply|pipeline")},
+	{reason: "the client knows nothing of installations", from: stages("kube"), never: stages("installation|plan|planner|guard|apply|pipeline")},
 }
 
 func TestImportRules(t *testing.T) {

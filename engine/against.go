@@ -10,11 +10,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kx-engine/kx/engine/internal/git"
-	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/engine/internal/input/git"
+	"github.com/kx-engine/kx/engine/internal/input/manifest"
+	"github.com/kx-engine/kx/engine/internal/input/project"
+	"github.com/kx-engine/kx/engine/internal/input/sops"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
-	"github.com/kx-engine/kx/engine/internal/project"
-	"github.com/kx-engine/kx/engine/internal/sops"
 )
 
 // PlanAgainst compares the input with itself as it was at a git revision, such as "origin/main". It needs no cluster and

@@ -7,11 +7,11 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/kx-engine/kx/engine/internal/apply"
+	"github.com/kx-engine/kx/engine/internal/change/apply"
+	"github.com/kx-engine/kx/engine/internal/change/plan"
+	"github.com/kx-engine/kx/engine/internal/change/planner"
+	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
-	"github.com/kx-engine/kx/engine/internal/plan"
-	"github.com/kx-engine/kx/engine/internal/planner"
-	"github.com/kx-engine/kx/engine/internal/release"
 )
 
 // ErrStalePlan means that Apply did not start, since an object or the inventory has changed since the plan was made.
@@ -97,7 +97,7 @@ func (c *Cluster) Apply(ctx context.Context, p *Plan, options ApplyOptions) (*Re
 		}
 	}
 	// After Ctrl-C or a lost lock, the installation is no longer this run's to change.
-	if err != nil && options.RollbackOnFailure && ctx.Err() == nil && !errors.Is(err, release.ErrLockLost) {
+	if err != nil && options.RollbackOnFailure && ctx.Err() == nil && !errors.Is(err, installation.ErrLockLost) {
 		result.Rollback = c.undo(ctx, done, options)
 		err = fmt.Errorf("%w; %s", err, result.Rollback.outcome())
 	}

@@ -1,8 +1,8 @@
 package engine
 
 import (
-	"github.com/kx-engine/kx/engine/internal/chart"
-	"github.com/kx-engine/kx/engine/internal/planner"
+	"github.com/kx-engine/kx/engine/internal/change/planner"
+	"github.com/kx-engine/kx/engine/internal/input/chart"
 )
 
 // ChartOptions applies to all the Helm charts of an input.

@@ -8,10 +8,10 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/kx-engine/kx/engine/internal/kube"
+	"github.com/kx-engine/kx/engine/internal/change/planner"
+	"github.com/kx-engine/kx/engine/internal/cluster/installation"
+	"github.com/kx-engine/kx/engine/internal/cluster/kube"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
-	"github.com/kx-engine/kx/engine/internal/planner"
-	"github.com/kx-engine/kx/engine/internal/release"
 )
 
 // Cluster is a connection to an API server. It caches nothing, and is safe for concurrent use.
@@ -98,13 +98,13 @@ func (c *Cluster) loadAndSurvey(ctx context.Context, in Input, concurrency int, 
 	if err != nil {
 		return nil, planner.Cluster{}, err
 	}
-	installation := planner.InstallationOf(bundle, c.namespace)
-	if need != needCheckedObjects || bundle.Name == "" || installation.Validate() != nil {
+	ref := planner.InstallationOf(bundle, c.namespace)
+	if need != needCheckedObjects || bundle.Name == "" || ref.Validate() != nil {
 		s, err := survey()
 		return bundle, s, err
 	}
 	// Reading the inventory beside the survey saves a round trip.
-	inventory := sync.OnceValues(func() (*release.Inventory, error) { return release.Read(ctx, client, installation) })
+	inventory := sync.OnceValues(func() (*installation.Inventory, error) { return installation.Read(ctx, client, ref) })
 	go inventory() //nolint:errcheck // the next call gets the error
 	s, err := survey()
 	if err == nil {

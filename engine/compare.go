@@ -1,8 +1,8 @@
 package engine
 
 import (
+	"github.com/kx-engine/kx/engine/internal/change/planner"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
-	"github.com/kx-engine/kx/engine/internal/planner"
 )
 
 // compareBundles returns the differences between two sets of objects as a plan that can be neither applied nor saved.

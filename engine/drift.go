@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/kx-engine/kx/engine/internal/planner"
+	"github.com/kx-engine/kx/engine/internal/change/planner"
 )
 
 // Drift says how the cluster differs from an installation's current revision.

@@ -9,10 +9,10 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/kx-engine/kx/engine/internal/fetch"
-	"github.com/kx-engine/kx/engine/internal/project"
-	"github.com/kx-engine/kx/engine/internal/sops"
-	"github.com/kx-engine/kx/engine/internal/source"
+	"github.com/kx-engine/kx/engine/internal/input/fetch"
+	"github.com/kx-engine/kx/engine/internal/input/project"
+	"github.com/kx-engine/kx/engine/internal/input/sops"
+	"github.com/kx-engine/kx/engine/internal/input/source"
 	"github.com/kx-engine/kx/internal/glob"
 )
 

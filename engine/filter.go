@@ -8,10 +8,10 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/engine/internal/input/manifest"
+	"github.com/kx-engine/kx/engine/internal/input/project"
+	"github.com/kx-engine/kx/engine/internal/input/source"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
-	"github.com/kx-engine/kx/engine/internal/project"
-	"github.com/kx-engine/kx/engine/internal/source"
 	"github.com/kx-engine/kx/internal/object"
 )
 

@@ -14,8 +14,8 @@ import (
 	"github.com/tidwall/sjson"
 
 	"github.com/kx-engine/kx/engine"
-	"github.com/kx-engine/kx/engine/internal/kube"
-	"github.com/kx-engine/kx/engine/internal/release"
+	"github.com/kx-engine/kx/engine/internal/cluster/installation"
+	"github.com/kx-engine/kx/engine/internal/cluster/kube"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/testing/controlplane"
 )
@@ -59,7 +59,7 @@ func TestStorage(t *testing.T) {
 			create(t, kube.Secrets, object.JSON(secret.Raw))
 		}
 		for _, name := range []string{"stored", "sharded"} {
-			stored, err := release.Read(ctx, client, release.Installation{Name: name, Namespace: "default"})
+			stored, err := installation.Read(ctx, client, installation.Ref{Name: name, Namespace: "default"})
 			require.NoError(t, err)
 			record, err := json.Marshal(stored.Record)
 			require.NoError(t, err)
@@ -143,24 +143,24 @@ func TestStorage(t *testing.T) {
 		_, err := engine.LoadPlan(plain[:len(plain)/2], "")
 		assert.Error(t, err)
 
-		future := release.Installation{Name: "future", Namespace: "default"}
-		require.NoError(t, (&release.Inventory{Installation: future}).Write(ctx, client, release.Record{}))
+		future := installation.Ref{Name: "future", Namespace: "default"}
+		require.NoError(t, (&installation.Inventory{Ref: future}).Write(ctx, client, installation.Record{}))
 		parent := kube.Target{Resource: kube.Secrets, Namespace: "default", Name: "kx-future"}
 		_, err = client.Merge(ctx, parent, object.JSON(`{"stringData":{"format":"2"}}`), kube.WriteOptions{})
 		require.NoError(t, err)
-		_, err = release.Read(ctx, client, future)
+		_, err = installation.Read(ctx, client, future)
 		assert.ErrorContains(t, err, "newer kx")
 	})
 
 	t.Run("50,000 entries switch over in one write", func(t *testing.T) {
-		large := release.Installation{Name: "large", Namespace: "kube-node-lease"}
+		large := installation.Ref{Name: "large", Namespace: "kube-node-lease"}
 		shards := func() int {
 			secrets, err := client.List(ctx, kube.Target{Resource: kube.Secrets, Namespace: large.Namespace}, kube.ListOptions{MetadataOnly: true})
 			require.NoError(t, err)
 			return len(secrets) - 1
 		}
-		read := func() *release.Inventory {
-			stored, err := release.Read(ctx, client, large)
+		read := func() *installation.Inventory {
+			stored, err := installation.Read(ctx, client, large)
 			require.NoError(t, err)
 			return stored
 		}
@@ -170,8 +170,8 @@ func TestStorage(t *testing.T) {
 		require.Greater(t, shards(), 1)
 
 		// A writer that loses the race has written its shards, and changed nothing that a reader sees.
-		loser := &release.Inventory{Installation: large}
-		require.ErrorIs(t, loser.Write(ctx, client, second), release.ErrChanged)
+		loser := &installation.Inventory{Ref: large}
+		require.ErrorIs(t, loser.Write(ctx, client, second), installation.ErrChanged)
 		require.True(t, bytes.Equal(object.Encode(first), object.Encode(read().Record)))
 
 		require.NoError(t, writer.Write(ctx, client, randomRecord(3, 10)))
@@ -197,12 +197,12 @@ func TestStorage(t *testing.T) {
 	})
 }
 
-func randomRecord(seed uint64, size int) release.Record {
+func randomRecord(seed uint64, size int) installation.Record {
 	random := rand.New(rand.NewPCG(seed, 0))
-	digest := func() string { return release.Digest(fmt.Append(nil, random.Uint64())) }
-	var record release.Record
+	digest := func() string { return installation.Digest(fmt.Append(nil, random.Uint64())) }
+	var record installation.Record
 	for i := range size {
-		record.Entries = append(record.Entries, release.Entry{
+		record.Entries = append(record.Entries, installation.Entry{
 			APIVersion: "apps/v1", Kind: "Deployment", Namespace: fmt.Sprint("team-", i%100), Name: fmt.Sprint("app-", i),
 			UID: fmt.Sprintf("%016x%016x", random.Uint64(), random.Uint64()), Digest: digest(), Owned: digest(),
 		})

@@ -3,7 +3,7 @@ package engine
 import (
 	"context"
 
-	"github.com/kx-engine/kx/engine/internal/graph"
+	"github.com/kx-engine/kx/engine/internal/change/graph"
 )
 
 // Node is an object of the input, an object outside it that one depends on, or a group of objects such as a source.

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kx-engine/kx/engine/internal/change/plan"
+	"github.com/kx-engine/kx/engine/internal/change/planner"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
-	"github.com/kx-engine/kx/engine/internal/plan"
-	"github.com/kx-engine/kx/engine/internal/planner"
 )
 
 // Revision describes one run that changed an installation.

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/kx-engine/kx/engine/internal/chart"
-	"github.com/kx-engine/kx/engine/internal/fetch"
-	"github.com/kx-engine/kx/engine/internal/importer"
-	"github.com/kx-engine/kx/engine/internal/project"
+	"github.com/kx-engine/kx/engine/internal/input/chart"
+	"github.com/kx-engine/kx/engine/internal/input/chart/importer"
+	"github.com/kx-engine/kx/engine/internal/input/fetch"
+	"github.com/kx-engine/kx/engine/internal/input/project"
 )
 
 // HelmImport says which Helm release to describe in a project.

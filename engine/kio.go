@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/kio"
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
-	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
 	"github.com/kx-engine/kx/internal/object"
 )

@@ -9,13 +9,13 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/kx-engine/kx/engine/internal/chart"
-	"github.com/kx-engine/kx/engine/internal/graph"
+	"github.com/kx-engine/kx/engine/internal/change/graph"
+	"github.com/kx-engine/kx/engine/internal/input/chart"
+	"github.com/kx-engine/kx/engine/internal/input/manifest"
+	"github.com/kx-engine/kx/engine/internal/input/project"
 	"github.com/kx-engine/kx/engine/internal/lint"
 	"github.com/kx-engine/kx/engine/internal/lint/schema"
-	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
-	"github.com/kx-engine/kx/engine/internal/project"
 )
 
 // LintOptions describes the cluster that Lint stands in for.

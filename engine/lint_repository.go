@@ -13,12 +13,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/kx-engine/kx/engine/internal/git"
+	"github.com/kx-engine/kx/engine/internal/input/git"
+	"github.com/kx-engine/kx/engine/internal/input/manifest"
+	"github.com/kx-engine/kx/engine/internal/input/project"
+	"github.com/kx-engine/kx/engine/internal/input/repository"
 	"github.com/kx-engine/kx/engine/internal/lint"
-	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
-	"github.com/kx-engine/kx/engine/internal/project"
-	"github.com/kx-engine/kx/engine/internal/repository"
 	"github.com/kx-engine/kx/engine/internal/secret"
 )
 

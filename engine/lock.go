@@ -7,7 +7,7 @@ import (
 	"maps"
 	"os"
 
-	"github.com/kx-engine/kx/engine/internal/fetch"
+	"github.com/kx-engine/kx/engine/internal/input/fetch"
 )
 
 // LockOptions adjusts Lock and Vendor.

@@ -10,9 +10,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/kx-engine/kx/engine/internal/fetch"
+	"github.com/kx-engine/kx/engine/internal/input/fetch"
+	"github.com/kx-engine/kx/engine/internal/input/project"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
-	"github.com/kx-engine/kx/engine/internal/project"
 	"github.com/kx-engine/kx/internal/glob"
 )
 

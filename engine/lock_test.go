@@ -23,7 +23,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kx-engine/kx/engine"
-	"github.com/kx-engine/kx/engine/internal/fetch"
+	"github.com/kx-engine/kx/engine/internal/input/fetch"
 	"github.com/kx-engine/kx/internal/testing/testenv"
 )
 

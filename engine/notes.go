@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/kx-engine/kx/engine/internal/plan"
+	"github.com/kx-engine/kx/engine/internal/change/plan"
 )
 
 // Note is what a chart's NOTES.txt says, with secret values masked.

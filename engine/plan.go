@@ -8,9 +8,9 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/kx-engine/kx/engine/internal/change/plan"
+	"github.com/kx-engine/kx/engine/internal/change/planner"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
-	"github.com/kx-engine/kx/engine/internal/plan"
-	"github.com/kx-engine/kx/engine/internal/planner"
 	"github.com/kx-engine/kx/engine/internal/secret"
 )
 

@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kx-engine/kx/engine/internal/fetch"
-	"github.com/kx-engine/kx/engine/internal/manifest"
-	"github.com/kx-engine/kx/engine/internal/project"
+	"github.com/kx-engine/kx/engine/internal/input/fetch"
+	"github.com/kx-engine/kx/engine/internal/input/manifest"
+	"github.com/kx-engine/kx/engine/internal/input/project"
+	"github.com/kx-engine/kx/engine/internal/input/sops"
+	"github.com/kx-engine/kx/engine/internal/input/source"
 	"github.com/kx-engine/kx/engine/internal/secret"
-	"github.com/kx-engine/kx/engine/internal/sops"
-	"github.com/kx-engine/kx/engine/internal/source"
 )
 
 // purpose says how much of a project a run needs.

@@ -4,8 +4,8 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/kx-engine/kx/engine/internal/fetch"
-	"github.com/kx-engine/kx/engine/internal/source"
+	"github.com/kx-engine/kx/engine/internal/input/fetch"
+	"github.com/kx-engine/kx/engine/internal/input/source"
 	"github.com/kx-engine/kx/internal/script"
 	"github.com/kx-engine/kx/wasm"
 )

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/kx-engine/kx/engine/internal/graph"
-	"github.com/kx-engine/kx/engine/internal/outdir"
+	"github.com/kx-engine/kx/engine/internal/change/graph"
+	"github.com/kx-engine/kx/engine/internal/input/manifest/outdir"
 	"github.com/kx-engine/kx/internal/parallel"
 )
 

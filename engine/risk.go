@@ -1,6 +1,6 @@
 package engine
 
-import "github.com/kx-engine/kx/engine/internal/plan"
+import "github.com/kx-engine/kx/engine/internal/change/plan"
 
 // RiskCategory says what sort of thing a Risk is.
 type RiskCategory string

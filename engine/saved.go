@@ -1,8 +1,8 @@
 package engine
 
 import (
+	"github.com/kx-engine/kx/engine/internal/change/plan"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
-	"github.com/kx-engine/kx/engine/internal/plan"
 )
 
 // ErrPlanHoldsSecrets is Save's refusal to write Secret values in the clear.

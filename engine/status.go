@@ -7,10 +7,10 @@ import (
 	"reflect"
 	"time"
 
-	"github.com/kx-engine/kx/engine/internal/apply"
+	"github.com/kx-engine/kx/engine/internal/change/apply"
+	"github.com/kx-engine/kx/engine/internal/change/planner"
+	"github.com/kx-engine/kx/engine/internal/cluster/readiness"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
-	"github.com/kx-engine/kx/engine/internal/planner"
-	"github.com/kx-engine/kx/engine/internal/readiness"
 )
 
 // EventUnknown takes the place of EventReady where an object does not say whether it is ready. The run goes on.

@@ -7,7 +7,7 @@ import (
 	apidiscoveryv2 "k8s.io/api/apidiscovery/v2"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/kx-engine/kx/engine/internal/kube"
+	"github.com/kx-engine/kx/engine/internal/cluster/kube"
 )
 
 // resources are the kinds that the cluster serves. Widget needs no CRD.

@@ -10,8 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
 	"github.com/kx-engine/kx/engine/internal/lint/admission"
-	"github.com/kx-engine/kx/engine/internal/ssa"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -19,8 +19,8 @@ import (
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
-	"github.com/kx-engine/kx/engine/internal/graph"
-	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/engine/internal/change/graph"
+	"github.com/kx-engine/kx/engine/internal/input/manifest"
 )
 
 const admissionV1 = "admissionregistration.k8s.io/v1"

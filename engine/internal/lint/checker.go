@@ -7,11 +7,11 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/kx-engine/kx/engine/internal/graph/annotation"
+	"github.com/kx-engine/kx/engine/internal/change/graph/annotation"
+	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
+	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/lint/admission"
 	"github.com/kx-engine/kx/engine/internal/lint/rules"
-	"github.com/kx-engine/kx/engine/internal/manifest"
-	"github.com/kx-engine/kx/engine/internal/ssa"
 	"github.com/kx-engine/kx/internal/object"
 )
 

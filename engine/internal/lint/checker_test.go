@@ -13,9 +13,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
+	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/lint/schema"
-	"github.com/kx-engine/kx/engine/internal/manifest"
-	"github.com/kx-engine/kx/engine/internal/ssa"
 	"github.com/kx-engine/kx/internal/object"
 )
 

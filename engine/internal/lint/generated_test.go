@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
-	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/internal/object/kinds"
 	"github.com/kx-engine/kx/internal/testing/mutate"
 )

@@ -9,8 +9,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/kx-engine/kx/engine/internal/graph"
-	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/engine/internal/change/graph"
+	"github.com/kx-engine/kx/engine/internal/input/manifest"
 )
 
 func run(t *testing.T, in Input, documents ...string) Result {

@@ -30,9 +30,9 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/restmapper"
 
-	"github.com/kx-engine/kx/engine/internal/graph"
-	"github.com/kx-engine/kx/engine/internal/manifest"
-	"github.com/kx-engine/kx/engine/internal/ssa"
+	"github.com/kx-engine/kx/engine/internal/change/graph"
+	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
+	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/testing/controlplane"
 	"github.com/kx-engine/kx/internal/testing/kubeconform"

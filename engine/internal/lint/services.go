@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/lint/rules"
-	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
 

@@ -1,9 +1,9 @@
 package pipeline
 
 import (
-	"github.com/kx-engine/kx/engine/internal/manifest"
-	"github.com/kx-engine/kx/engine/internal/project"
-	"github.com/kx-engine/kx/engine/internal/release"
+	"github.com/kx-engine/kx/engine/internal/cluster/installation"
+	"github.com/kx-engine/kx/engine/internal/input/manifest"
+	"github.com/kx-engine/kx/engine/internal/input/project"
 	"github.com/kx-engine/kx/engine/internal/secret"
 )
 
@@ -27,7 +27,7 @@ type Bundle struct {
 	History *int
 	Secrets *secret.Set
 	// Releases has what a plan must know of each chart that was rendered for a cluster.
-	Releases []release.Chart
+	Releases []installation.Chart
 
 	edits []edit
 }

@@ -4,11 +4,11 @@ import (
 	"context"
 	"slices"
 
-	"github.com/kx-engine/kx/engine/internal/chart"
-	"github.com/kx-engine/kx/engine/internal/manifest"
-	"github.com/kx-engine/kx/engine/internal/project"
-	"github.com/kx-engine/kx/engine/internal/release"
-	"github.com/kx-engine/kx/engine/internal/source"
+	"github.com/kx-engine/kx/engine/internal/cluster/installation"
+	"github.com/kx-engine/kx/engine/internal/input/chart"
+	"github.com/kx-engine/kx/engine/internal/input/manifest"
+	"github.com/kx-engine/kx/engine/internal/input/project"
+	"github.com/kx-engine/kx/engine/internal/input/source"
 )
 
 // charts takes a run's Helm charts through their stages.
@@ -50,7 +50,7 @@ func (r *run) newCharts(sources []project.Source, options chart.Options) *charts
 func (c *charts) open(ctx context.Context, i int, o source.Options) []*manifest.Object {
 	r := c.run
 	c.releases[i] = chart.Open(ctx, c.sources[i], chart.Surroundings{
-		Options: c.options, Installation: release.Installation{Name: r.bundle.Name, Namespace: r.Namespace},
+		Options: c.options, Installation: installation.Ref{Name: r.bundle.Name, Namespace: r.Namespace},
 		Capabilities: r.Capabilities, Fetcher: o.Fetcher, ReadValues: o.ReadValues, Stdin: r.Stdin, Secrets: r.bundle.Secrets, Log: r.log,
 	})
 	return c.releases[i].Provisional()
@@ -82,7 +82,7 @@ func (c *charts) withNamespaces(ctx context.Context, objects []*manifest.Object)
 }
 
 // records returns what a plan must know of the charts, given all the run's objects as they will be applied.
-func (c *charts) records(objects []*manifest.Object) (records []release.Chart) {
+func (c *charts) records(objects []*manifest.Object) (records []installation.Chart) {
 	for _, opened := range c.releases {
 		if opened == nil {
 			continue

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/kx-engine/kx/engine/internal/manifest"
-	"github.com/kx-engine/kx/engine/internal/project"
+	"github.com/kx-engine/kx/engine/internal/input/manifest"
+	"github.com/kx-engine/kx/engine/internal/input/project"
 	"github.com/kx-engine/kx/internal/builtin"
 )
 

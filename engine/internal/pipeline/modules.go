@@ -7,9 +7,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/kx-engine/kx/engine/internal/fetch"
-	"github.com/kx-engine/kx/engine/internal/project"
-	"github.com/kx-engine/kx/engine/internal/source"
+	"github.com/kx-engine/kx/engine/internal/input/fetch"
+	"github.com/kx-engine/kx/engine/internal/input/project"
+	"github.com/kx-engine/kx/engine/internal/input/source"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/script"
 	"github.com/kx-engine/kx/wasm"

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/engine/internal/input/manifest"
 )
 
 // Origin is one of a bundle's sources.

@@ -8,11 +8,11 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/kx-engine/kx/engine/internal/chart"
-	"github.com/kx-engine/kx/engine/internal/fetch"
-	"github.com/kx-engine/kx/engine/internal/manifest"
-	"github.com/kx-engine/kx/engine/internal/project"
-	"github.com/kx-engine/kx/engine/internal/sops"
+	"github.com/kx-engine/kx/engine/internal/input/chart"
+	"github.com/kx-engine/kx/engine/internal/input/fetch"
+	"github.com/kx-engine/kx/engine/internal/input/manifest"
+	"github.com/kx-engine/kx/engine/internal/input/project"
+	"github.com/kx-engine/kx/engine/internal/input/sops"
 	"github.com/kx-engine/kx/wasm"
 )
 

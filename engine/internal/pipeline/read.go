@@ -6,9 +6,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/kx-engine/kx/engine/internal/manifest"
-	"github.com/kx-engine/kx/engine/internal/project"
-	"github.com/kx-engine/kx/engine/internal/source"
+	"github.com/kx-engine/kx/engine/internal/input/manifest"
+	"github.com/kx-engine/kx/engine/internal/input/project"
+	"github.com/kx-engine/kx/engine/internal/input/source"
 )
 
 func (r *run) read(ctx context.Context, sources []project.Source, charts *charts) [][]*manifest.Object {

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kx-engine/kx/engine/internal/manifest"
-	"github.com/kx-engine/kx/engine/internal/project"
-	"github.com/kx-engine/kx/engine/internal/sops"
+	"github.com/kx-engine/kx/engine/internal/input/manifest"
+	"github.com/kx-engine/kx/engine/internal/input/project"
+	"github.com/kx-engine/kx/engine/internal/input/sops"
 	"github.com/kx-engine/kx/internal/object"
 )
 

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kx-engine/kx/engine/internal/manifest"
-	"github.com/kx-engine/kx/engine/internal/project"
+	"github.com/kx-engine/kx/engine/internal/input/manifest"
+	"github.com/kx-engine/kx/engine/internal/input/project"
 	"github.com/kx-engine/kx/internal/builtin"
 	"github.com/kx-engine/kx/internal/nearest"
 	"github.com/kx-engine/kx/internal/object"

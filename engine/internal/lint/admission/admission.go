@@ -12,8 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	podsecurity "k8s.io/pod-security-admission/policy"
 
+	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/lint/rules"
-	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/internal/object"
 )
 

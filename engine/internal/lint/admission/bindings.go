@@ -11,8 +11,8 @@ import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/kx-engine/kx/engine/internal/manifest"
-	"github.com/kx-engine/kx/engine/internal/ssa"
+	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
+	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
 	"github.com/kx-engine/kx/internal/object/kinds"

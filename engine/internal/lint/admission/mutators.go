@@ -3,7 +3,7 @@ package admission
 import (
 	admissionv1 "k8s.io/api/admissionregistration/v1"
 
-	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/engine/internal/input/manifest"
 )
 
 // mutator is a webhook or a policy of the input that may change an object before it is judged. kx runs neither.

@@ -16,8 +16,8 @@ import (
 	celconfig "k8s.io/apiserver/pkg/apis/cel"
 	"k8s.io/apiserver/pkg/authorization/authorizer"
 
+	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/lint/expression"
-	"github.com/kx-engine/kx/engine/internal/manifest"
 )
 
 // policy is a ValidatingAdmissionPolicy of the input. The server's package that runs these would link all of

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/lint/schema"
-	"github.com/kx-engine/kx/engine/internal/manifest"
 	"github.com/kx-engine/kx/internal/nearest"
 	"github.com/kx-engine/kx/internal/object/kinds"
 )

@@ -3,8 +3,8 @@ package rules
 import (
 	"slices"
 
-	"github.com/kx-engine/kx/engine/internal/graph/annotation"
-	"github.com/kx-engine/kx/engine/internal/manifest"
+	"github.com/kx-engine/kx/engine/internal/change/graph/annotation"
+	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
 

@@ -1,0 +1,189 @@
+package apply
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+
+	"github.com/kx-engine/kx/engine/internal/change/graph/annotation"
+	"github.com/kx-engine/kx/engine/internal/change/plan"
+	"github.com/kx-engine/kx/engine/internal/cluster/installation"
+	"github.com/kx-engine/kx/engine/internal/cluster/kube"
+	"github.com/kx-engine/kx/engine/internal/secret"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
+)
+
+// content gathers what the run's revision holds: the whole installation, of which the run may be only a part.
+func (r *run) content(ctx context.Context) (installation.Content, error) {
+	content := installation.Content{Layout: r.layout()}
+	for _, step := range r.found.Steps {
+		if step.Role == plan.RoleObject {
+			content.Manifests = append(content.Manifests, installation.Manifest{
+				Ref: step.Ref, Source: step.Entry.Source, File: step.Entry.File, Body: step.Body,
+				Unchanged: step.Action == plan.Unchanged && !step.Dormant,
+			})
+		}
+	}
+	if r.Draft != nil {
+		content.Manifests = append(content.Manifests, r.Draft.Reserve...)
+	}
+	carried, err := r.carriedManifests(ctx, content.Manifests)
+	content.Manifests = append(content.Manifests, carried...)
+	keeper := newKeeper(r.Installation.Namespace, r.Secrets, content.Manifests)
+	for i := range content.Manifests {
+		keeper.protect(&content.Manifests[i])
+	}
+	return content, err
+}
+
+func (r *run) layout() installation.Layout {
+	if r.Draft != nil {
+		return r.Draft.Layout
+	}
+	// A plan of an earlier release names no sources, and has hooks only from charts.
+	return installation.Layout{Charts: map[string]bool{"": true}, Outputs: r.Record().Outputs, Keep: installation.DefaultKeep}
+}
+
+// carriedManifests returns the manifests of the members that the run leaves as they are. They come from the current
+// revision if that is known to be what the cluster has, and else from the live objects.
+func (r *run) carriedManifests(ctx context.Context, present []installation.Manifest) (carried []installation.Manifest, _ error) {
+	wanted := map[object.ID]installation.Entry{}
+	for _, entry := range r.Retained {
+		wanted[entry.Ref().ID()] = entry
+	}
+	sources := map[string]bool{}
+	for _, m := range present {
+		delete(wanted, m.Ref.ID())
+		sources[m.Source] = true
+	}
+	if len(wanted) == 0 {
+		return nil, nil
+	}
+	for _, m := range r.currentManifests(ctx) {
+		entry, isWanted := wanted[m.Ref.ID()]
+		body := object.JSON(m.Body)
+		// After a run that failed, only the digest says whether the object got that far. It leaves secret values out.
+		current := !r.history.Unsettled() || annotation.HookOf(body) != nil || entry.Digest == installation.Digest(body)
+		if body != nil && (m.Reserve && !sources[m.Source] || isWanted && !m.Reserve && current) {
+			for _, value := range m.Sensitive {
+				r.Secrets.AddSensitive(value)
+			}
+			m.Unchanged, carried = true, append(carried, m)
+			if !m.Reserve {
+				delete(wanted, m.Ref.ID())
+			}
+		}
+	}
+	live, err := r.manifestsFromCluster(ctx, wanted)
+	return append(carried, live...), err
+}
+
+// currentManifests returns nothing where there is no revision, or it cannot be read.
+func (r *run) currentManifests(ctx context.Context) []installation.Manifest {
+	if r.history.Current() == nil {
+		return nil
+	}
+	content, _ := r.Installation.Load(ctx, r.client, r.history.Current()) // the live objects stand in
+	return content.Manifests
+}
+
+func (r *run) manifestsFromCluster(ctx context.Context, wanted map[object.ID]installation.Entry) (manifests []installation.Manifest, _ error) {
+	if len(wanted) == 0 {
+		return nil, nil
+	}
+	api, err := r.client.Discover(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var steps []*plan.Step
+	var reads []*kube.Read
+	for _, entry := range r.Retained {
+		step := &plan.Step{Ref: entry.Ref(), Entry: entry}
+		if resource := api.Find(entry.APIVersion, entry.Kind); resource != nil && wanted[entry.Ref().ID()].Kind != "" {
+			step.Bind(resource, r.Installation.Namespace)
+			steps, reads = append(steps, step), append(reads, &kube.Read{Target: step.Target(), Labelled: true})
+		}
+	}
+	kube.ReadAll(ctx, r.diagnoser.Client, r.Installation.Selector(), reads)
+	for i, step := range steps {
+		if live := reads[i].Live; r.IsMember(live) {
+			owned := live.Map()
+			for _, path := range step.Entry.HiddenPaths(owned) {
+				value, _ := fieldpath.Get(owned, path)
+				r.Secrets.AddSensitive(fmt.Sprint(value))
+			}
+			manifests = append(manifests, step.AsApplied(live))
+		}
+	}
+	return manifests, ctx.Err()
+}
+
+// keeper decides where a revision keeps secret values, so that nobody can read them there who could not before.
+type keeper struct {
+	home string
+	all  *secret.Set
+	// byNamespace has the values of the Secrets in each namespace.
+	byNamespace map[string]*secret.Set
+}
+
+func newKeeper(home string, all *secret.Set, manifests []installation.Manifest) keeper {
+	k := keeper{home: home, all: all, byNamespace: map[string]*secret.Set{}}
+	for _, m := range manifests {
+		if isSecret(m.Ref) {
+			body := object.JSON(m.Body).Map()
+			k.byNamespace[m.Ref.Namespace] = cmp.Or(k.byNamespace[m.Ref.Namespace], &secret.Set{})
+			k.byNamespace[m.Ref.Namespace].AddObject(body)
+			all.AddObject(body)
+		}
+	}
+	return k
+}
+
+func isSecret(ref object.Ref) bool { return ref.APIVersion == "v1" && ref.Kind == "Secret" }
+
+// protect names the fields of a manifest that the inventory's namespace must not hold, and where they go.
+func (k keeper) protect(m *installation.Manifest) {
+	m.Apart, m.Store, m.Sensitive = nil, "", k.all.SensitiveIn(object.JSON(m.Body))
+	if !isSecret(m.Ref) && len(m.Sensitive) == 0 && !k.all.Contains(string(m.Body)) {
+		return
+	}
+	body := object.JSON(m.Body).Map()
+	var apart []string
+	store := m.Ref.Namespace
+	if isSecret(m.Ref) {
+		for _, path := range []fieldpath.Path{{"data"}, {"stringData"}, {"metadata", "annotations"}} {
+			if _, present := fieldpath.Get(body, path); present {
+				apart = append(apart, path.String())
+			}
+		}
+	} else {
+		fieldpath.EachLeaf(body, func(path fieldpath.Path, value any) {
+			masked := k.all.Value(value)
+			if reflect.DeepEqual(masked, value) || len(m.Sensitive) == 0 && reflect.DeepEqual(masked, k.byNamespace[k.home].Value(value)) {
+				return
+			}
+			apart = append(apart, path.String())
+			// Without a Secret of the installation beside the object, the user may have no right to Secrets there.
+			if store == "" || store == k.home || k.byNamespace[store] == nil && len(m.Sensitive) == 0 {
+				store = cmp.Or(k.namespaceOf(value), store)
+			}
+		})
+	}
+	if len(apart) > 0 && store != "" && store != k.home {
+		m.Apart, m.Store = apart, store
+	}
+}
+
+// namespaceOf returns another namespace that has a Secret whose value shows in the given one, or "".
+func (k keeper) namespaceOf(value any) string {
+	for _, namespace := range slices.Sorted(maps.Keys(k.byNamespace)) {
+		if namespace != k.home && !reflect.DeepEqual(k.byNamespace[namespace].Value(value), value) {
+			return namespace
+		}
+	}
+	return ""
+}

@@ -1,0 +1,52 @@
+package planner
+
+import (
+	"context"
+	"strconv"
+	"sync"
+
+	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/phrase"
+)
+
+// checkStored warns of the fields that a dry run accepted and dropped. The error is the server's refusal of unknown ones.
+func (p *planner) checkStored(ctx context.Context, it *item, body, result map[string]any) error {
+	dropped, refusal := ssa.FindDropped(ctx, p.Server, it.Target(), body, result)
+	if len(dropped) > 0 {
+		it.warnAt("dropped-field", dropped[0], "%s", dropped)
+	}
+	return refusal
+}
+
+// unchangeable warns of the values that outlive their removal for a harmless reason. It returns the fields in which the
+// server keeps the old value, where a new object would have another.
+func (p *planner) unchangeable(ctx context.Context, it *item, d desire, handover *ssa.Handover, result map[string]any) (fields []string) {
+	fresh := sync.OnceValue(func() map[string]any {
+		return ssa.Twin(ctx, p.Server, it.Target(), object.Encode(handover.Body), it.Live).Map()
+	})
+	byManagers := map[string][]string{}
+	var managers []string
+	for _, leftover := range handover.Leftovers(result, fresh) {
+		switch field := leftover.Path.String(); {
+		case len(leftover.Managers) > 0:
+			manager := leftover.Managers[0]
+			if byManagers[manager] == nil {
+				managers = append(managers, manager)
+			}
+			byManagers[manager] = append(byManagers[manager], field)
+		case leftover.Allocated:
+			it.warn(ruleValueStays, "%s keeps its value, since the server allocates no new one; to change it, set another", field)
+		case leftover.Path[0] == "metadata" || len(d.unknown) > 0:
+			it.warn(ruleValueStays, "%s keeps its value, since the server puts that back", field)
+		default:
+			fields = append(fields, field)
+		}
+	}
+	for _, manager := range managers {
+		it.warn(ruleValueStays, "what the manifest drops stays, since manager %s has set it too: %s", strconv.Quote(manager), phrase.Some(byManagers[manager]))
+	}
+	return fields
+}
+
+const ruleValueStays = "value-stays"

@@ -1,0 +1,209 @@
+package planner
+
+import (
+	"context"
+	"reflect"
+	"slices"
+
+	"github.com/kx-engine/kx/engine/internal/change/plan"
+	"github.com/kx-engine/kx/engine/internal/cluster/readiness"
+	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
+	"github.com/kx-engine/kx/engine/internal/secret"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
+)
+
+// outlook is what can be known now of an object as it will be after its step.
+type outlook struct {
+	// object lacks, or marks as unknown, whatever is not certain. It is nil where nothing is.
+	obj map[string]any
+	// partial is true where object has only what the manifest sets, which the server will add to.
+	partial bool
+	// admitted is the dry run's result for a partial object. It has the values in the server's spelling.
+	admitted map[string]any
+}
+
+// values reads from the future object, and reports whether the result is known.
+func (o outlook) values(read func(map[string]any) []any) ([]any, bool) {
+	if o.obj == nil {
+		return nil, false
+	}
+	values := read(o.obj)
+	for _, value := range values {
+		kind := reflect.TypeOf(value).Kind()
+		if ssa.HasUnknown(value) || o.partial && (kind == reflect.Map || kind == reflect.Slice) {
+			return nil, false
+		}
+	}
+	if len(values) > 0 && o.admitted != nil {
+		values = read(o.admitted)
+	}
+	return values, len(values) > 0
+}
+
+func (p *planner) foreseeUnchanged(ctx context.Context, it *item) {
+	if it.read {
+		it.outlook.obj = it.Live.Map()
+		if state := readiness.Judge(ctx, p.Server, it.Live, it.Options).State; state == readiness.Pending || state == readiness.Failed {
+			delete(it.outlook.obj, "status")
+		}
+	}
+}
+
+func (p *planner) describeCreation(it *item, d desire, result object.JSON) {
+	after := d.encoded.Map()
+	markUnknown(after, nil, d)
+	if it.read && it.Action != plan.Deferred {
+		it.outlook = outlook{obj: fieldpath.Clone(after), partial: true, admitted: result.Map()}
+	}
+	p.setDiff(it, nil, after)
+}
+
+func (p *planner) describeUpdate(it *item, d desire, live, after map[string]any) {
+	markUnknown(after, live, d)
+	if it.read {
+		it.outlook = outlook{obj: fieldpath.Clone(after)}
+		fieldpath.Remove(it.outlook.obj, fieldpath.Path{"status"}, fieldpath.Path{"metadata", "resourceVersion"},
+			fieldpath.Path{"metadata", "generation"}, fieldpath.Path{"metadata", "managedFields"})
+	}
+	p.setDiff(it, live, after)
+}
+
+// describeLocally compares what kx owns with what it will own, for lack of a dry run on the live object.
+func (p *planner) describeLocally(it *item, d desire, after map[string]any) {
+	before := ssa.OwnedValues(it.Live, nil)
+	if len(before) == 0 {
+		before = it.Live.Map()
+		before, _ = within(before, after).(map[string]any)
+	}
+	// What the server fills in stays on an update, and is chosen anew for a replacement.
+	var surviving map[string]any
+	if it.Action != plan.Replace {
+		surviving = it.Live.Map()
+	}
+	markUnknown(after, surviving, d)
+	if it.read && it.Action != plan.Deferred {
+		it.outlook = outlook{obj: fieldpath.Clone(after), partial: true}
+	}
+	p.setDiff(it, withoutDefaults(before, after), after)
+}
+
+// within returns the part of a live value that a body speaks of.
+func within(live, body any) any {
+	liveMap, isMap := live.(map[string]any)
+	bodyMap, _ := body.(map[string]any)
+	if !isMap || bodyMap == nil {
+		return live
+	}
+	part := map[string]any{}
+	for key := range bodyMap {
+		if value, present := liveMap[key]; present {
+			part[key] = within(value, bodyMap[key])
+		}
+	}
+	return part
+}
+
+// withoutDefaults drops the protocol that the server adds to a port, and counts as owned since it is part of its key.
+func withoutDefaults(before, after map[string]any) map[string]any {
+	var visit func(before, after any)
+	visit = func(before, after any) {
+		switch before := before.(type) {
+		case map[string]any:
+			after, _ := after.(map[string]any)
+			if before["protocol"] == "TCP" && after != nil && after["protocol"] == nil {
+				delete(before, "protocol")
+			}
+			for key, child := range before {
+				visit(child, after[key])
+			}
+		case []any:
+			after, _ := after.([]any)
+			for i, j := range fieldpath.Pair(before, after) {
+				if j >= 0 {
+					visit(before[i], after[j])
+				}
+			}
+		}
+	}
+	visit(before, after)
+	return before
+}
+
+func (p *planner) setDiff(it *item, before, after map[string]any) {
+	lookup := p.lookup
+	// A field that a Secret feeds on either side is hidden on both.
+	feeds := slices.Concat(secret.Feeds(before, lookup), secret.Feeds(after, lookup))
+	if it.Action != plan.Create && it.Live != nil {
+		feeds = append(feeds, secret.Feeds(it.Live.Map(), lookup)...)
+	}
+	for _, side := range []map[string]any{before, after} {
+		secret.Conceal(side, it.IsSecret(), feeds)
+		it.StripBookkeeping(side)
+	}
+	it.Diff = ssa.Diff(before, after, p.Secrets)
+}
+
+// lookup returns an object's manifest, or else its live state.
+func (p *planner) lookup(id object.ID, namespace string) map[string]any {
+	switch node := p.graph.Find(id, namespace); {
+	case node == nil:
+		return nil
+	case node.Object != nil:
+		return node.Object.Map()
+	default:
+		return p.items[node.Index].Live.Map()
+	}
+}
+
+// markUnknown replaces what is only a placeholder, or what a dry run made up. live is nil for a new object.
+func markUnknown(after, live map[string]any, d desire) {
+	for _, path := range d.unknown {
+		if translated, exists := fieldpath.Counterpart(path, d.body, after); exists {
+			fieldpath.Put(after, translated, ssa.Unknown{})
+		}
+	}
+	if after["kind"] != "Service" || after["apiVersion"] != "v1" {
+		return
+	}
+	valueAt := func(obj map[string]any, path fieldpath.Path) any {
+		translated, exists := fieldpath.Counterpart(path, after, obj)
+		if value, _ := fieldpath.Get(obj, translated); exists && value != "" && value != int64(0) {
+			return value
+		}
+		return nil
+	}
+	for _, path := range allocatedFields(after) {
+		current, held := valueAt(after, path), valueAt(live, path)
+		if valueAt(d.body, path) == nil && (held == nil || current != nil && !reflect.DeepEqual(current, held)) {
+			fieldpath.Put(after, path, ssa.Unknown{})
+		}
+	}
+	serviceType := fieldpath.Path{"spec", "type"}
+	if valueAt(after, serviceType) == "LoadBalancer" && valueAt(live, serviceType) != "LoadBalancer" {
+		fieldpath.Put(after, plan.IngressPath, ssa.Unknown{})
+	}
+}
+
+// allocatedFields lists the fields of a Service that the server allocates unless the manifest sets them.
+func allocatedFields(service map[string]any) []fieldpath.Path {
+	spec, _ := service["spec"].(map[string]any)
+	var paths []fieldpath.Path
+	if spec["type"] != "ExternalName" && spec["clusterIP"] != "None" {
+		paths = append(paths, fieldpath.Path{"spec", "clusterIP"})
+		if _, fromServer := spec["clusterIPs"]; fromServer {
+			paths = append(paths, fieldpath.Path{"spec", "clusterIPs"})
+		}
+	}
+	balanced := spec["type"] == "LoadBalancer"
+	if balanced && spec["externalTrafficPolicy"] == "Local" {
+		paths = append(paths, fieldpath.Path{"spec", "healthCheckNodePort"})
+	}
+	if spec["type"] == "NodePort" || balanced && spec["allocateLoadBalancerNodePorts"] != false {
+		ports, _ := spec["ports"].([]any)
+		for i := range ports {
+			paths = append(paths, fieldpath.Path{"spec", "ports", i, "nodePort"})
+		}
+	}
+	return paths
+}

@@ -1,0 +1,171 @@
+// Package installation stores what a named installation consists of, as an ApplySet parent Secret with a record of its
+// members. It also keeps the installation's history, and holds the lock that keeps two runs apart.
+package installation
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"github.com/kx-engine/kx/engine/internal/cluster/kube"
+	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
+)
+
+// PartOfLabel marks an object as a member of an installation. Its value is the installation's ID.
+const PartOfLabel = "applyset.kubernetes.io/part-of"
+
+// Ref identifies an installation: by its name, and the namespace of its inventory.
+type Ref struct {
+	Name      string `json:"name"`
+	Namespace string `json:"namespace"`
+}
+
+// Validate reports a name that cannot be part of an object's name.
+func (i Ref) Validate() error {
+	if len(validation.IsDNS1123Label(i.Name)) > 0 {
+		return fmt.Errorf("%q cannot name an installation: use up to 63 lower-case letters, digits and inner dashes", i.Name)
+	}
+	return nil
+}
+
+func (i Ref) objectName() string { return "kx-" + i.Name }
+
+// ID returns the ApplySet ID, as kubectl computes it.
+func (i Ref) ID() string { return applySetID(i.objectName(), i.Namespace) }
+
+func applySetID(name, namespace string) string {
+	hash := sha256.Sum256([]byte(strings.Join([]string{name, namespace, "Secret", ""}, ".")))
+	return "applyset-" + base64.RawURLEncoding.EncodeToString(hash[:]) + "-v1"
+}
+
+// Owns reports whether a live object is part of the installation's inventory, history or lock.
+func (i Ref) Owns(live object.JSON) bool {
+	return slices.Contains([]string{live.Label(idLabel), live.Label(storageLabel), live.Label(HistoryLabel)}, i.ID())
+}
+
+// Reserves reports whether kx needs an identity for the installation's inventory or lock.
+func (i Ref) Reserves(id object.ID) bool {
+	id.Name = strings.TrimPrefix(id.Name, i.objectName())
+	return id == object.ID{Kind: kube.Secrets.Kind, Namespace: i.Namespace} ||
+		id == object.ID{Group: kube.Leases.Group, Kind: kube.Leases.Kind, Namespace: i.Namespace}
+}
+
+// IsStorage reports whether an object is part of any installation's inventory, history or lock.
+func IsStorage(obj object.JSON) bool {
+	return obj.Label(storageLabel)+obj.Label(HistoryLabel) != "" || strings.HasPrefix(obj.Annotation(toolingKey), "kx/")
+}
+
+// Record is the content of an inventory. Its JSON is a stored format: see docs/formats.md.
+type Record struct {
+	Entries []Entry  `json:"entries"`
+	Outputs []Output `json:"outputs,omitempty"`
+	// Environment is the one of kx.yaml that the installation was made for.
+	Environment string `json:"environment,omitempty"`
+	// DeleteHooksRan is true once a delete that has not finished yet got past its pre-delete hooks.
+	DeleteHooksRan bool `json:"deleteHooksRan,omitempty"`
+	History
+}
+
+// Entry is one member.
+type Entry struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Namespace  string `json:"namespace,omitempty"`
+	Name       string `json:"name"`
+	// UID is empty while a run may be creating the object.
+	UID string `json:"uid,omitempty"`
+	// Digest is that of the body last applied, and empty while a run may be changing the object.
+	Digest string `json:"digest,omitempty"`
+	// Owned is the digest of the values that kx owned right after that apply.
+	Owned string `json:"owned,omitempty"`
+	// Wave orders deletion, highest first.
+	Wave int `json:"wave"`
+	// Preexisting marks a Namespace or CRD that kx found in place, and so never deletes.
+	Preexisting bool `json:"preexisting,omitempty"`
+	// Finished marks a Job that kx saw complete and that may expire, or a hook that need not exist.
+	Finished bool `json:"finished,omitempty"`
+	// Installing marks a hook of an install that has not succeeded yet, so that the next run is no upgrade.
+	Installing bool `json:"installing,omitempty"`
+	// Lasting marks a hook that is meant to stay in the cluster, such as a Secret that no policy deletes.
+	Lasting bool `json:"lasting,omitempty"`
+	// Source names where the member came from, and File which file of that source's folder.
+	Source string `json:"source,omitempty"`
+	File   string `json:"file,omitempty"`
+	// Hidden has a line for each path that holds a sensitive value, with [*] for every list index.
+	Hidden string `json:"hidden,omitempty"`
+}
+
+// HiddenPaths returns the fields of an object that Hidden names.
+func (e Entry) HiddenPaths(obj map[string]any) (paths []fieldpath.Path) {
+	for line := range strings.Lines(e.Hidden) {
+		if pattern, err := fieldpath.ParsePattern(strings.TrimSuffix(line, "\n")); err == nil {
+			paths = append(paths, pattern.Find(obj)...)
+		}
+	}
+	return paths
+}
+
+// Hides reports whether the field at a printed path holds, or is part of, a sensitive value.
+func (e Entry) Hides(path string) bool {
+	for line := range strings.Lines(e.Hidden) {
+		hidden, field := strings.TrimSuffix(line, "\n"), fieldpath.AnyIndex(path)
+		if fieldpath.Within(field, hidden) || fieldpath.Within(hidden, field) {
+			return true
+		}
+	}
+	return false
+}
+
+// Ref returns the member's type and name.
+func (e Entry) Ref() object.Ref {
+	return object.Ref{APIVersion: e.APIVersion, Kind: e.Kind, Namespace: e.Namespace, Name: e.Name}
+}
+
+// Output says where to read one output value.
+type Output struct {
+	Name      string `json:"name"`
+	Group     string `json:"group,omitempty"`
+	Kind      string `json:"kind"`
+	Namespace string `json:"namespace,omitempty"`
+	Object    string `json:"object"`
+	JSONPath  string `json:"jsonpath"`
+}
+
+// From returns the object that holds the value.
+func (o Output) From() object.ID {
+	return object.ID{Group: o.Group, Kind: o.Kind, Namespace: o.Namespace, Name: o.Object}
+}
+
+// Digest returns the short hash under which the record remembers content.
+func Digest(content []byte) string {
+	hash := sha256.Sum256(content)
+	return base64.RawURLEncoding.EncodeToString(hash[:15])
+}
+
+// Selector returns the label selector that matches the installation's members.
+func (i Ref) Selector() string { return PartOfLabel + "=" + i.ID() }
+
+// SameMembers reports whether writing one record's members over another's would change nothing that is worth a write.
+// The digests of owned values only spare dry runs, and a source's name may be a temporary folder's. An origin counts
+// only where an object has moved from one file to another.
+func SameMembers(a, b Record) bool {
+	index := func(record Record) (map[Entry]bool, map[object.Ref]string) {
+		entries, files := make(map[Entry]bool, len(record.Entries)), map[object.Ref]string{}
+		for _, entry := range record.Entries {
+			files[entry.Ref()] = entry.File
+			entry.Owned, entry.Source, entry.File, entry.Lasting = "", "", "", false
+			entries[entry] = true
+		}
+		return entries, files
+	}
+	entriesA, filesA := index(a)
+	entriesB, filesB := index(b)
+	return a.Environment == b.Environment && slices.Equal(a.Outputs, b.Outputs) && maps.Equal(entriesA, entriesB) &&
+		maps.EqualFunc(filesA, filesB, func(a, b string) bool { return a == b || a == "" || b == "" })
+}

@@ -1,0 +1,44 @@
+package ssa
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kx-engine/kx/engine/internal/cluster/kube"
+	"github.com/kx-engine/kx/internal/phrase"
+)
+
+// ConflictError lists the fields that other managers own.
+type ConflictError []kube.Conflict
+
+func (e ConflictError) Error() string {
+	return fmt.Sprintf("conflict: kx would have to take %s; pass --force-conflicts to do so, or leave the fields to their "+
+		"managers with the annotation kx/ignore-fields", DescribeConflicts(e))
+}
+
+// ObstacleError reports a valid manifest that cannot stand beside fields that other managers have added.
+type ObstacleError struct {
+	Fields []kube.Conflict
+	// Refusal is what the server said of the two together.
+	Refusal error
+}
+
+func (e *ObstacleError) Error() string {
+	return fmt.Sprintf("conflict: the manifest is valid, but not beside %s (%s); pass --force-conflicts to remove what is in the way",
+		DescribeConflicts(e.Fields), kube.Abridge(e.Refusal.Error()))
+}
+
+// DescribeConflicts lists conflicting fields by manager.
+func DescribeConflicts(conflicts []kube.Conflict) string {
+	byManager := map[string][]string{}
+	for _, conflict := range conflicts {
+		byManager[conflict.Manager] = append(byManager[conflict.Manager], conflict.Field)
+	}
+	var parts []string
+	for _, manager := range slices.Sorted(maps.Keys(byManager)) {
+		parts = append(parts, fmt.Sprintf("%s from manager %q", phrase.Some(byManager[manager]), manager))
+	}
+	return strings.Join(parts, ", and ")
+}

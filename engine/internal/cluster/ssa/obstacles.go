@@ -1,0 +1,109 @@
+package ssa
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/kx-engine/kx/engine/internal/cluster/kube"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
+)
+
+// obstacleReach is how many levels above a refused field kx looks for what clashes with it.
+const obstacleReach = 3
+
+// ClaimObstacles finds out whether the server refused a body only because of live fields that the body lacks, such as a value
+// that was set by hand where the body has valueFrom. If so, it adds the fewest such fields to the handover, and returns
+// those of them that other managers own. It only sends dry runs.
+func (h *Handover) ClaimObstacles(ctx context.Context, client kube.Objects, target kube.Target, refusal error) (foreign []kube.Conflict, found bool) {
+	merged, err := h.merged()
+	if err != nil || !apierrors.IsInvalid(refusal) || kube.IsDenied(refusal) || len(kube.ImmutableFields(refusal)) > 0 {
+		return nil, false
+	}
+	claimed := h.claims
+	passesWithout := func(fields []fieldpath.Path) bool {
+		h.claims = slices.Concat(claimed, fields)
+		_, err := h.Preview(ctx, client, target)
+		return err == nil
+	}
+	var suspects []fieldpath.Path
+	for reach := 0; !found && reach <= obstacleReach; reach++ {
+		if wider := h.suspects(merged, refusal, reach); len(wider) > len(suspects) {
+			suspects, found = wider, passesWithout(wider)
+		}
+	}
+	if h.claims = claimed; !found {
+		return nil, false
+	}
+	suspects = fewest(nil, suspects, passesWithout)
+	h.claims = slices.Concat(claimed, suspects)
+	everyones := owned(h.live, anyone)
+	for _, path := range suspects {
+		spelt, _ := everyones.spell(h.live, path)
+		for _, manager := range h.managersOf(path) {
+			foreign = append(foreign, kube.Conflict{Manager: manager, Field: strings.TrimPrefix(spelt.String(), ".")})
+		}
+	}
+	return foreign, true
+}
+
+// fewest returns a part of candidates that suffices together with given, and of which nothing can be spared. All the
+// candidates are known to suffice. Halving keeps the number of trials small where few are needed.
+func fewest(given, candidates []fieldpath.Path, suffices func([]fieldpath.Path) bool) []fieldpath.Path {
+	if len(candidates) == 1 {
+		return candidates
+	}
+	first, second := candidates[:len(candidates)/2], candidates[len(candidates)/2:]
+	for _, half := range [][]fieldpath.Path{first, second} {
+		if suffices(slices.Concat(given, half)) {
+			return fewest(given, half, suffices)
+		}
+	}
+	first = fewest(slices.Concat(given, second), first, suffices)
+	return slices.Concat(first, fewest(slices.Concat(given, first), second, suffices))
+}
+
+// suspects returns the live fields that the body lacks and would leave standing, near those that the server names.
+func (h *Handover) suspects(merged map[string]any, refusal error, reach int) []fieldpath.Path {
+	var refused []fieldpath.Path
+	for _, cause := range kube.Causes(refusal) {
+		refused = append(refused, PathIn(merged, cause.Field))
+	}
+	suspects, everyones := map[string]fieldpath.Path{}, owned(h.live, anyone)
+	eachDifference(merged, h.Body, func(d difference) {
+		near := slices.ContainsFunc(refused, func(field fieldpath.Path) bool {
+			shared := sharedSteps(field, d.path)
+			return shared == len(d.path) || len(field)-shared <= reach && (shared > 0 || len(field) == 0)
+		})
+		serversOwn := d.path[0] == "status" || d.path[0] == "metadata" && d.path[1] != "labels" && d.path[1] != "annotations"
+		if !d.missing || !near || serversOwn {
+			return
+		}
+		if path, exists := fieldpath.Counterpart(d.path, merged, h.live); exists && !h.isReleased(path) {
+			if _, claimable := everyones.spell(h.live, path); claimable {
+				suspects[path.String()] = path
+			}
+		}
+	})
+	var sorted []fieldpath.Path
+	for _, name := range slices.Sorted(maps.Keys(suspects)) {
+		sorted = append(sorted, suspects[name])
+	}
+	return sorted
+}
+
+// PathIn finds the field that the server names, or its nearest parent that obj has.
+func PathIn(obj map[string]any, field string) fieldpath.Path {
+	for field != "" {
+		if pattern, err := fieldpath.ParsePattern(field); err == nil {
+			if paths := pattern.Find(obj); len(paths) > 0 {
+				return paths[0]
+			}
+		}
+		field = field[:max(strings.LastIndexAny(field, ".["), 0)]
+	}
+	return nil
+}

@@ -1,0 +1,121 @@
+// Package project reads kx.yaml, and describes the same things when they come from flags or a program.
+package project
+
+import (
+	"context"
+	"path/filepath"
+	"strings"
+
+	"github.com/kx-engine/kx/engine/internal/input/manifest"
+	"github.com/kx-engine/kx/engine/internal/secret"
+	"github.com/kx-engine/kx/internal/object"
+)
+
+// Rule is the rule of every mistake in a project.
+const Rule = "project"
+
+// The rules of remarks on variables.
+const (
+	RuleVariableType = "variable-type"
+	RuleNoValue      = "variable-not-set"
+)
+
+// Project says what to read and what to do with it. Its paths are usable as they stand.
+type Project struct {
+	Name, Namespace    string
+	Sources            []Source
+	Transforms, Checks []Step
+	Outputs            []Output
+	LintOff            []string
+	// Environment is the name of the environment that was picked, if any.
+	Environment string
+	// History is how many revisions to keep. It is nil unless the file says.
+	History *int
+	// Warnings are about the file's YAML.
+	Warnings manifest.Findings
+	// Secrets knows the sensitive values, and may be nil. Sensitive has the scalar ones by their variables' names.
+	Secrets   *secret.Set
+	Sensitive map[string]string
+
+	hasSources bool // in any environment
+}
+
+// Source is one of Path, URL, Kustomize and Helm.
+type Source struct {
+	Name       string
+	Path       string // "-" for standard input
+	URL        string
+	Kustomize  string
+	EnableHelm bool // lets a kustomization run helm for its helmCharts
+	Helm       *Chart
+	SHA256     string
+	DependsOn  []string
+	Transforms []Step
+	Position   manifest.Position
+	// Namespace is that of the included project that the source belongs to, if any.
+	Namespace string
+}
+
+// Chart is a Helm chart with its values.
+type Chart struct {
+	Chart, Repo, Version, Release, Namespace string
+	Values                                   object.JSON
+	PlainHTTP, CreateNamespace               bool
+	ValuesFiles                              []string
+	// AlwaysRegenerate names the annotations and keys whose generated value is to be new on every run.
+	AlwaysRegenerate []string
+}
+
+// Step is a transform or a check.
+type Step struct {
+	Name string // "" to name it after Use
+	Use  string // as written
+	Dir  string // what Use, and files in With, are relative to
+	// With is an object, or unset. For a built-in, its own scalars are the strings that were written.
+	With             object.JSON
+	Select, Exclude  Selectors
+	Protocol, SHA256 string
+	// Files are the data files that the step may read, as written.
+	Files []string
+	// Enforce keeps a check's findings from being silenced.
+	Enforce bool
+	// Within names the sources whose objects a step of an included project sees. It is empty for all.
+	Within []string
+	// Func takes the place of Use.
+	Func func(ctx context.Context, objects []map[string]any) ([]map[string]any, error)
+
+	node *node // nil unless it stands in a file
+}
+
+// IsBuiltin reports whether use can only be meant as a built-in's name.
+func IsBuiltin(use string) bool { return !strings.ContainsAny(use, `./\`) }
+
+// Locate returns where a field of the step stands. It is zero for a step that is in no file.
+func (s Step) Locate(path ...any) manifest.Position {
+	if s.node == nil {
+		return manifest.Position{}
+	}
+	return s.node.position(path...)
+}
+
+// Resolve makes a path that the step names usable.
+func (s Step) Resolve(path string) string { return resolve(s.Dir, path) }
+
+func resolve(dir, path string) string {
+	if path == "" || dir == "" || filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, filepath.FromSlash(path))
+}
+
+// Output is a value to read from a live object.
+type Output struct {
+	Name     string
+	From     object.Ref // APIVersion may be ""
+	Group    string
+	JSONPath string
+	Position manifest.Position
+}
+
+// Is reports whether an object is a kx.yaml.
+func Is(ref object.Ref) bool { return ref.Kind == "Project" && ref.ID().Group == "kx" }

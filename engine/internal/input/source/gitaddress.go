@@ -1,0 +1,71 @@
+package source
+
+import (
+	"cmp"
+	"net/url"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/kx-engine/kx/engine/internal/input/fetch"
+)
+
+var (
+	// gitHost matches the start of a remote base, up to the repository's path.
+	gitHost = regexp.MustCompile(`(?i)^(?:file://|(?:https?|ssh)://(?:[^/]*@)?github\.com:|(?:https?|ssh)://[^/]+/|[a-z][a-z0-9-]*@[^/:]+[/:]|github\.com[/:])`)
+	// onGitHub matches the hosts that kustomize takes for GitHub, with their scheme and user.
+	onGitHub = regexp.MustCompile(`(?i)^(?:(https?|ssh)://)?([a-z][a-z0-9-]*@)?github\.com[/:]$`)
+	// repositoryEnds are the ways to tell where a repository's path ends and a folder in it starts, the surest first.
+	repositoryEnds = []*regexp.Regexp{
+		regexp.MustCompile(`^(.*?_git/[^/]*)(.*)$`), regexp.MustCompile(`^(.*?)//(.*)$`), regexp.MustCompile(`^(.*?\.git)(/.*|)$`),
+	}
+	ownerAndName = regexp.MustCompile(`^([^/]+/[^/]+)(.*)$`)
+)
+
+// remoteBase is a folder in a git repository.
+type remoteBase struct {
+	fetch.Repository
+	folder string
+}
+
+// parseRemoteBase reads an address in the forms that kustomize takes, whose own parser is not exported.
+func parseRemoteBase(address string) (base remoteBase, ok bool) {
+	address, rawQuery, _ := strings.Cut(address, "?")
+	if strings.HasPrefix(strings.ToLower(address), "git::") {
+		address = address[len("git::"):]
+	}
+	host := gitHost.FindString(address)
+	if host == "" {
+		return base, false
+	}
+	parts := splitRepository(address[len(host):], strings.EqualFold(host, "file://"))
+	if parts == nil || parts[0] == "" {
+		return base, false
+	}
+	if match := onGitHub.FindStringSubmatch(host); match != nil {
+		if host = "https://github.com/"; match[2] != "" || strings.EqualFold(match[1], "ssh") {
+			host = match[2] + "github.com:"
+		}
+	}
+	query, _ := url.ParseQuery(rawQuery) // it keeps the parts that it can read
+	submodules, err := strconv.ParseBool(query.Get("submodules"))
+	base.Repository = fetch.Repository{Address: host + parts[0], Ref: cmp.Or(query.Get("ref"), query.Get("version")), NoSubmodules: err == nil && !submodules}
+	base.folder = strings.Trim(parts[1], "/")
+	return base, true
+}
+
+// splitRepository returns the repository's path and the folder in it, or nil.
+func splitRepository(path string, local bool) []string {
+	for _, end := range repositoryEnds {
+		if match := end.FindStringSubmatch(path); match != nil {
+			return match[1:]
+		}
+	}
+	if local {
+		return []string{path, ""}
+	}
+	if match := ownerAndName.FindStringSubmatch(path); match != nil {
+		return match[1:]
+	}
+	return nil
+}

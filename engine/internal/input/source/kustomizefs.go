@@ -1,0 +1,190 @@
+package source
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+
+	"github.com/kx-engine/kx/engine/internal/input/manifest"
+	"github.com/kx-engine/kx/engine/internal/input/project"
+	"github.com/kx-engine/kx/engine/internal/input/sops"
+	"github.com/kx-engine/kx/internal/object"
+)
+
+// The keys under which kustomizations and the settings of built-in plugins name other files.
+var (
+	fileOrBaseKeys = []string{"resources", "bases", "components", "generators", "transformers", "validators"}
+	fileKeys       = []string{"path", "paths", "crds", "configurations", "patchesstrategicmerge", "env", "envs", "targetfilepath"}
+	// freeFormKeys hold the user's own keys, which may be spelt like those above.
+	freeFormKeys = []string{"metadata", "labels", "annotations", "commonlabels", "commonannotations", "valuesinline"}
+)
+
+// kustomizeDisk is the disk as kustomize sees it: with kx's limits, with nothing encrypted, and with nothing remote.
+type kustomizeDisk struct {
+	filesys.FileSystem
+	ctx        context.Context // the interface has no place for it
+	remotes    *remotes
+	sops       *sops.Opener
+	enableHelm bool
+	// forConfigMaps has the files that become a ConfigMap's values, where nothing decrypted belongs.
+	forConfigMaps map[string]bool
+	// failure is the first of kx's own errors. kustomize drops some, and buries the others.
+	failure error
+}
+
+func (d *kustomizeDisk) CleanedAbs(path string) (filesys.ConfirmedDir, string, error) {
+	if _, remote := d.remotes.files[filepath.Base(path)]; remote {
+		return filesys.ConfirmedDir(filepath.Dir(path)), filepath.Base(path), nil
+	}
+	return d.FileSystem.CleanedAbs(path)
+}
+
+func (d *kustomizeDisk) ReadFile(path string) ([]byte, error) {
+	file, remote := d.remotes.files[filepath.Base(path)]
+	data, err := file.data, error(nil)
+	if !remote {
+		if info, err := os.Stat(path); err != nil || info.IsDir() {
+			return d.FileSystem.ReadFile(path)
+		}
+		data, err = readRegularFile(path)
+	}
+	if err == nil {
+		data, err = d.prepare(path, data)
+	}
+	if err != nil {
+		d.failure = cmp.Or(d.failure, fmt.Errorf("%s: %w", shortPath(d.remotes.name(path)), withoutPath(err)))
+	}
+	return data, err
+}
+
+func (d *kustomizeDisk) prepare(path string, data []byte) (_ []byte, err error) {
+	if !d.forConfigMaps[path] {
+		if data, err = d.sops.Open(d.ctx, shortPath(d.remotes.name(path)), data); err != nil {
+			return nil, err
+		}
+	}
+	if err := checkAliases(data); err != nil {
+		return nil, err
+	}
+	return d.localize(filepath.Dir(path), data, isKustomization(path))
+}
+
+func isKustomization(path string) bool {
+	return slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path))
+}
+
+// shortPath names a file from the working directory, if it lies there.
+func shortPath(path string) string {
+	if relative, err := filepath.Rel(realPath("."), path); err == nil && filepath.IsLocal(relative) {
+		return relative
+	}
+	return path
+}
+
+// checkAliases refuses YAML whose aliases expand beyond kx's limit, since kustomize has none.
+func checkAliases(data []byte) error {
+	if !bytes.ContainsRune(data, '&') || !bytes.ContainsRune(data, '*') {
+		return nil
+	}
+	_, findings := manifest.File{}.Documents(data)
+	for _, finding := range findings {
+		if finding.Rule == manifest.RuleLimit {
+			return fmt.Errorf("line %d: %s", finding.Position.Line, finding.Message)
+		}
+	}
+	return nil
+}
+
+// localize gives a kustomization, or the settings of a built-in plugin, local paths in place of its addresses.
+func (d *kustomizeDisk) localize(dir string, data []byte, kustomization bool) ([]byte, error) {
+	if !kustomization && !bytes.Contains(data, []byte("builtin")) {
+		return data, nil
+	}
+	documents, findings := manifest.File{}.Documents(data)
+	if len(findings) > 0 && kustomization {
+		return nil, fmt.Errorf("line %d: %s", findings[0].Position.Line, findings[0].Message)
+	}
+	var texts [][]byte
+	changed := false
+	for _, document := range documents {
+		value := document.Value
+		if kustomization || value.Field("apiVersion").Is("builtin") {
+			var err error
+			if value, err = d.localizeValue(dir, "", value); err != nil {
+				return nil, err
+			}
+		}
+		texts, changed = append(texts, manifest.Emit(value)), changed || !object.Equal(value, document.Value)
+	}
+	if !changed || len(findings) > 0 {
+		return data, nil
+	}
+	return bytes.Join(texts, []byte("---\n")), nil
+}
+
+func (d *kustomizeDisk) localizeValue(dir, key string, value object.JSON) (_ object.JSON, err error) {
+	switch {
+	case slices.Contains(freeFormKeys, key):
+	case value.Type() == object.Mapping:
+		members := value.Entries()
+		for i, member := range members {
+			if members[i].Value, err = d.localizeValue(dir, strings.ToLower(member.Key.Text()), member.Value); err != nil {
+				return nil, err
+			}
+		}
+		if key == "configmapgenerator" {
+			for _, file := range object.NewObject(members).Field("files").Elements() {
+				d.forConfigMaps[realPath(filepath.Join(dir, file.Text()[strings.IndexByte(file.Text(), '=')+1:]))] = true
+			}
+		}
+		return object.NewObject(members), nil
+	case value.Type() == object.Array:
+		elements := value.List()
+		for i := range elements {
+			if elements[i], err = d.localizeValue(dir, key, elements[i]); err != nil {
+				return nil, err
+			}
+		}
+		return object.NewArray(elements), nil
+	case value.Type() == object.String:
+		text, err := d.localizeText(dir, key, value.Text())
+		return object.Quote(text), err
+	}
+	return value, nil
+}
+
+func (d *kustomizeDisk) localizeText(dir, key, text string) (string, error) {
+	if err := checkAliases([]byte(text)); err != nil { // a patch may stand in the kustomization itself
+		return "", fmt.Errorf("in the text under %s, %w", key, err)
+	}
+	switch {
+	case slices.Contains(fileOrBaseKeys, key) && strings.Contains(text, "apiVersion"):
+		inline, err := d.localize(dir, []byte(text), false)
+		return string(inline), err
+	case slices.Contains(fileOrBaseKeys, key):
+		return d.remotes.fileOrBase(d.ctx, dir, text)
+	case key == "repo" && d.enableHelm: // helm pulls the chart by itself
+		return text, d.remotes.fetcher.Bypass(text)
+	case slices.Contains(fileKeys, key) && project.IsURL(text):
+		return d.remotes.file(d.ctx, text)
+	case key == "files":
+		name, address, _ := strings.Cut(text, "=")
+		if project.IsURL(text) {
+			name, address = path.Base(project.WithoutCredentials(text)), text
+		}
+		if project.IsURL(address) {
+			standIn, err := d.remotes.file(d.ctx, address)
+			return name + "=" + standIn, err
+		}
+	}
+	return text, nil
+}
