@@ -17,6 +17,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kx-engine/kx/cmd/kx/internal/flagname"
 	"github.com/kx-engine/kx/engine"
 )
 
@@ -82,7 +83,7 @@ func (c Case) Run(ctx context.Context, base engine.Input, step engine.Step, upda
 	}
 	switch {
 	case err != nil:
-		return Failed, err.Error()
+		return Failed, flagname.Text(err.Error())
 	case len(mismatches) == 0:
 		return Passed, ""
 	case update:
@@ -166,7 +167,7 @@ func (c Case) transform(ctx context.Context, in engine.Input, step engine.Step) 
 		if !slices.Contains(untouched.Findings, f) {
 			// Without places, messages stay the same wherever kx runs from and however the input is laid out.
 			f.File, f.Line, f.Step = "", 0, ""
-			f.Message = withoutFolder(strings.TrimPrefix(f.Message, stepName+": "), step.Dir)
+			f.Message = withoutFolder(strings.TrimPrefix(flagname.Text(f.Message), stepName+": "), step.Dir)
 			messages += fmt.Sprintf("%s: %s\n", f.Severity, f)
 		}
 	}

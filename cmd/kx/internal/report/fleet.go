@@ -5,6 +5,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/kx-engine/kx/cmd/kx/internal/flagname"
 	"github.com/kx-engine/kx/cmd/kx/internal/view"
 	"github.com/kx-engine/kx/engine"
 )
@@ -18,6 +19,7 @@ func WritePlans(t *view.Terminal, plans []view.PlacedPlan, several bool, format 
 		}
 		items := make([]item, len(plans))
 		for i, p := range plans {
+			flagname.InPlan(p.Plan)
 			items[i] = item{p.Environment, p.Plan}
 		}
 		return t.JSON(map[string]any{"apiVersion": "kx/v1", "kind": "PlanList", "environments": items})
@@ -44,6 +46,9 @@ type Answer struct {
 
 // WriteAnswers writes a line for each environment, or as JSON all that each said.
 func WriteAnswers(t *view.Terminal, answers []Answer, format string) error {
+	for i := range answers {
+		answers[i].Error = flagname.Text(answers[i].Error)
+	}
 	if format == "json" {
 		return t.JSON(map[string]any{"environments": answers})
 	}

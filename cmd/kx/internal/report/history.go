@@ -5,12 +5,16 @@ import (
 	"io"
 	"strings"
 
+	"github.com/kx-engine/kx/cmd/kx/internal/flagname"
 	"github.com/kx-engine/kx/cmd/kx/internal/view"
 	"github.com/kx-engine/kx/engine"
 )
 
 // WriteHistory lists an installation's revisions.
 func WriteHistory(t *view.Terminal, revisions []engine.Revision, format string) error {
+	for i := range revisions {
+		revisions[i].Failure = flagname.Text(revisions[i].Failure)
+	}
 	if format == "json" {
 		return t.JSON(map[string]any{"revisions": revisions})
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kx-engine/kx/cmd/kx/internal/flagname"
 	"github.com/kx-engine/kx/cmd/kx/internal/view"
 	"github.com/kx-engine/kx/engine"
 )
@@ -23,6 +24,10 @@ type Lint struct {
 }
 
 func (r Lint) Print(t *view.Terminal, format string) error {
+	flagname.InFindings(r.Findings)
+	for i := range r.Units {
+		r.Units[i].NotChecked = flagname.Text(r.Units[i].NotChecked)
+	}
 	out := bufio.NewWriter(t.Out)
 	var err error
 	switch format {

@@ -3,11 +3,13 @@ package report
 import (
 	"time"
 
+	"github.com/kx-engine/kx/cmd/kx/internal/flagname"
 	"github.com/kx-engine/kx/cmd/kx/internal/view"
 	"github.com/kx-engine/kx/engine"
 )
 
 func WritePlan(t *view.Terminal, plan *engine.Plan, place, format string, detail bool) error {
+	flagname.InPlan(plan)
 	switch format {
 	case "json":
 		return t.JSON(struct {
@@ -36,7 +38,7 @@ func JSONSummary(result *engine.Result, err error) any {
 		summary["rollback"] = rollback
 	}
 	if err != nil {
-		summary["message"] = err.Error()
+		summary["message"] = flagname.Text(err.Error())
 	}
 	return summary
 }

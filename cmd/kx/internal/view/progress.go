@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kx-engine/kx/cmd/kx/internal/flagname"
 	"github.com/kx-engine/kx/engine"
 )
 
@@ -95,6 +96,7 @@ func (p *Progress) Stop() time.Duration {
 func (p *Progress) Event(event engine.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	event.Message = flagname.Text(event.Message)
 	if event.Type == engine.EventWarning {
 		p.warn(event)
 		return
@@ -144,6 +146,7 @@ func (p *Progress) print(line string) {
 }
 
 func eventLine(event engine.Event, color Palette, width int) string {
+	event.Message = flagname.Text(event.Message)
 	paint := color.Green
 	switch event.Type {
 	case engine.EventFailed:

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/kx-engine/kx/cmd/kx/internal/flagname"
 	"github.com/kx-engine/kx/engine"
 )
 
@@ -28,13 +29,13 @@ func (t *Terminal) Fail(message string) { t.report("error:", t.ErrColor.Red, mes
 func (t *Terminal) Warn(message string) { t.report("warning:", t.ErrColor.Yellow, message) }
 
 func (t *Terminal) report(label string, paint func(string) string, message string) {
-	text := wrap(label+" "+Printable(message), "", WidthOf(t.Err))
+	text := wrap(label+" "+Printable(flagname.Text(message)), "", WidthOf(t.Err))
 	fmt.Fprintln(t.Err, paint(label)+strings.TrimPrefix(text, label))
 }
 
 // Note shows an event that is about the run rather than an object.
 func (t *Terminal) Note(event engine.Event) {
-	fmt.Fprintln(t.Err, t.ErrColor.Dim(Printable(event.Message)))
+	fmt.Fprintln(t.Err, t.ErrColor.Dim(Printable(flagname.Text(event.Message))))
 }
 
 // JSON writes an indented document to stdout.
