@@ -69,6 +69,7 @@ func (n node) adopt(p, included *Project) {
 			return nil // none of its sources is in this environment
 		}
 		for i := range steps {
+			steps[i].LintOff = append(steps[i].LintOff, included.OwnLintOff...)
 			if steps[i].Within == nil {
 				steps[i].Within = names
 			}

@@ -26,7 +26,10 @@ type Project struct {
 	Sources            []Source
 	Transforms, Checks []Step
 	Outputs            []Output
-	LintOff            []string
+	// LintOff has the rules that this file or one that it includes turns off, and OwnLintOff those of this file alone.
+	LintOff, OwnLintOff []string
+	// ReadSecrets has the foreign Secrets that the input may read. An included project cannot add to it.
+	ReadSecrets []string
 	// Environment is the name of the environment that was picked, if any.
 	Environment string
 	// History is how many revisions to keep. It is nil unless the file says.
@@ -77,8 +80,13 @@ type Step struct {
 	Protocol, SHA256 string
 	// Files are the data files that the step may read, as written.
 	Files []string
-	// Enforce keeps a check's findings from being silenced.
-	Enforce bool
+	// Enforce keeps a check's findings from being silenced at all. Ignorable lets any annotation or project silence them.
+	// With neither, only the lint.disable of the check's own file can, or that of a file which includes it.
+	Enforce, Ignorable bool
+	// LintOff has what the included files that lead to this step turn off.
+	LintOff []string
+	// Allow confines the step. It is nil if the step has none.
+	Allow *Allow
 	// Within names the sources whose objects a step of an included project sees. It is empty for all.
 	Within []string
 	// Func takes the place of Use.

@@ -14,11 +14,11 @@ import (
 // The keys of each mapping in the file. A test holds the JSON Schema to them.
 var (
 	projectKeys = []string{"apiVersion", "kind", "metadata", "name", "namespace", "vars", "sources", "transforms", "checks", "outputs", "lint", "history",
-		"varFiles", "sensitive", "environments", "include"}
+		"varFiles", "sensitive", "environments", "include", "readSecrets"}
 	environmentKeys = []string{"context", "vars", "varFiles"}
 	sourceKeys      = []string{"name", "path", "url", "kustomize", "helm", "sha256", "dependsOn", "transforms", "environments", "enableHelm"}
 	chartKeys       = []string{"chart", "repo", "version", "release", "namespace", "values", "valuesFiles", "plainHTTP", "createNamespace", "alwaysRegenerate"}
-	stepKeys        = []string{"use", "name", "with", "select", "exclude", "protocol", "sha256", "files", "enforce", "environments"}
+	stepKeys        = []string{"use", "name", "with", "select", "exclude", "protocol", "sha256", "files", "enforce", "environments", "allow"}
 	selectorKeys    = []string{"group", "kind", "name", "namespace", "labels"}
 	outputKeys      = []string{"from", "jsonpath"}
 	fromKeys        = []string{"apiVersion", "group", "kind", "namespace", "name"}
@@ -95,7 +95,9 @@ func (n node) content(p *Project) {
 	p.Sources = append(p.Sources, n.child("sources").sources()...)
 	p.Transforms = append(p.Transforms, n.child("transforms").steps()...)
 	p.Checks = append(p.Checks, n.child("checks").steps()...)
-	p.LintOff = append(p.LintOff, n.child("lint").child("disable").texts()...)
+	p.OwnLintOff = n.child("lint").child("disable").texts()
+	p.LintOff = append(p.LintOff, p.OwnLintOff...)
+	p.ReadSecrets = n.child("readSecrets").secretGrants()
 }
 
 func (n node) outputs(p *Project) {
@@ -232,7 +234,8 @@ func (n node) step() Step {
 		Name: n.child("name").text(), Use: use, Dir: n.dir, With: n.child("with").obj(setting),
 		Select: n.child("select").selectors(), Exclude: n.child("exclude").selectors(),
 		Protocol: n.child("protocol").text(), SHA256: n.child("sha256").sha256(), node: &n,
-		Files: n.child("files").texts(), Enforce: n.child("enforce").boolean(),
+		Files: n.child("files").texts(), Enforce: n.child("enforce").boolean(), Allow: n.child("allow").allowance(),
+		Ignorable: !n.child("enforce").value.Unset() && !n.child("enforce").boolean(),
 	}
 }
 
