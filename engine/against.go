@@ -1,156 +1,18 @@
 package engine
 
 import (
-	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 
-	"github.com/kx-engine/kx/engine/internal/input/git"
-	"github.com/kx-engine/kx/engine/internal/input/manifest"
-	"github.com/kx-engine/kx/engine/internal/input/project"
-	"github.com/kx-engine/kx/engine/internal/input/sops"
-	"github.com/kx-engine/kx/engine/internal/pipeline"
+	"github.com/kx-engine/kx/engine/internal/review"
 )
 
 // PlanAgainst compares the input with itself as it was at a git revision, such as "origin/main". It needs no cluster and
 // leaves the working tree as it is. The plan shows what the input changes, not what a cluster would make of that, and it
 // can be neither applied nor saved.
 func PlanAgainst(ctx context.Context, in Input, revision string) (*Plan, error) {
-	if slices.Contains(in.Files, "-") {
-		return nil, errors.New("standard input has no earlier revision to compare with; give files that git knows")
-	}
-	root, err := in.repositoryRoot(ctx)
+	before, after, err := review.Sides(ctx, in.internal(), revision)
 	if err != nil {
-		return nil, fmt.Errorf("cannot compare the input with %s: %w", revision, err)
+		return nil, publicError(err, nil)
 	}
-	copyOfRoot, err := os.MkdirTemp("", "kx-against-")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(copyOfRoot)
-	if err := git.Export(ctx, root, revision, copyOfRoot); err != nil {
-		return nil, err
-	}
-	after, afterGenerated, err := loadToCompare(ctx, in, true)
-	if err != nil {
-		return nil, err
-	}
-	before, beforeGenerated := pipeline.Describe(&project.Project{}), generatedFields{}
-	if earlier, exists := (checkout{root, copyOfRoot}).input(in); exists {
-		if before, beforeGenerated, err = loadToCompare(ctx, earlier, false); err != nil {
-			// The copy is about to go, so its files get the names that git show takes.
-			cause := strings.ReplaceAll(err.Error(), copyOfRoot+string(filepath.Separator), revision+":")
-			return nil, errors.Join(fmt.Errorf("the input cannot be read as it was at %s:\n%s", revision, cause), ctx.Err())
-		}
-	}
-	equalizeGenerated(before, after, beforeGenerated, afterGenerated)
 	return compareBundles(before, after)
-}
-
-// loadToCompare loads an input as lint does, with stand-ins for the secrets that it cannot have.
-func loadToCompare(ctx context.Context, in Input, checks bool) (*pipeline.Bundle, generatedFields, error) {
-	bundle, err := load(ctx, in, loadOptions{checks: checks, keepGoing: true})
-	if err != nil {
-		return nil, nil, err
-	}
-	if err := bundle.Findings.Err(); err != nil {
-		return nil, nil, publicError(err, bundle.Secrets)
-	}
-	for i, f := range bundle.Findings {
-		if f.Rule == sops.Rule || f.Rule == project.RuleNoValue {
-			bundle.Findings[i].Severity = manifest.Warning
-			bundle.Findings[i].Message += "; the plan does not show whether that changes"
-		}
-	}
-	if len(bundle.Charts) == 0 {
-		return bundle, nil, nil
-	}
-	in.OnEvent = nil
-	again, err := load(ctx, in, loadOptions{keepGoing: true})
-	if err != nil {
-		return nil, nil, err
-	}
-	return bundle, generatedIn(bundle, again), nil
-}
-
-// repositoryRoot returns the top of the working tree that holds the first of the input's files.
-func (in Input) repositoryRoot(ctx context.Context) (string, error) {
-	for _, path := range slices.Concat([]string{in.Project}, in.Files, in.Kustomizations) {
-		if info, err := os.Stat(path); err == nil && info.IsDir() {
-			return git.Root(ctx, path)
-		} else if err == nil {
-			return git.Root(ctx, filepath.Dir(path))
-		}
-	}
-	return git.Root(ctx, ".")
-}
-
-// checkout is a copy of a repository at some revision.
-type checkout struct{ root, copy string }
-
-// input returns an input with its paths in the copy. What does not exist there yet is left out, so that its objects count
-// as new.
-func (c checkout) input(in Input) (_ Input, exists bool) {
-	in.Files, in.Kustomizations, in.VarFiles = c.paths(in.Files), c.paths(in.Kustomizations), c.paths(in.VarFiles)
-	if in.Project == "" {
-		exists = len(in.Files)+len(in.Kustomizations) > 0
-	} else if in.Project, exists = c.path(in.Project); exists && in.Environment != "" {
-		environments, err := Environments(in)
-		exists = err != nil || slices.ContainsFunc(environments, func(e Environment) bool { return e.Name == in.Environment })
-	}
-	var steps []Step
-	for _, step := range in.Transforms {
-		if !project.IsBuiltin(step.Use) && step.Use != "" && !filepath.IsAbs(step.Use) {
-			file, _, _ := strings.Cut(step.Use, ":") // a script may name a function
-			if _, existed := c.path(filepath.Join(step.Dir, file)); !existed {
-				continue
-			}
-			step.Dir, _ = c.path(cmp.Or(step.Dir, "."))
-		}
-		steps = append(steps, step)
-	}
-	in.Transforms = steps
-	return in, exists
-}
-
-func (c checkout) paths(paths []string) (existing []string) {
-	for _, path := range paths {
-		if path, exists := c.path(path); exists {
-			existing = append(existing, path)
-		}
-	}
-	return existing
-}
-
-// path returns where a file, a directory or a glob is in the copy. What lies outside the repository stays as it is.
-func (c checkout) path(path string) (_ string, exists bool) {
-	if matches, _ := filepath.Glob(path); len(matches) == 0 && !isPresent(path) {
-		return path, true // an address
-	}
-	absolute, err := filepath.Abs(path)
-	if err != nil {
-		return path, true
-	}
-	// Links that lead to the repository are followed. Those inside it are not, since the revision has its own.
-	for dir := absolute; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if resolved, _ := filepath.EvalSymlinks(dir); resolved == c.root {
-			copied := filepath.Join(c.copy, strings.TrimPrefix(absolute, dir))
-			matches, _ := filepath.Glob(copied)
-			return copied, len(matches) > 0 || isPresent(copied)
-		}
-	}
-	if resolved, err := filepath.EvalSymlinks(absolute); err == nil && resolved != absolute {
-		return c.path(resolved)
-	}
-	return path, true
-}
-
-func isPresent(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"sigs.k8s.io/kustomize/kyaml/kio"
+
+	"github.com/kx-engine/kx/engine/internal/loader"
 )
 
 // Input says what to read and how to transform it. What is set here comes after, or overrides, what Project says.
@@ -44,7 +46,7 @@ type Input struct {
 	// OnEvent, if set, hears of progress.
 	OnEvent func(Event)
 
-	shared *shared // set by Environments
+	shared *loader.Shared // set by Environments
 }
 
 // Step is a transform or a check: one of Use, Func and Filter.

@@ -2,20 +2,11 @@ package engine
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"slices"
-	"strconv"
-	"strings"
-	"sync"
 
-	"github.com/kx-engine/kx/engine/internal/change/graph"
-	"github.com/kx-engine/kx/engine/internal/input/chart"
-	"github.com/kx-engine/kx/engine/internal/input/manifest"
-	"github.com/kx-engine/kx/engine/internal/input/project"
+	"github.com/kx-engine/kx/engine/internal/input/git"
 	"github.com/kx-engine/kx/engine/internal/lint"
-	"github.com/kx-engine/kx/engine/internal/lint/schema"
-	"github.com/kx-engine/kx/engine/internal/pipeline"
+	"github.com/kx-engine/kx/engine/internal/lint/linter"
+	"github.com/kx-engine/kx/engine/internal/loader"
 )
 
 // LintOptions describes the cluster that Lint stands in for.
@@ -56,97 +47,55 @@ func (r *LintResult) Excerpt(f Finding) (string, bool) {
 // wrong with the input is among the findings, unreadable files too. The error is for unusable options and for a context
 // that has ended.
 func Lint(ctx context.Context, in Input, options LintOptions) (*LintResult, error) {
-	l, err := newLinter(ctx, options)
+	return publishLint(linter.Input(ctx, in.internal(), linter.Options(options)))
+}
+
+// LintUnit is a set of objects that was linted on its own.
+type LintUnit struct {
+	// Kind is "project", "kustomization", "chart" or "manifests".
+	Kind string `json:"kind"`
+	// Path is the file that defines the unit, or the file or directory of loose manifests.
+	Path string `json:"path"`
+	// Environment is set for a project that has environments, each of which is a unit.
+	Environment string `json:"environment,omitempty"`
+	// NotChecked is the reason why the unit was not checked, and empty if it was.
+	NotChecked string `json:"notChecked,omitempty"`
+}
+
+// LintRepository finds the kx projects, kustomizations, charts and loose manifests under some paths, and lints each as a
+// unit of its own, with the CRDs of the whole repository. Only a project may fetch anything. A finding that several units
+// share is reported once.
+//
+// The steps, the namespace and the sandbox of in apply to every unit, and its variables to every project. It must name no
+// project, file or kustomization.
+func LintRepository(ctx context.Context, paths []string, in Input, options LintOptions) (*LintResult, error) {
+	return publishLint(linter.Repository(ctx, paths, in.internal(), linter.Options(options)))
+}
+
+// LintEnvironments lints each of a project's environments as a unit of its own, and reports a finding that several of them
+// share once.
+func LintEnvironments(ctx context.Context, environments []Environment, options LintOptions) (*LintResult, error) {
+	inputs := make([]loader.Input, len(environments))
+	for i, e := range environments {
+		inputs[i] = e.Input.internal()
+	}
+	return publishLint(linter.Environments(ctx, inputs, linter.Options(options)))
+}
+
+// RepositoryRoot returns the absolute path of the git working tree that holds a directory. Code hosts want the files of
+// findings named from there.
+func RepositoryRoot(ctx context.Context, dir string) (string, error) { return git.Root(ctx, dir) }
+
+func publishLint(r *linter.Result, err error) (*LintResult, error) {
 	if err != nil {
-		return nil, err
+		return nil, publicError(err, nil)
 	}
-	bundle, err := l.load(ctx, in)
-	if err != nil {
-		return nil, err
+	result := &LintResult{
+		Findings: findings(r.Findings), KubeVersion: r.KubeVersion, Checked: r.Checked, Unchecked: r.Unchecked, Suppressed: r.Suppressed,
+		excerpts: r.Excerpts,
 	}
-	bundle.Findings = slices.Concat(bundle.Findings, l.unreadable)
-	checked, err := l.check(ctx, bundle, nil)
-	if err != nil {
-		return nil, err
+	for _, unit := range r.Units {
+		result.Units = append(result.Units, LintUnit(unit))
 	}
-	return &LintResult{
-		Findings: findings(checked.Findings), KubeVersion: l.version(),
-		Checked: len(bundle.Objects) - checked.Unchecked, Unchecked: checked.Unchecked, Suppressed: bundle.Suppressed + checked.Suppressed,
-		excerpts: sync.OnceValue(func() *lint.Excerpts { return lint.NewExcerpts(bundle.Objects, bundle.Secrets) }),
-	}, nil
-}
-
-// linter is the cluster that LintOptions describe.
-type linter struct {
-	minor int
-	crds  []*manifest.Object
-	// unreadable says which of the options' CRDs could not be read.
-	unreadable manifest.Findings
-}
-
-func newLinter(ctx context.Context, options LintOptions) (l linter, err error) {
-	if l.minor, err = parseKubeMinor(options.KubeVersion); err != nil {
-		return l, err
-	}
-	if slices.Contains(options.CRDs, "-") {
-		return l, errors.New("--crds takes a file, a directory or a URL, not standard input")
-	}
-	l.crds, l.unreadable, err = loadCRDs(ctx, options.CRDs)
-	return l, err
-}
-
-func (l linter) version() string { return fmt.Sprintf("1.%d", l.minor) }
-
-func (l linter) load(ctx context.Context, in Input) (*pipeline.Bundle, error) {
-	return load(ctx, in, l.loadOptions())
-}
-
-func (l linter) loadOptions() loadOptions {
-	return loadOptions{checks: true, keepGoing: true, capabilities: func(context.Context) (string, []string, error) {
-		return fmt.Sprintf("v1.%d.0", l.minor), chart.DefaultAPIs(l.minor), nil
-	}}
-}
-
-// check lints a bundle. moreCRDs count where neither the bundle nor the options have one for a kind.
-func (l linter) check(ctx context.Context, bundle *pipeline.Bundle, moreCRDs []*manifest.Object) (lint.Result, error) {
-	return lint.Run(ctx, lint.Input{
-		Input: graph.Input{Objects: bundle.Objects, DependsOn: bundle.DependsOn, Charts: bundle.Charts, Namespace: bundle.Namespace},
-		CRDs:  slices.Concat(l.crds, moreCRDs), Findings: bundle.Findings,
-		KubeMinor: l.minor, Off: bundle.LintOff, Secrets: bundle.Secrets,
-	})
-}
-
-func parseKubeMinor(version string) (int, error) {
-	if version == "" {
-		return schema.Newest, nil
-	}
-	rest, ok := strings.CutPrefix(strings.TrimPrefix(version, "v"), "1.")
-	rest, _, _ = strings.Cut(rest, ".")
-	minor, err := strconv.Atoi(strings.TrimSuffix(rest, "+"))
-	if !ok || err != nil || minor < schema.Oldest || minor > schema.Newest {
-		return 0, fmt.Errorf("kx has no data for Kubernetes %q; give a version from 1.%d to 1.%d", version, schema.Oldest, schema.Newest)
-	}
-	return minor, nil
-}
-
-// loadCRDs takes the CRDs out of each source. A folder of CRDs often holds other YAML too, so only what hides a CRD is
-// reported.
-func loadCRDs(ctx context.Context, sources []string) (crds []*manifest.Object, unreadable manifest.Findings, _ error) {
-	harmless := []string{manifest.RuleMissingKind, manifest.RuleNotAnObject, "missing-name"}
-	for _, source := range sources {
-		bundle, err := load(ctx, Input{Files: []string{source}, NoDefaultTransforms: true}, loadOptions{keepGoing: true})
-		if err != nil {
-			return nil, nil, err
-		}
-		found := slices.DeleteFunc(bundle.Objects, func(o *manifest.Object) bool { return !lint.IsCRD(o.Ref()) })
-		problems := slices.DeleteFunc(bundle.Findings, func(f manifest.Finding) bool {
-			return f.Severity != manifest.Error || slices.Contains(harmless, f.Rule)
-		})
-		if len(found) == 0 && len(problems) == 0 {
-			problems = append(problems, manifest.Position{File: project.WithoutCredentials(source)}.Errorf("source",
-				"--crds found no apiextensions.k8s.io/v1 CustomResourceDefinition here; check the path"))
-		}
-		crds, unreadable = append(crds, found...), append(unreadable, problems...)
-	}
-	return crds, unreadable, nil
+	return result, nil
 }

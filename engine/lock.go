@@ -3,11 +3,10 @@ package engine
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
-	"os"
 
 	"github.com/kx-engine/kx/engine/internal/input/fetch"
+	"github.com/kx-engine/kx/engine/internal/loader/locking"
 )
 
 // LockOptions adjusts Lock and Vendor.
@@ -57,46 +56,13 @@ func Vendor(ctx context.Context, in Input, options LockOptions) (*LockResult, er
 }
 
 func updateLock(ctx context.Context, in Input, options LockOptions, vendor bool) (*LockResult, error) {
-	if in.Project == "" {
-		return nil, errors.New("there is no kx.yaml here to lock; give one with -c")
+	done, err := locking.Update(ctx, in.internal(), locking.Options{Update: options.Update, Environments: options.Environments, Check: options.Check, Vendor: vendor})
+	if failure, ok := errors.AsType[*locking.EnvironmentError](err); ok {
+		return nil, &locking.EnvironmentError{Name: failure.Name, Err: publicError(failure.Err, nil)}
+	} else if err != nil {
+		return nil, publicError(err, nil)
 	}
-	if in.Environment != "" && len(options.Environments) == 0 {
-		options.Environments = []string{in.Environment}
-	}
-	result := &LockResult{File: in.companion("lock")}
-	if _, err := os.Stat(in.companion("vendor")); vendor || err == nil {
-		result.VendorDir = in.companion("vendor")
-	}
-	old, err := fetch.ReadLock(result.File)
-	if err != nil {
-		return nil, err
-	}
-	previous := map[fetch.Key]fetch.Entry{}
-	if old != nil {
-		previous = old.Entries
-	}
-	found, err := resolveLock(ctx, in, &fetch.Lock{Path: result.File, Entries: maps.Clone(previous)}, options)
-	if err != nil {
-		return nil, err
-	}
-	if len(options.Environments) > 0 {
-		found.keep(previous, result.VendorDir)
-	}
-	result.Entries = lockChanges(previous, found.lock)
-	lockCurrent := old != nil && maps.Equal(previous, found.lock.Entries)
-	result.Current = lockCurrent && (result.VendorDir == "" || fetch.VendorCurrent(result.VendorDir, found.contents))
-	if options.Check || result.Current {
-		return result, nil
-	}
-	if result.VendorDir != "" {
-		if err := fetch.WriteVendor(result.VendorDir, found.contents); err != nil {
-			return nil, fmt.Errorf("cannot write to %s: %w", result.VendorDir, err)
-		}
-	}
-	if lockCurrent {
-		return result, nil
-	}
-	return result, found.lock.Write()
+	return &LockResult{File: done.File, VendorDir: done.VendorDir, Current: done.Current, Entries: lockChanges(done.Previous, done.Lock)}, nil
 }
 
 func lockChanges(previous map[fetch.Key]fetch.Entry, next *fetch.Lock) []LockEntry {

@@ -1,18 +1,17 @@
 package engine
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"encoding/json"
 	"io"
-	"slices"
 
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
+	"github.com/kx-engine/kx/engine/internal/loader"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
+	"github.com/kx-engine/kx/engine/internal/render"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
-	"github.com/kx-engine/kx/internal/parallel"
 )
 
 // Rendered holds transformed objects.
@@ -43,73 +42,38 @@ func (o Object) YAML() []byte { return bytes.Clone(o.obj.YAML()) }
 // Render reads and transforms the input, with no cluster. It runs Input.Checks, but leaves the project's checks to
 // Lint and to planning.
 func Render(ctx context.Context, in Input) (*Rendered, error) {
-	p, err := in.readProject(ctx, toInstall)
+	return publishRendered(in.internal().Load(ctx, loader.GivenChecks))
+}
+
+func publishRendered(bundle *pipeline.Bundle, err error) (*Rendered, error) {
 	if err != nil {
 		return nil, publicError(err, nil)
 	}
-	p.Checks = p.Checks[len(p.Checks)-len(in.Checks):]
-	bundle, err := in.run(ctx, p, in.options())
-	if err != nil {
-		return nil, err
-	}
-	return newRendered(bundle), nil
-}
-
-func newRendered(bundle *pipeline.Bundle) *Rendered {
 	r := &Rendered{Objects: make([]Object, len(bundle.Objects)), Findings: findings(bundle.Findings), bundle: bundle}
 	for i, o := range bundle.Objects {
 		r.Objects[i] = Object{o}
 	}
-	return r
+	return r, nil
 }
 
 // WriteYAML writes the objects as a stream of documents.
-func (r *Rendered) WriteYAML(w io.Writer) error {
-	return writeObjects(w, r.Objects, "", "---\n", "", func(o *manifest.Object) []byte {
-		switch {
-		case o.Preamble() == nil:
-			return o.YAML()
-		case o == r.Objects[0].obj:
-			return slices.Concat(o.Preamble(), []byte("---\n"), o.YAML())
-		}
-		// Further on, a separator after the comments would make an empty document of them.
-		return slices.Concat(o.Preamble(), o.YAML())
-	})
-}
+func (r *Rendered) WriteYAML(w io.Writer) error { return render.YAML(w, r.objects()) }
 
 // WriteJSON writes the objects as one v1 List.
-func (r *Rendered) WriteJSON(w io.Writer) error {
-	const head, indent = "{\n  \"apiVersion\": \"v1\",\n  \"kind\": \"List\",\n  \"items\": [", "    "
-	return writeObjects(w, r.Objects, head, ",", "\n  ]\n}\n", func(o *manifest.Object) []byte {
-		return append([]byte("\n"+indent), indentJSON(o, indent)...)
-	})
+func (r *Rendered) WriteJSON(w io.Writer) error { return render.JSON(w, r.objects()) }
+
+// WriteDir writes a file for each object, in the format "yaml" or "json", named so that sorted order is apply order.
+// It removes the files that it wrote before and that are now stale, and never changes another.
+func (r *Rendered) WriteDir(dir, format string) error {
+	return publicError(render.Dir(r.bundle, dir, format), r.bundle.Secrets)
 }
 
-func indentJSON(o *manifest.Object, prefix string) []byte {
-	var out bytes.Buffer
-	_ = json.Indent(&out, o.JSON(), prefix, "  ") // an object's JSON is valid
-	return out.Bytes()
-}
-
-// writeObjects formats in parallel, a batch at a time, so that the whole output is never in memory.
-func writeObjects(w io.Writer, objects []Object, head, separator, tail string, format func(*manifest.Object) []byte) error {
-	// A bufio.Writer keeps its first error for Flush.
-	out := bufio.NewWriterSize(w, 256<<10)
-	_, _ = out.WriteString(head)
-	before := ""
-	for batch := range slices.Chunk(objects, 2048) {
-		texts := make([][]byte, len(batch))
-		parallel.For(len(batch), func(i int) { texts[i] = format(batch[i].obj) })
-		for _, text := range texts {
-			_, _ = out.WriteString(before)
-			if _, err := out.Write(text); err != nil {
-				return err
-			}
-			before = separator
-		}
+func (r *Rendered) objects() []*manifest.Object {
+	objects := make([]*manifest.Object, len(r.Objects))
+	for i, o := range r.Objects {
+		objects[i] = o.obj
 	}
-	_, _ = out.WriteString(tail)
-	return out.Flush()
+	return objects
 }
 
 // Edit is what one step did to one object.

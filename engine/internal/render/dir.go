@@ -1,4 +1,4 @@
-package engine
+package render
 
 import (
 	"fmt"
@@ -6,19 +6,18 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/change/graph"
 	"github.com/kx-engine/kx/engine/internal/input/manifest/outdir"
+	"github.com/kx-engine/kx/engine/internal/pipeline"
 	"github.com/kx-engine/kx/internal/parallel"
 )
 
-// WriteDir writes a file for each object, in the format "yaml" or "json", named so that sorted order is apply order.
-// It removes the files that it wrote before and that are now stale, and never changes another.
-func (r *Rendered) WriteDir(dir, format string) error {
+// Dir writes a file for each object, named so that sorted order is apply order.
+func Dir(b *pipeline.Bundle, dir, format string) error {
 	if format != "yaml" && format != "json" {
 		return fmt.Errorf("the format is yaml or json, not %q", format)
 	}
-	b := r.bundle
 	g, problems := graph.Build(graph.Input{Objects: b.Objects, DependsOn: b.DependsOn, Charts: b.Charts, Namespace: b.Namespace})
 	if err := problems.Err(); err != nil {
-		return publicError(err, b.Secrets)
+		return err
 	}
 	objects := g.Order()
 	digits := max(4, len(strconv.Itoa(len(objects))))

@@ -1,4 +1,4 @@
-package engine
+package locking
 
 import (
 	"cmp"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/input/fetch"
 	"github.com/kx-engine/kx/engine/internal/input/project"
+	"github.com/kx-engine/kx/engine/internal/loader"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
 	"github.com/kx-engine/kx/internal/glob"
 )
@@ -51,45 +52,56 @@ func (r *resolution) keep(entries map[fetch.Key]fetch.Entry, vendorDir string) {
 
 // projectVariant is a project as one environment has it.
 type projectVariant struct {
-	in      Input
+	in      loader.Input
 	project *project.Project
 	// optional marks the project with no environment picked, whose defaults need not be usable.
 	optional bool
 }
 
-func projectVariants(ctx context.Context, in Input, patterns []string) (all []projectVariant, _ error) {
+func projectVariants(ctx context.Context, in loader.Input, patterns []string) (all []projectVariant, _ error) {
 	in.Environment, in.Files, in.Kustomizations, in.Transforms, in.Checks = "", nil, nil, nil, nil
-	environments, err := Environments(in, patterns...)
+	environments, err := in.Environments(patterns...)
 	if err != nil {
 		return nil, err
 	}
 	for _, e := range environments {
-		p, err := e.Input.readProject(ctx, toInspect)
+		p, err := e.Input.ReadProject(ctx, loader.ToInspect)
 		if err != nil {
-			return nil, inEnvironment(e.Name, publicError(err, nil))
+			return nil, inEnvironment(e.Name, err)
 		}
-		all, in.shared = append(all, projectVariant{in: e.Input, project: p}), e.Input.shared
+		all, in.Shared = append(all, projectVariant{in: e.Input, project: p}), e.Input.Shared
 	}
 	if len(patterns) > 0 {
 		return all, nil
 	}
-	if p, err := in.readProject(ctx, toInspect); err == nil {
+	if p, err := in.ReadProject(ctx, loader.ToInspect); err == nil {
 		all = append(all, projectVariant{in, p, len(all) > 0})
 	} else if len(all) == 0 {
-		return nil, publicError(err, nil)
+		return nil, err
 	}
 	return all, nil
 }
+
+// EnvironmentError is a failure in one of the project's environments.
+type EnvironmentError struct {
+	Name string
+	Err  error
+}
+
+func (e *EnvironmentError) Error() string {
+	return fmt.Sprintf("in the environment %s: %v", e.Name, e.Err)
+}
+func (e *EnvironmentError) Unwrap() error { return e.Err }
 
 func inEnvironment(name string, err error) error {
 	if name == "" {
 		return err
 	}
-	return fmt.Errorf("in the environment %s: %w", name, err)
+	return &EnvironmentError{name, err}
 }
 
 // resolveLock fetches all that the project needs. It obeys the lock, from which it first drops what is to be updated.
-func resolveLock(ctx context.Context, in Input, lock *fetch.Lock, options LockOptions) (*resolution, error) {
+func resolveLock(ctx context.Context, in loader.Input, lock *fetch.Lock, options Options) (*resolution, error) {
 	all, err := projectVariants(ctx, in, options.Environments)
 	if err != nil {
 		return nil, err
@@ -122,7 +134,7 @@ func unlock(ctx context.Context, all []projectVariant, lock *fetch.Lock, pattern
 	})
 	if !matched && pattern != "*" {
 		slices.Sort(names)
-		return fmt.Errorf("--update: nothing that is fetched has the name or address %q%s", pattern, project.Suggest(pattern, slices.Compact(names)))
+		return fmt.Errorf("LockOptions.Update: nothing that is fetched has the name or address %q%s", pattern, project.Suggest(pattern, slices.Compact(names)))
 	}
 	return nil
 }
@@ -131,13 +143,13 @@ func unlock(ctx context.Context, all []projectVariant, lock *fetch.Lock, pattern
 func fetchAll(ctx context.Context, all []projectVariant, lock *fetch.Lock, wanted func(name string) bool) (*resolution, error) {
 	found := newResolution(lock.Path)
 	for _, v := range all {
-		fetcher, err := v.in.fetcher(v.project.Secrets)
+		fetcher, err := v.in.Fetcher(v.project.Secrets)
 		if err != nil {
 			return nil, err
 		}
 		fetcher.Lock, fetcher.AllowUnlocked, fetcher.OnFetch = lock, true, found.add
 		if err := v.fetch(ctx, fetcher, wanted); err != nil && (!v.optional || ctx.Err() != nil) {
-			return nil, inEnvironment(v.in.Environment, publicError(err, v.project.Secrets))
+			return nil, inEnvironment(v.in.Environment, loader.Masked(err, v.project.Secrets))
 		}
 	}
 	return found, found.conflict
@@ -149,11 +161,12 @@ func (v projectVariant) fetch(ctx context.Context, fetcher *fetch.Fetcher, wante
 	bare.Sources, bare.Transforms, bare.Checks = nil, nil, nil
 	steps := slices.Concat(v.project.Transforms, v.project.Checks)
 	for _, s := range v.project.Sources {
-		if steps, s.Transforms = append(steps, s.Transforms...), nil; s.Path == "" && wanted(s.Name) {
+		steps, s.Transforms = append(steps, s.Transforms...), nil
+		if s.Path == "" && wanted(s.Name) {
 			bare.Sources = append(bare.Sources, s)
 		}
 	}
-	options := v.in.options()
+	options := v.in.Pipeline
 	fetcher.OnWarning = func(message string) { options.Log(bare.Secrets.Text(message)) }
 	for _, step := range steps {
 		if fetch.Remote(step.Use) && wanted(cmp.Or(step.Name, project.WithoutCredentials(step.Use))) {
@@ -162,7 +175,7 @@ func (v projectVariant) fetch(ctx context.Context, fetcher *fetch.Fetcher, wante
 			}
 		}
 	}
-	options.Fetcher, options.SOPS, options.Filter, options.NoDefaults = fetcher, v.in.opener(bare.Secrets, true), true, true
+	options.Fetcher, options.SOPS, options.Filter, options.NoDefaults = fetcher, v.in.Opener(bare.Secrets, true), true, true
 	_, err := pipeline.Run(ctx, &bare, options)
 	return err
 }

@@ -1,4 +1,4 @@
-package engine
+package filter
 
 import (
 	"bytes"
@@ -11,43 +11,41 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
+	"github.com/kx-engine/kx/engine/internal/loader"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
 	"github.com/kx-engine/kx/internal/object"
 )
 
-// AsFilter offers the input's transforms and checks as one stage of a kio.Pipeline. As with PostRender, the stage's nodes
-// take the place of the project's sources. Warnings reach Input.OnEvent, and an error about the objects is Findings.
-func AsFilter(ctx context.Context, in Input) kio.Filter {
-	return kio.FilterFunc(func(nodes []*yaml.RNode) ([]*yaml.RNode, error) {
-		var stream bytes.Buffer
-		for _, node := range nodes {
-			text, err := node.String()
-			if err != nil {
-				return nil, err
-			}
-			stream.WriteString("---\n" + text)
-		}
-		p, err := in.filterProject(ctx)
-		if err != nil {
-			return nil, publicError(err, nil)
-		}
-		rendered, err := in.filter(ctx, p, manifest.File{Name: "<kio>", Generated: true}, stream.Bytes())
+// Nodes transforms the nodes of a kio.Pipeline. Warnings go to the input's log.
+func Nodes(ctx context.Context, in loader.Input, nodes []*yaml.RNode) ([]*yaml.RNode, error) {
+	var stream bytes.Buffer
+	for _, node := range nodes {
+		text, err := node.String()
 		if err != nil {
 			return nil, err
 		}
-		for _, finding := range rendered.Findings {
-			if finding.Severity == SeverityWarning {
-				in.options().Log(finding.String())
-			}
+		stream.WriteString("---\n" + text)
+	}
+	p, err := withoutSources(ctx, in)
+	if err != nil {
+		return nil, err
+	}
+	bundle, err := run(ctx, in, p, manifest.File{Name: "<kio>", Generated: true}, stream.Bytes())
+	if err != nil {
+		return nil, err
+	}
+	for _, finding := range bundle.Findings {
+		if finding.Severity == manifest.Warning {
+			in.Pipeline.Log(finding.String())
 		}
-		results := make([]*yaml.RNode, len(rendered.Objects))
-		for i, o := range rendered.Objects {
-			if results[i], err = yaml.Parse(string(itemYAML(o.obj))); err != nil {
-				return nil, err
-			}
+	}
+	results := make([]*yaml.RNode, len(bundle.Objects))
+	for i, o := range bundle.Objects {
+		if results[i], err = yaml.Parse(string(itemYAML(o))); err != nil {
+			return nil, err
 		}
-		return results, nil
-	})
+	}
+	return results, nil
 }
 
 // itemYAML is an object's text for a tool that tracks objects by annotations.
@@ -59,8 +57,8 @@ func itemYAML(o *manifest.Object) []byte {
 	return manifest.Emit(pipeline.Untagged(o.Body().Delete("metadata", "annotations", "kustomize.config.k8s.io/id"), nil))
 }
 
-// filterFunc makes a Step.Func of a Step.Filter.
-func filterFunc(filter kio.Filter) func(context.Context, []map[string]any) ([]map[string]any, error) {
+// StepFunc makes a Step.Func of a Step.Filter.
+func StepFunc(filter kio.Filter) func(context.Context, []map[string]any) ([]map[string]any, error) {
 	return func(_ context.Context, objects []map[string]any) (_ []map[string]any, err error) {
 		nodes, given := make([]*yaml.RNode, len(objects)), map[*yaml.RNode]map[string]any{}
 		for i, tree := range objects {

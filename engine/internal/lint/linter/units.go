@@ -1,4 +1,4 @@
-package engine
+package linter
 
 import (
 	"cmp"
@@ -13,36 +13,22 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/kx-engine/kx/engine/internal/input/git"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/input/project"
 	"github.com/kx-engine/kx/engine/internal/input/repository"
 	"github.com/kx-engine/kx/engine/internal/lint"
+	"github.com/kx-engine/kx/engine/internal/loader"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
 	"github.com/kx-engine/kx/engine/internal/secret"
 )
 
-// LintUnit is a set of objects that was linted on its own.
-type LintUnit struct {
-	// Kind is "project", "kustomization", "chart" or "manifests".
-	Kind string `json:"kind"`
-	// Path is the file that defines the unit, or the file or directory of loose manifests.
-	Path string `json:"path"`
-	// Environment is set for a project that has environments, each of which is a unit.
-	Environment string `json:"environment,omitempty"`
-	// NotChecked is the reason why the unit was not checked, and empty if it was.
-	NotChecked string `json:"notChecked,omitempty"`
-}
+// UnitResult has the fields of engine.LintUnit.
+type UnitResult struct{ Kind, Path, Environment, NotChecked string }
 
-// LintRepository finds the kx projects, kustomizations, charts and loose manifests under some paths, and lints each as a
-// unit of its own, with the CRDs of the whole repository. Only a project may fetch anything. A finding that several units
-// share is reported once.
-//
-// The steps, the namespace and the sandbox of in apply to every unit, and its variables to every project. It must name no
-// project, file or kustomization.
-func LintRepository(ctx context.Context, paths []string, in Input, options LintOptions) (*LintResult, error) {
+// Repository lints each unit under some paths.
+func Repository(ctx context.Context, paths []string, in loader.Input, options Options) (*Result, error) {
 	if in.Project != "" || in.Environment != "" || len(in.Files)+len(in.Kustomizations) > 0 {
-		return nil, errors.New("give either paths to search, or one input with -f, -k, -c or --env")
+		return nil, errors.New("give either paths to search, or one input with Input.Files, Input.Kustomizations, Input.Project or Input.Environment")
 	}
 	contents, err := repository.Discover(ctx, paths, in.EnableHelm)
 	if err != nil {
@@ -53,7 +39,7 @@ func LintRepository(ctx context.Context, paths []string, in Input, options LintO
 	}
 	projects := slices.DeleteFunc(slices.Clone(contents.Units), func(unit repository.Unit) bool { return unit.Kind != repository.Project })
 	if len(projects) == 0 && len(in.Vars)+len(in.VarFiles) > 0 {
-		return nil, errors.New("--var sets a variable of kx.yaml, and none was found; variables never apply to manifests")
+		return nil, errors.New("Input.Vars sets a variable of kx.yaml, and none was found; variables never apply to manifests")
 	}
 	if len(projects) > 1 {
 		in.Environ = nil // a KX_VAR_ that is meant for one project would be an error in the others
@@ -65,12 +51,11 @@ func LintRepository(ctx context.Context, paths []string, in Input, options LintO
 	return lintUnits(ctx, runs, contents.CRDs, options)
 }
 
-// LintEnvironments lints each of a project's environments as a unit of its own, and reports a finding that several of them
-// share once.
-func LintEnvironments(ctx context.Context, environments []Environment, options LintOptions) (*LintResult, error) {
+// Environments lints each of a project's environments as a unit.
+func Environments(ctx context.Context, environments []loader.Input, options Options) (*Result, error) {
 	runs := make([]*unitRun, len(environments))
-	for i, e := range environments {
-		runs[i] = &unitRun{Unit: repository.Unit{Kind: repository.Project, Path: e.Input.Project}, input: e.Input, required: true}
+	for i, in := range environments {
+		runs[i] = &unitRun{Unit: repository.Unit{Kind: repository.Project, Path: in.Project}, input: in, required: true}
 	}
 	return lintUnits(ctx, runs, nil, options)
 }
@@ -78,7 +63,7 @@ func LintEnvironments(ctx context.Context, environments []Environment, options L
 // unitRun is the linting of one unit.
 type unitRun struct {
 	repository.Unit
-	input Input
+	input loader.Input
 	// required is true for a unit that was asked for by name, so that what keeps it from being checked is an error.
 	required bool
 
@@ -86,11 +71,11 @@ type unitRun struct {
 	result lint.Result
 }
 
-func runsOf(unit repository.Unit, in Input) (runs []*unitRun) {
+func runsOf(unit repository.Unit, in loader.Input) (runs []*unitRun) {
 	if unit.Kind != repository.Project {
 		in.Vars, in.VarFiles, in.Offline = nil, nil, true
 		if len(in.Transforms)+len(in.Checks) == 0 {
-			in.OnEvent = nil // the only remarks would be on how kx installs a chart
+			in = in.Quiet() // the only remarks would be on how kx installs a chart
 		}
 	}
 	switch unit.Kind {
@@ -100,7 +85,7 @@ func runsOf(unit repository.Unit, in Input) (runs []*unitRun) {
 		in.Kustomizations = []string{filepath.Dir(unit.Path)}
 	case repository.Project:
 		in.Project = unit.Path
-		environments, _ := Environments(in) // loading the project reports its mistakes, with their lines
+		environments, _ := in.Environments() // loading the project reports its mistakes, with their lines
 		for _, e := range environments {
 			runs = append(runs, &unitRun{Unit: unit, input: e.Input})
 		}
@@ -112,22 +97,24 @@ func runsOf(unit repository.Unit, in Input) (runs []*unitRun) {
 }
 
 // lintUnits loads every unit before it checks any, since one unit's chart may render the CRDs that another needs.
-func lintUnits(ctx context.Context, runs []*unitRun, crds []*manifest.Object, options LintOptions) (*LintResult, error) {
+func lintUnits(ctx context.Context, runs []*unitRun, crds []*manifest.Object, options Options) (*Result, error) {
 	l, err := newLinter(ctx, options)
 	if err != nil {
 		return nil, err
 	}
 	var oneAtATime sync.Mutex
-	for _, r := range runs {
-		if onEvent := r.input.OnEvent; onEvent != nil {
-			r.input.OnEvent = func(event Event) {
-				oneAtATime.Lock()
-				defer oneAtATime.Unlock()
-				onEvent(event)
-			}
+	inTurn := func(report func(string)) func(string) {
+		return func(message string) {
+			oneAtATime.Lock()
+			defer oneAtATime.Unlock()
+			report(message)
 		}
 	}
-	if err := eachUnit(ctx, runs, func(r *unitRun) error { return r.load(ctx, l) }); err != nil {
+	for _, r := range runs {
+		r.input = l.prepare(r.input)
+		r.input.Pipeline.Progress, r.input.Pipeline.Log = inTurn(r.input.Pipeline.Progress), inTurn(r.input.Pipeline.Log)
+	}
+	if err := eachUnit(ctx, runs, func(r *unitRun) error { return r.load(ctx) }); err != nil {
 		return nil, err
 	}
 	for _, r := range runs {
@@ -162,11 +149,11 @@ func eachUnit(ctx context.Context, runs []*unitRun, work func(*unitRun) error) e
 	return group.Wait()
 }
 
-func (r *unitRun) load(ctx context.Context, l linter) (err error) {
+func (r *unitRun) load(ctx context.Context) (err error) {
 	if r.Kind == repository.Chart {
-		r.bundle, err = r.loadChart(ctx, l)
+		r.bundle, err = r.loadChart(ctx)
 	} else {
-		r.bundle, err = l.load(ctx, r.input)
+		r.bundle, err = r.input.Inspect(ctx, loader.AllChecks)
 	}
 	switch {
 	case err != nil && (ctx.Err() != nil || r.required):
@@ -181,28 +168,26 @@ func (r *unitRun) load(ctx context.Context, l linter) (err error) {
 }
 
 // loadChart renders a chart with its default values.
-func (r *unitRun) loadChart(ctx context.Context, l linter) (*pipeline.Bundle, error) {
+func (r *unitRun) loadChart(ctx context.Context) (*pipeline.Bundle, error) {
 	dir := filepath.Dir(r.Path)
 	if filepath.IsLocal(dir) {
 		dir = "." + string(filepath.Separator) + dir // or it would name a chart of a repository
 	}
 	source := project.Source{Name: dir, Helm: &project.Chart{Chart: dir, Release: "release"}, Position: manifest.Position{File: r.Path}}
-	p, err := r.input.extend(&project.Project{Sources: []project.Source{source}, Secrets: &secret.Set{}})
+	p, err := r.input.Extend(&project.Project{Sources: []project.Source{source}, Secrets: &secret.Set{}})
 	if err != nil {
 		return nil, err
 	}
-	options := r.input.options()
-	options.KeepGoing, options.Capabilities = true, l.loadOptions().capabilities
-	return r.input.run(ctx, p, options)
+	return r.input.Run(ctx, p)
 }
 
-func (l linter) summarize(runs []*unitRun, placer *repository.Placer) *LintResult {
-	result := &LintResult{KubeVersion: l.version()}
+func (l linter) summarize(runs []*unitRun, placer *repository.Placer) *Result {
+	result := &Result{KubeVersion: l.version()}
 	var merged repository.Merger
 	merged.Add(l.unreadable, "")
 	var bundles []*pipeline.Bundle
 	for _, r := range runs {
-		result.Units = append(result.Units, LintUnit{Kind: string(r.Kind), Path: r.Path, Environment: r.input.Environment, NotChecked: r.Obstacle})
+		result.Units = append(result.Units, UnitResult{Kind: string(r.Kind), Path: r.Path, Environment: r.input.Environment, NotChecked: r.Obstacle})
 		if r.Obstacle != "" {
 			merged.Add(manifest.Findings{r.NotChecked()}, r.input.Environment)
 			continue
@@ -213,8 +198,8 @@ func (l linter) summarize(runs []*unitRun, placer *repository.Placer) *LintResul
 		result.Suppressed += r.bundle.Suppressed + r.result.Suppressed
 		bundles = append(bundles, r.bundle)
 	}
-	result.Findings = findings(merged.Sorted())
-	result.excerpts = sync.OnceValue(func() *lint.Excerpts { return excerptsOf(bundles, placer) })
+	result.Findings = merged.Sorted()
+	result.Excerpts = sync.OnceValue(func() *lint.Excerpts { return excerptsOf(bundles, placer) })
 	return result
 }
 
@@ -236,7 +221,3 @@ func excerptsOf(bundles []*pipeline.Bundle, placer *repository.Placer) *lint.Exc
 	}
 	return lint.NewExcerpts(objects, secrets)
 }
-
-// RepositoryRoot returns the absolute path of the git working tree that holds a directory. Code hosts want the files of
-// findings named from there.
-func RepositoryRoot(ctx context.Context, dir string) (string, error) { return git.Root(ctx, dir) }
