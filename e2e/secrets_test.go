@@ -168,7 +168,7 @@ func TestOutputThatContainsASecretsValueIsSensitive(t *testing.T) {
 	s.manifests(secret("db", "password: "+password), configMap("dsn", "url: 'postgres://app:"+password+"@db/shop'"))
 	s.hiddenInPlans(nil, password)
 	s.apply().hides(password)
-	s.kx("output", "dsn").ok().hides(password)
+	s.kx("output", "dsn").fails("holds a secret").hides(password)
 	s.kx("output", "-o", "json").ok().says(`"sensitive": true`).hides(password)
 }
 

@@ -84,8 +84,9 @@ func TestSOPSValuesReachTheClusterAndNothingElse(t *testing.T) {
 	s.edit("ConfigMap/plain", `{data: {token: other}}`)
 	s.kx("drift").exits(2).hides(values...)
 	s.kx("drift", "-o", "json").exits(2).hides(values...)
-	each("apply --yes --force-conflicts -o json", "status -o json", "output", "output token", "history", "history 1 2 --detail", "history 1 2 -o json",
+	each("apply --yes --force-conflicts -o json", "status -o json", "output", "history", "history 1 2 --detail", "history 1 2 -o json",
 		"rollback 1 --dry-run --detail", "rollback 1 --dry-run -o json")
+	s.kx("output", "token").fails("holds a secret").hides(values...)
 
 	// Errors that quote a value: from lint, from a step's settings and from a chart.
 	s.project("vars: {token: }", "varFiles: [vars.yaml]", "sources: [{path: plain.yaml}]", `transforms: [{use: patch, with: {patch: {metadata: {labels: {a: "${token}!"}}}}}]`)

@@ -35,7 +35,7 @@ func newOutputCommand(t *view.Terminal) *cobra.Command {
 			}
 			var text strings.Builder
 			for _, name := range slices.Sorted(maps.Keys(status.Outputs)) {
-				fmt.Fprintf(&text, "%s = %s\n", view.OneLine(name), view.OneLine(cmp.Or(string(status.Outputs[name].Value), "(not known)")))
+				fmt.Fprintf(&text, "%s = %s\n", view.OneLine(name), view.OutputValue(status.Outputs[name], "(not known)"))
 			}
 			_, err = io.WriteString(t.Out, text.String())
 			return err
@@ -55,7 +55,7 @@ func writeOutput(t *view.Terminal, outputs map[string]engine.Output, name, forma
 	case !output.Known:
 		return fmt.Errorf("output %q has no value yet; see kx status", name)
 	case output.Sensitive:
-		t.Warn(fmt.Sprintf("output %q holds a value of a Secret, so it is masked; read it with kubectl", name))
+		return fmt.Errorf("output %q holds a secret, which kx does not print; read it from its object with kubectl", name)
 	}
 	text := string(output.Value)
 	if format == "text" {

@@ -3,7 +3,6 @@ package secret
 import (
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/kx-engine/kx/engine/internal/change/graph/annotation"
 	"github.com/kx-engine/kx/internal/object"
@@ -28,7 +27,8 @@ func secretFeeds(obj map[string]any, lookup Lookup, tainted map[object.ID]bool) 
 			id.Namespace = namespace
 		}
 		if _, visited := tainted[id]; !visited {
-			if tainted[id] = true; id.Group != "" || id.Kind != "Secret" {
+			tainted[id] = true
+			if id.Group != "" || id.Kind != "Secret" {
 				source := lookup(mutation.Source, namespace)
 				tainted[id] = source == nil || len(secretFeeds(source, lookup, tainted)) > 0
 			}
@@ -42,7 +42,12 @@ var copyAnnotations = []string{annotation.LastAppliedKey, "kapp.k14s.io/original
 
 // Conceal marks the secret fields of an object in place.
 func Conceal(obj map[string]any, isSecret bool, feeds []annotation.Mutation) {
-	for _, path := range Paths(obj, isSecret, feeds) {
+	ConcealPaths(obj, Paths(obj, isSecret, feeds))
+}
+
+// ConcealPaths marks some fields of an object in place.
+func ConcealPaths(obj map[string]any, paths []fieldpath.Path) {
+	for _, path := range paths {
 		value, present := fieldpath.Get(obj, path)
 		if _, marked := value.(Hidden); present && !marked {
 			fieldpath.Put(obj, path, Hidden{Value: value})
@@ -89,18 +94,3 @@ type Hidden struct{ Value any }
 
 // IsSecret reports whether a decoded object is a Secret.
 func IsSecret(obj map[string]any) bool { return obj["kind"] == "Secret" && obj["apiVersion"] == "v1" }
-
-// Places lists the paths at which an object holds one of the set's values, a line each, with [*] for every list index.
-func (s *Set) Places(obj map[string]any) string {
-	if s == nil {
-		return ""
-	}
-	var places []string
-	fieldpath.EachLeaf(obj, func(path fieldpath.Path, value any) {
-		if !reflect.DeepEqual(s.Value(value), value) {
-			places = append(places, fieldpath.AnyIndex(path.String()))
-		}
-	})
-	slices.Sort(places)
-	return strings.Join(slices.Compact(places), "\n")
-}

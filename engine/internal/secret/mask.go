@@ -4,140 +4,58 @@ import (
 	"encoding/base64"
 	"fmt"
 	"reflect"
-	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/kx-engine/kx/internal/object"
 )
 
-// reach says where in a text a value is masked. Masking every "1" or "app" would garble messages, and the gaps in
-// familiar words would give the value away.
-type reach int
-
-const (
-	// alone is in quotes, or as a whole line.
-	alone reach = iota + 1
-	// asWord is wherever it is no part of a longer name, such as an image's.
-	asWord
-	anywhere
-)
-
-const (
-	wordLength      = 4  // from here a value is masked as a word
-	substringLength = 8  // from here it is masked anywhere, unless it could be an ordinary word
-	lineLength      = 12 // from here one line of a longer value counts as a value
-)
-
-var (
-	ordinaryWord = regexp.MustCompile(`^[a-z]{1,10}$`)
-	// namingKey matches the keys of a Secret that say whom or what a credential is for, such as username or DB_HOST.
-	namingKey = regexp.MustCompile(`(?i)(user|username|database|dbname|host|hostname|port|namespace|region|type|driver|scheme)$`)
-)
-
-// isKeyword reports the words that every message about YAML uses.
-func isKeyword(value string) bool { return value == "true" || value == "false" || value == "null" }
-
-func reachOf(value string) reach {
-	switch {
-	case len(value) < wordLength || isKeyword(value):
-		return alone
-	case len(value) < substringLength || ordinaryWord.MatchString(value):
-		return asWord
-	}
-	return anywhere
-}
-
-// reachUnder is reachOf for the value of one of a Secret's keys. A plain name, such as the user "postgres", also names
-// images and Services.
-func reachUnder(key, value string) func(string) reach {
-	if namingKey.MatchString(key) && ordinaryWord.MatchString(value) {
-		return func(string) reach { return alone }
-	}
-	return reachOf
-}
-
-func reachOfSensitive(value string) reach {
-	switch {
-	case isKeyword(value):
-		return alone
-	case len(value) < wordLength:
-		return asWord
-	}
-	return anywhere
-}
-
 // Contains reports whether text is a secret value, or shows one.
 func (s *Set) Contains(text string) bool { return s.Text(text) != text }
 
-// Text returns text with Mask in place of each secret value. Values that overlap get one mask.
-func (s *Set) Text(text string) string {
+// Text returns free text, such as a message, with Mask in place of each secret value. Values that overlap get one mask.
+func (s *Set) Text(text string) string { return s.mask(text, inFreeText) }
+
+func (s *Set) mask(text string, kind textKind) string {
 	if s == nil {
 		return text
 	}
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	if len(s.values) == 0 {
+	matches := append(s.held.search(text, kind), s.searchSensitive(text, kind)...)
+	if len(matches) == 0 {
 		return text
 	}
+	slices.SortStableFunc(matches, func(a, b match) int { return a.start - b.start })
 	var out strings.Builder
 	done := 0
-	for start := range len(text) {
-		end := s.longestAt(text, start)
-		if end == start {
-			continue
+	for _, m := range matches {
+		if m.start >= done {
+			out.WriteString(text[done:m.start] + Mask)
 		}
-		if start >= done {
-			out.WriteString(text[done:start] + Mask)
-		}
-		done = max(done, end)
-	}
-	if done == 0 {
-		return text
+		done = max(done, m.end)
 	}
 	return out.String() + text[done:]
 }
 
-// longestAt returns the end of the longest value that is to be masked at start, or else start.
-func (s *Set) longestAt(text string, start int) (longest int) {
-	longest = start
-	shortest := wordLength
-	if start == 0 || !alphanumeric(text[start-1]) {
-		shortest = 1
+func (s *Set) searchSensitive(text string, kind textKind) []match {
+	if s == nil || s.sensitive.Load() == nil {
+		return nil
 	}
-	for prefix := shortest; prefix <= wordLength && start+prefix <= len(text); prefix++ {
-		for _, length := range s.lengths[text[start:start+prefix]] {
-			if end := start + length; end > longest && end <= len(text) && s.values[text[start:end]].covers(text, start, end) {
-				longest = end
-			}
-		}
-	}
-	return longest
+	return s.sensitive.Load().values.search(text, kind)
 }
 
-// covers reports whether a value of this reach is masked where it stands in a text.
-func (r reach) covers(text string, start, end int) bool {
-	at := func(i int) byte {
-		if i < 0 || i >= len(text) {
-			return '\n'
+// readings returns the texts that a scalar can be read as: first itself, and then what it holds if it is base64.
+func readings(scalar any) []string {
+	switch scalar := scalar.(type) {
+	case string:
+		// Charts often put a whole file into base64, where a value that it holds is no longer to be seen.
+		if plain, err := base64.StdEncoding.DecodeString(scalar); err == nil && len(plain) >= substringLength {
+			return []string{scalar, string(plain)}
 		}
-		return text[i]
+		return []string{scalar}
+	case int64, float64:
+		return []string{fmt.Sprint(scalar)}
 	}
-	before, after := at(start-1), at(end)
-	switch r {
-	case alone:
-		return before == after && strings.IndexByte("\"'`\n", before) >= 0
-	case asWord:
-		joined := func(next, beyond byte) bool {
-			return alphanumeric(next) || strings.IndexByte("-_./", next) >= 0 && alphanumeric(beyond)
-		}
-		escaped := at(start-2) == '\\' // as in "\nvalue"
-		return (escaped || !joined(before, at(start-2))) && !joined(after, at(end+1))
-	}
-	return r == anywhere
-}
-
-func alphanumeric(c byte) bool {
-	return c >= '0' && c <= '9' || c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z'
+	return nil
 }
 
 // Value returns a copy of a decoded value in which all that is Hidden, and every secret value, is masked.
@@ -146,13 +64,12 @@ func (s *Set) Value(value any) any {
 	case Hidden:
 		return Mask
 	case string:
-		// Charts often put a whole file into base64, where a value that it holds is no longer to be seen.
-		if plain, err := base64.StdEncoding.DecodeString(value); err == nil && len(plain) >= substringLength && s.Sensitive().Contains(string(plain)) {
+		if texts := readings(value); len(texts) > 1 && s.searchSensitive(texts[1], inField) != nil {
 			return Mask
 		}
-		return s.Text(value)
+		return s.mask(value, inField)
 	case int64, float64:
-		if s.Sensitive().Contains(fmt.Sprint(value)) {
+		if s.searchSensitive(fmt.Sprint(value), inField) != nil {
 			return Mask
 		}
 	case []any:
@@ -171,17 +88,11 @@ func (s *Set) Value(value any) any {
 	return value
 }
 
-// Shows reports whether an object holds a value that Value would mask.
+// Shows reports whether an object holds a secret value, or a field that depends on a sensitive one.
 func (s *Set) Shows(obj object.JSON) bool {
-	if s == nil || obj == nil {
-		return false
-	}
-	s.mu.RLock()
-	empty := len(s.values) == 0
-	s.mu.RUnlock()
-	if empty {
+	if s == nil || obj == nil || s.held.empty() && s.sensitive.Load() == nil {
 		return false
 	}
 	decoded := obj.Map()
-	return !reflect.DeepEqual(s.Value(decoded), any(decoded))
+	return len(s.dependentPaths(decoded)) > 0 || !reflect.DeepEqual(s.Value(decoded), any(decoded))
 }

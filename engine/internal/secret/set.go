@@ -1,5 +1,5 @@
 // Package secret is the one place that knows what is secret, and that keeps it out of what people and logs will see.
-// It masks in two ways: by value, with a Set, and by place, with Conceal.
+// It masks in two ways: it searches text for secret values, and it conceals the fields that are known to hold them.
 package secret
 
 import (
@@ -7,13 +7,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"net/url"
 	"slices"
-	"strconv"
 	"strings"
-	"sync"
+	"sync/atomic"
 
 	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
 
 // Mask stands in for a secret value.
@@ -21,15 +20,16 @@ const Mask = "***"
 
 // Set holds secret values. The zero value is empty and ready, and a nil Set masks nothing. It is safe for concurrent use.
 type Set struct {
-	mu     sync.RWMutex
-	values map[string]reach
-	// lengths lists the values' lengths by their first bytes, so that Text does not slow down as the set grows.
-	lengths map[string][]int
-	// sensitive has the values that were declared secret, as they were given, and sensitiveForms all their spellings.
-	sensitive      map[string]bool
-	sensitiveForms *Set
-	// onlySensitive marks a set that is another's sensitiveForms.
-	onlySensitive bool
+	// held has the values that Secrets hold.
+	held index
+	// sensitive is nil until there is a sensitive value.
+	sensitive atomic.Pointer[sensitive]
+}
+
+// sensitive is the part of a Set that is about sensitive values: those that were declared secret or generated.
+type sensitive struct {
+	values index
+	fields dependentFields
 }
 
 // AddObject adds the values of a Secret, plain and in base64. It ignores other kinds.
@@ -50,11 +50,11 @@ func (s *Set) AddObject(body map[string]any) {
 }
 
 func (s *Set) addData(body map[string]any) {
-	eachScalar("", body["stringData"], func(key, value string) { s.addForms(value, reachUnder(key, value)) })
+	eachScalar("", body["stringData"], func(key, value string) { s.held.addForms(value, reachUnder(key, value)) })
 	eachScalar("", body["data"], func(key, encoded string) {
-		s.addSpellings(encoded, reachOf)
+		s.held.addSpellings(encoded, reachOf)
 		if plain, err := base64.StdEncoding.DecodeString(encoded); err == nil {
-			s.addForms(string(plain), reachUnder(key, string(plain)))
+			s.held.addForms(string(plain), reachUnder(key, string(plain)))
 		}
 	})
 }
@@ -77,7 +77,7 @@ func eachScalar(key string, value any, visit func(key, value string)) {
 }
 
 // AddValue adds a value, with the forms that it takes in base64, in JSON and in Go's quoting.
-func (s *Set) AddValue(value string) { s.addForms(value, reachOf) }
+func (s *Set) AddValue(value string) { s.held.addForms(value, reachOf) }
 
 // AddRead adds what was read from a field of a Secret, decoded too.
 func (s *Set) AddRead(value any) {
@@ -92,103 +92,78 @@ func (s *Set) AddRead(value any) {
 // AddSensitive adds a value that the user declared secret, such as a sensitive variable. It is masked wherever it lands,
 // and an object that holds it is stored with the care that a Secret gets.
 func (s *Set) AddSensitive(value string) {
-	s.mu.Lock()
-	if s.sensitive == nil {
-		s.sensitive, s.sensitiveForms = map[string]bool{}, &Set{onlySensitive: true}
-	}
-	s.sensitive[value] = true
-	forms := s.sensitiveForms
-	s.mu.Unlock()
-	for _, set := range []*Set{s, forms} {
-		set.addForms(value, reachOfSensitive)
-	}
+	s.sensitivePart().values.addForms(value, reachOfSensitive)
 }
 
-// Sensitive returns the part of the set that AddSensitive added. It is nil if there is none.
+// AddDerived adds a text that was made from a sensitive value. Unlike that value, it is searched for only as a whole.
+func (s *Set) AddDerived(text string) {
+	s.sensitivePart().values.add(text, quotedForms(text), reachOf)
+}
+
+func (s *Set) sensitivePart() *sensitive {
+	if s.sensitive.Load() == nil {
+		s.sensitive.CompareAndSwap(nil, &sensitive{})
+	}
+	return s.sensitive.Load()
+}
+
+// Sensitive returns the set without the values of Secrets. It is nil if there is no sensitive value.
 func (s *Set) Sensitive() *Set {
-	if s == nil {
+	if s == nil || s.sensitive.Load() == nil {
 		return nil
 	}
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	if s.onlySensitive {
-		return s
-	}
-	return s.sensitiveForms
+	part := &Set{}
+	part.sensitive.Store(s.sensitive.Load())
+	return part
 }
 
-// SensitiveValues returns what was given to AddSensitive, sorted.
+// SensitiveValues returns what was given to AddSensitive and AddDerived, sorted.
 func (s *Set) SensitiveValues() []string {
-	if s == nil {
+	if s.Sensitive() == nil {
 		return nil
 	}
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	return slices.Sorted(maps.Keys(s.sensitive))
-}
-
-func (s *Set) addForms(value string, reachOfForm func(string) reach) {
-	s.addSpellings(value, reachOfForm)
-	encoded := base64.StdEncoding.EncodeToString([]byte(value))
-	s.add(encoded, reachOf(encoded))
-}
-
-func (s *Set) addSpellings(value string, reachOfForm func(string) reach) {
-	html, _ := json.Marshal(value) // a string always can be
-	spellings := []string{value, strings.TrimSpace(value), url.QueryEscape(value)}
-	for _, quoted := range []string{strconv.Quote(value), string(object.Quote(value)), string(html)} {
-		spellings = append(spellings, quoted[1:len(quoted)-1])
-	}
-	for line := range strings.Lines(value) {
-		if line = strings.TrimSpace(line); len(line) >= lineLength && !strings.HasSuffix(line, ":") {
-			spellings = append(spellings, line)
-		}
-	}
-	if strings.TrimSpace(value) != "" {
-		for _, spelling := range spellings {
-			s.add(spelling, reachOfForm(spelling))
-		}
-	}
-}
-
-func (s *Set) add(value string, r reach) {
-	if value == "" {
-		return
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.values == nil {
-		s.values, s.lengths = map[string]reach{}, map[string][]int{}
-	}
-	s.values[value] = max(s.values[value], r)
-	if prefix := value[:min(len(value), wordLength)]; !slices.Contains(s.lengths[prefix], len(value)) {
-		s.lengths[prefix] = append(s.lengths[prefix], len(value))
-	}
+	return s.sensitive.Load().values.originals()
 }
 
 // Copy returns a set with the same values, to which more can be added.
 func (s *Set) Copy() *Set {
 	copied := &Set{}
-	if s == nil {
-		return copied
-	}
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	for value, r := range s.values {
-		copied.add(value, r)
-	}
-	if copied.onlySensitive = s.onlySensitive; s.sensitive != nil {
-		copied.sensitive, copied.sensitiveForms = maps.Clone(s.sensitive), s.sensitiveForms.Copy()
-	}
+	copied.Include(s)
 	return copied
 }
 
-// SensitiveIn returns those of the sensitive values that the objects hold.
+// Include adds all that another set knows.
+func (s *Set) Include(other *Set) {
+	if other == nil || other == s {
+		return
+	}
+	s.held.include(&other.held)
+	if theirs := other.sensitive.Load(); theirs != nil && theirs != s.sensitive.Load() {
+		s.sensitivePart().values.include(&theirs.values)
+		s.sensitivePart().fields.include(&theirs.fields)
+	}
+}
+
+// SensitiveIn returns those of the sensitive values that the objects hold, sorted.
 func (s *Set) SensitiveIn(objects ...object.JSON) []string {
-	holders := slices.DeleteFunc(slices.Clone(objects), func(obj object.JSON) bool { return !s.Sensitive().Shows(obj) })
-	return slices.DeleteFunc(s.SensitiveValues(), func(value string) bool {
-		var one Set
-		one.AddSensitive(value)
-		return !slices.ContainsFunc(holders, one.Shows)
-	})
+	part := s.Sensitive()
+	if part == nil {
+		return nil
+	}
+	values, found := &part.sensitive.Load().values, map[string]bool{}
+	for _, obj := range objects {
+		if !part.Shows(obj) {
+			continue
+		}
+		fieldpath.EachLeaf(obj.Map(), func(_ fieldpath.Path, leaf any) {
+			for _, text := range readings(leaf) {
+				for _, m := range values.search(text, inFreeText) {
+					for _, original := range m.originals {
+						found[original] = true
+					}
+				}
+			}
+		})
+	}
+	return slices.Sorted(maps.Keys(found))
 }

@@ -251,6 +251,14 @@ func (v *planView) outputs(outputs map[string]engine.Output, unknown string) {
 		v.line("\nOutputs:")
 	}
 	for _, name := range slices.Sorted(maps.Keys(outputs)) {
-		v.line("  %s = %s", OneLine(name), OneLine(cmp.Or(string(outputs[name].Value), unknown)))
+		v.line("  %s = %s", OneLine(name), OutputValue(outputs[name], unknown))
 	}
+}
+
+// OutputValue returns an output's value on one line, or what stands in its place.
+func OutputValue(output engine.Output, unknown string) string {
+	if output.Sensitive {
+		return "(sensitive)"
+	}
+	return OneLine(cmp.Or(string(output.Value), unknown))
 }
