@@ -4,16 +4,12 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/client-go/util/csaupgrade"
-	smd "sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
+	"github.com/kx-engine/kx/engine/internal/cluster/ownership"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
@@ -23,15 +19,13 @@ import (
 type Handover struct {
 	// Body leaves the released fields as they are.
 	Body map[string]any
-	// Predecessors are the managers whose fields all pass to kx.
-	Predecessors []string
+	ownership.Transfer
 
+	encoded  object.JSON
 	live     map[string]any
+	entries  ownership.Entries
+	adopting bool
 	released []fieldpath.Path
-	// sharers give up the fields that kx owns too.
-	sharers []string
-	// claims are further fields of the live object that pass to kx, whoever owns them.
-	claims []fieldpath.Path
 	// presets are the values, by field of the spec, that the server would not return to by itself.
 	presets map[string]any
 	// patchesFirst is true where an apply alone cannot make the change, so that a merge patch makes it beforehand.
@@ -40,16 +34,28 @@ type Handover struct {
 	emptyLists []fieldpath.Path
 }
 
+// Adoption says whose fields, beside kubectl's, may pass to kx.
+type Adoption struct {
+	// Allowed lets kx take objects from other deploy tools.
+	Allowed bool
+	// Marked is true where the object bears the mark of another tool.
+	Marked bool
+}
+
 // NewHandover works out what must pass to kx before a body is applied. released are the fields that kx leaves to others.
 func NewHandover(body, live object.JSON, released []fieldpath.Pattern, adoption Adoption) *Handover {
-	h := &Handover{Body: body.Map(), live: live.Map()}
-	h.Predecessors, h.sharers = succession(h.live, adoption)
-	release(h.Body, h.live, released, h.Predecessors)
+	h := &Handover{Body: body.Map(), encoded: live, live: live.Map(), entries: ownership.Read(live)}
+	if adoption.Allowed {
+		_, managed := ownership.ManagedBy(live)
+		h.adopting = managed || h.entries.Ours() == nil
+	}
+	h.Transfer = h.entries.Succession(h.adopting)
+	h.release(released)
 	for _, pattern := range released {
 		h.released = append(h.released, pattern.Find(h.live)...)
 	}
-	h.sharers = slices.DeleteFunc(h.sharers, func(manager string) bool { return !h.changesSharedField(manager) })
-	h.claims = slices.DeleteFunc(h.staleFields(), h.isReleased)
+	h.Sharers = slices.DeleteFunc(h.Sharers, func(manager string) bool { return !h.changesSharedField(manager) })
+	h.Claims = slices.DeleteFunc(append(h.staleFields(), h.staleMarks()...), h.isReleased)
 	h.presets = h.serviceFamilies()
 	h.patchesFirst = len(h.presets) > 0 || h.emptiesCollection()
 	h.emptyLists = slices.DeleteFunc(h.unownedEmptyLists(), h.isReleased)
@@ -62,7 +68,7 @@ func (h *Handover) Needed() bool { return h.ChangesObject() || len(h.emptyLists)
 // ChangesObject reports whether the handover is sure to make a difference. Removing an empty list is not: that may be a
 // default, which comes straight back.
 func (h *Handover) ChangesObject() bool {
-	return len(h.Predecessors)+len(h.sharers)+len(h.claims) > 0 || h.patchesFirst
+	return len(h.Predecessors)+len(h.Sharers)+len(h.Claims) > 0 || h.patchesFirst
 }
 
 func (h *Handover) isReleased(path fieldpath.Path) bool {
@@ -79,70 +85,53 @@ func sharedSteps(a, b fieldpath.Path) (n int) {
 }
 
 func (h *Handover) changesSharedField(manager string) (changes bool) {
-	theirs := owned(h.live, func(e entry) bool { return e.isOneOf([]string{manager}) })
-	shared := (*Set)(theirs.fields().Intersection(Ours(h.live).fields()))
-	if shared.isLeaf() {
+	theirs := h.entries.Where(func(e ownership.Entry) bool { return e.IsOneOf(manager) }).Fields()
+	shared := theirs.Intersection(h.entries.Ours())
+	if shared.Empty() {
 		return false
 	}
-	eachDifference(shared.extract(h.live), h.Body, func(d difference) {
+	eachDifference(shared.Extract(h.live), h.Body, func(d difference) {
 		changes = changes || !isDefaultKey(d.path, d.value) && (d.missing || !sameValue(d.other, d.value))
 	})
 	return changes
 }
 
-// migrated returns a copy of the live object, with its managedFields as they are after the handover.
-func (h *Handover) migrated() (map[string]any, error) {
-	obj := fieldpath.Clone(h.live)
-	ours, everyones, claimed := Ours(obj).fields(), owned(obj, anyone), smd.NewSet()
-	for _, path := range h.claims {
-		if spelt, ok := everyones.spell(obj, path); ok {
-			claimed.Insert(spelt)
+// inherited returns the fields of kx and of its predecessors.
+func (h *Handover) inherited() *ownership.Set {
+	return h.entries.Where(func(e ownership.Entry) bool { return e.IsOurs() || e.IsOneOf(h.Predecessors...) }).Fields()
+}
+
+func (h *Handover) willOwn(path fieldpath.Path) bool {
+	return h.inherited().Has(h.live, path)
+}
+
+// managersOf names the managers, other than kx and its predecessors, that own a live field or a part of it.
+func (h *Handover) managersOf(path fieldpath.Path) (managers []string) {
+	for _, e := range h.entries {
+		givesWay := e.IsOurs() || e.IsOneOf(h.Predecessors...) || e.IsOneOf(h.Sharers...) && h.willOwn(path)
+		if !givesWay && !slices.Contains(managers, e.Manager) && e.Fields().Covers(h.live, path) {
+			managers = append(managers, e.Manager)
 		}
 	}
-	var kept []any
-	for _, e := range entries(obj) {
-		fields := e.set().fields().RecursiveDifference(claimed)
-		if e.isOneOf(h.sharers) {
-			fields = fields.Difference(ours)
-		}
-		// csaupgrade takes only updates, but a predecessor may have used server-side apply too.
-		if e.isOneOf(h.Predecessors) {
-			e["operation"] = "Update"
-		}
-		if e["fieldsV1"] = (*Set)(fields).fieldsV1(); !fields.Empty() || e.isOurs() || e.isOneOf(h.Predecessors) {
-			kept = append(kept, map[string]any(e))
-		}
-	}
-	fieldpath.Put(obj, managedFieldsPath, kept)
-	if err := csaupgrade.UpgradeManagedFields(&unstructured.Unstructured{Object: obj}, sets.New(h.Predecessors...), kube.Manager); err != nil {
-		return nil, err
-	}
-	if claimed.Empty() {
-		return obj, nil
-	}
-	if !slices.ContainsFunc(entries(obj), entry.isOurs) {
-		fieldpath.Put(obj, managedFieldsPath, append(kept, map[string]any{
-			"manager": kube.Manager, "operation": "Apply", "apiVersion": obj["apiVersion"], "fieldsType": "FieldsV1",
-		}))
-	}
-	for _, e := range entries(obj) {
-		if e.isOurs() {
-			e["fieldsV1"] = e.set().union((*Set)(claimed)).fieldsV1()
-		}
-	}
-	return obj, nil
+	return managers
+}
+
+// entriesPatch returns the merge patch that hands the fields to kx.
+func (h *Handover) entriesPatch() (object.JSON, error) {
+	after, err := h.entries.After(h.Transfer, h.live)
+	return after.Patch(h.encoded), err
 }
 
 // Migrate hands the fields to kx, and returns the object as it is then. force allows it to take others' fields.
 func (h *Handover) Migrate(ctx context.Context, client kube.Objects, target kube.Target, force bool) (object.JSON, error) {
-	obj, err := h.migrated()
+	entries, err := h.entriesPatch()
 	if err != nil {
 		return nil, err
 	}
 	var reply kube.Reply
 	if !h.patchesFirst && len(h.emptyLists) == 0 {
 		// A policy that objects to the live content refuses this too, and then the new content has to go along.
-		if reply, err = client.Merge(ctx, target, managedFieldsPatch(obj), kube.WriteOptions{}); !kube.IsDenied(err) {
+		if reply, err = client.Merge(ctx, target, entries, kube.WriteOptions{}); !kube.IsDenied(err) {
 			return reply.Object, err
 		}
 	}
@@ -157,17 +146,17 @@ func (h *Handover) Migrate(ctx context.Context, client kube.Objects, target kube
 	if err != nil {
 		return nil, err
 	}
-	if content, err = jsonpatch.MergeMergePatches(content, managedFieldsPatch(obj)); err != nil {
+	if content, err = jsonpatch.MergeMergePatches(content, entries); err != nil {
 		return nil, err
 	}
 	if reply, err = client.Merge(ctx, target, content, kube.WriteOptions{}); err != nil {
 		return nil, err
 	}
 	// The server has recorded the changed fields as an update of kx's, which passes to its applies in turn.
-	if obj, err = NewHandover(object.Encode(h.Body), reply.Object, nil, Adoption{}).migrated(); err != nil {
+	if entries, err = NewHandover(object.Encode(h.Body), reply.Object, nil, Adoption{}).entriesPatch(); err != nil {
 		return nil, err
 	}
-	reply, err = client.Merge(ctx, target, managedFieldsPatch(obj), kube.WriteOptions{})
+	reply, err = client.Merge(ctx, target, entries, kube.WriteOptions{})
 	return reply.Object, err
 }
 
@@ -176,19 +165,19 @@ func (h *Handover) Remaining(conflicts []kube.Conflict) []kube.Conflict {
 	if len(conflicts) == 0 || !h.Needed() {
 		return conflicts
 	}
-	obj, err := h.migrated()
+	after, err := h.entries.After(h.Transfer, h.live)
 	if err != nil {
 		return conflicts
 	}
 	held := map[kube.Conflict]bool{}
-	for _, e := range entries(obj) {
-		for path := range e.set().fields().All() {
-			held[kube.Conflict{Manager: e.manager(), Field: strings.TrimPrefix(path.String(), ".")}] = e.isForeign()
+	for _, e := range after {
+		for _, field := range e.Fields().Names() {
+			held[kube.Conflict{Manager: e.Manager, Field: field}] = !e.IsOurs()
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(conflicts), func(c kube.Conflict) bool {
 		// The server spells the field in its manager's API version, so only a manager that gives something up is looked at.
-		gives := len(h.claims) > 0 || slices.Contains(h.Predecessors, c.Manager) || slices.Contains(h.sharers, c.Manager)
+		gives := len(h.Claims) > 0 || slices.Contains(h.Predecessors, c.Manager) || slices.Contains(h.Sharers, c.Manager)
 		return gives && !held[c]
 	})
 }
@@ -218,20 +207,15 @@ func (h *Handover) contentPatch() (object.JSON, error) {
 }
 
 func (h *Handover) merged() (map[string]any, error) {
-	obj, err := h.migrated()
+	after, err := h.entries.After(h.Transfer, h.live)
 	if err != nil {
 		return nil, err
 	}
+	obj := fieldpath.Clone(h.live)
 	for _, path := range h.emptyLists {
 		fieldpath.Remove(obj, path)
 	}
-	merged, _ := mergeInto(obj, h.Body, shares{ours: part{Set: Ours(obj)}, others: part{Set: owned(obj, entry.isForeign)}}).(map[string]any)
-	merged = fieldpath.Clone(merged)
+	merged := fieldpath.Clone(after.Merge(obj, h.Body))
 	maps.Copy(child(merged, "spec"), h.presets)
-	if managed, present := fieldpath.Get(h.live, managedFieldsPath); present {
-		fieldpath.Put(merged, managedFieldsPath, managed)
-	} else {
-		fieldpath.Remove(merged, managedFieldsPath)
-	}
 	return merged, nil
 }

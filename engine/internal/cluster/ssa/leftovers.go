@@ -61,10 +61,10 @@ func (h *Handover) Leftovers(result map[string]any, fresh func() map[string]any)
 // removedFields returns the live values that kx or a predecessor set, and that the body lacks.
 func (h *Handover) removedFields() (removed []fieldpath.Path) {
 	fields := h.inherited()
-	if fields.fields().Empty() {
+	if fields.Empty() {
 		return nil
 	}
-	ours := fields.extract(h.live)
+	ours := fields.Extract(h.live)
 	var add func(path fieldpath.Path, value any)
 	add = func(path fieldpath.Path, value any) {
 		if members, isMap := value.(map[string]any); isMap {

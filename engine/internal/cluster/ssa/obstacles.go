@@ -23,9 +23,9 @@ func (h *Handover) ClaimObstacles(ctx context.Context, client kube.Objects, targ
 	if err != nil || !apierrors.IsInvalid(refusal) || kube.IsDenied(refusal) || len(kube.ImmutableFields(refusal)) > 0 {
 		return nil, false
 	}
-	claimed := h.claims
+	claimed := h.Claims
 	passesWithout := func(fields []fieldpath.Path) bool {
-		h.claims = slices.Concat(claimed, fields)
+		h.Claims = slices.Concat(claimed, fields)
 		_, err := h.Preview(ctx, client, target)
 		return err == nil
 	}
@@ -35,16 +35,16 @@ func (h *Handover) ClaimObstacles(ctx context.Context, client kube.Objects, targ
 			suspects, found = wider, passesWithout(wider)
 		}
 	}
-	if h.claims = claimed; !found {
+	if h.Claims = claimed; !found {
 		return nil, false
 	}
 	suspects = fewest(nil, suspects, passesWithout)
-	h.claims = slices.Concat(claimed, suspects)
-	everyones := owned(h.live, anyone)
+	h.Claims = slices.Concat(claimed, suspects)
+	everyones := h.entries.Fields()
 	for _, path := range suspects {
-		spelt, _ := everyones.spell(h.live, path)
+		name, _ := everyones.Name(h.live, path)
 		for _, manager := range h.managersOf(path) {
-			foreign = append(foreign, kube.Conflict{Manager: manager, Field: strings.TrimPrefix(spelt.String(), ".")})
+			foreign = append(foreign, kube.Conflict{Manager: manager, Field: name})
 		}
 	}
 	return foreign, true
@@ -72,7 +72,7 @@ func (h *Handover) suspects(merged map[string]any, refusal error, reach int) []f
 	for _, cause := range kube.Causes(refusal) {
 		refused = append(refused, PathIn(merged, cause.Field))
 	}
-	suspects, everyones := map[string]fieldpath.Path{}, owned(h.live, anyone)
+	suspects, everyones := map[string]fieldpath.Path{}, h.entries.Fields()
 	eachDifference(merged, h.Body, func(d difference) {
 		near := slices.ContainsFunc(refused, func(field fieldpath.Path) bool {
 			shared := sharedSteps(field, d.path)
@@ -83,7 +83,7 @@ func (h *Handover) suspects(merged map[string]any, refusal error, reach int) []f
 			return
 		}
 		if path, exists := fieldpath.Counterpart(d.path, merged, h.live); exists && !h.isReleased(path) {
-			if _, claimable := everyones.spell(h.live, path); claimable {
+			if _, claimable := everyones.Name(h.live, path); claimable {
 				suspects[path.String()] = path
 			}
 		}

@@ -88,7 +88,7 @@ func TestOwnedValues(t *testing.T) {
 }
 
 func TestWhoseFieldsPassToKx(t *testing.T) {
-	adopt, adoptMarked := Adoption{Allowed: true}, Adoption{Allowed: true, Marked: true}
+	adopt := Adoption{Allowed: true}
 	for _, c := range []struct {
 		manager  string
 		adoption Adoption
@@ -99,15 +99,14 @@ func TestWhoseFieldsPassToKx(t *testing.T) {
 		{manager: "kubectl-create", passes: true},
 		{manager: "kubectl-replace", passes: true},
 		{manager: "kubectl-create", applied: true},
-		{manager: "kubectl-edit", adoption: adoptMarked},
-		{manager: "kube-controller-manager", adoption: adoptMarked},
+		{manager: "kubectl-edit", adoption: adopt},
+		{manager: "kube-controller-manager", adoption: adopt},
 		{manager: "helm"},
-		{manager: "helm", adoption: adopt},
-		{manager: "helm", adoption: adoptMarked, passes: true},
-		{manager: "helm3", adoption: adoptMarked, applied: true, passes: true},
+		{manager: "helm", adoption: adopt, passes: true},
+		{manager: "helm3", adoption: adopt, applied: true, passes: true},
 		{manager: "Terraform"},
 		{manager: "Terraform", adoption: adopt, passes: true},
-		{manager: "Terraform", adoption: adopt, applied: true},
+		{manager: "Terraform", adoption: adopt, applied: true, passes: true},
 		{manager: "pulumi-resource-kubernetes", adoption: adopt, passes: true},
 		{manager: "kx", applied: true, passes: true},
 	} {
@@ -162,13 +161,6 @@ func TestOnlyConflictsThatOutliveTheHandoverRemain(t *testing.T) {
 	live := thing(t, "a: 1, b: 2, c: 3", "kx Apply "+ownsA, "kubectl Apply "+ownsBoth, `other Update "f:c": {}`)
 	conflicts := []kube.Conflict{{Manager: "kubectl", Field: "spec.a"}, {Manager: "kubectl", Field: "spec.b"}, {Manager: "other", Field: "spec.c"}}
 	assert.Equal(t, conflicts[1:], NewHandover(thing(t, "a: 9, b: 9, c: 9"), live, nil, Adoption{}).Remaining(conflicts))
-}
-
-func TestManualEdits(t *testing.T) {
-	live := thing(t, "a: 1, b: 2, list: [{name: p}]", "kx Apply "+ownsA, "kubectl-edit Update "+ownsBoth, "kubectl-set Update "+ownsList(ownsItem("p")))
-	assert.True(t, EditedByHand(live))
-	assert.Equal(t, []string{"spec.b", `spec.list[name="p"].name`}, ManualEdits(live.Map()))
-	assert.False(t, EditedByHand(thing(t, "a: 1", "operator Update "+ownsA)))
 }
 
 func TestLeftovers(t *testing.T) {

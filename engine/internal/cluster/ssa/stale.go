@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kx-engine/kx/engine/internal/cluster/ownership"
 	"github.com/kx-engine/kx/engine/internal/secret"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
 	"github.com/kx-engine/kx/internal/object/kinds"
@@ -35,6 +36,16 @@ func (h *Handover) staleFields() []fieldpath.Path {
 		}
 	}
 	return stale
+}
+
+// staleMarks finds the marks of the tool that kx adopts an object from. One that stayed would look like a later takeover.
+func (h *Handover) staleMarks() []fieldpath.Path {
+	if !h.adopting {
+		return nil
+	}
+	return slices.DeleteFunc(ownership.Marks(h.encoded), func(path fieldpath.Path) bool {
+		return valueIn(h.Body, h.live, path) != nil && len(h.managersOf(path)) == 0
+	})
 }
 
 func below(path fieldpath.Path, steps ...any) fieldpath.Path { return slices.Concat(path, steps) }
@@ -114,9 +125,10 @@ func defaultPullPolicy(container map[string]any) string {
 // staleSecretKeys finds the keys that a predecessor applied as stringData, and that the body lacks. The server stores such a
 // key under data, where nobody owns it.
 func (h *Handover) staleSecretKeys() (stale []fieldpath.Path) {
-	plain, wanted := h.inherited().field("stringData"), child(h.Body, "data")
+	inherited, wanted := h.inherited(), child(h.Body, "data")
 	for _, key := range slices.Sorted(maps.Keys(child(h.live, "data"))) {
-		if path := (fieldpath.Path{"data", key}); plain.field(key).Set != nil && wanted[key] == nil && len(h.managersOf(path)) == 0 {
+		path := fieldpath.Path{"data", key}
+		if inherited.Has(nil, fieldpath.Path{"stringData", key}) && wanted[key] == nil && len(h.managersOf(path)) == 0 {
 			stale = append(stale, path)
 		}
 	}
@@ -184,7 +196,7 @@ func (h *Handover) unownedEmptyLists() (paths []fieldpath.Path) {
 		if !d.missing || !isField || d.path[0] == "metadata" || d.path[0] == "status" || !holdsOnlyEmptyLists(d.value) {
 			return
 		}
-		if field, atomic := owned(h.live, anyone).At(h.live, d.path); field == nil && !atomic {
+		if field, atomic := h.entries.Fields().At(h.live, d.path); field == nil && !atomic {
 			paths = append(paths, d.path)
 		}
 	})

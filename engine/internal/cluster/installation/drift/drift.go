@@ -10,7 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/resource"
 
-	"github.com/kx-engine/kx/engine/internal/change/graph/annotation"
+	"github.com/kx-engine/kx/engine/internal/cluster/ownership"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
@@ -40,9 +40,11 @@ type Options struct {
 	Unapplied bool
 }
 
-// Compare returns the fields of a manifest that someone has changed or removed, and those that a person has added.
+// Compare returns the fields of a manifest that were changed or removed, by anyone, and the fields that anything but a known
+// controller has added.
 func Compare(wanted map[string]any, live object.JSON, options Options) []Field {
-	c := comparison{wanted: wanted, live: live.Map(), managers: managersOf(live), ignored: map[string]bool{}, options: options}
+	entries := ownership.Read(live).Where(func(e ownership.Entry) bool { return e.Subresource != "status" })
+	c := comparison{wanted: wanted, live: live.Map(), entries: entries, ignored: map[string]bool{}, options: options}
 	for _, pattern := range options.Ignored {
 		for _, path := range pattern.Find(c.live) {
 			c.ignored[path.String()] = true
@@ -54,7 +56,7 @@ func Compare(wanted map[string]any, live object.JSON, options Options) []Field {
 
 type comparison struct {
 	wanted, live map[string]any
-	managers     []manager
+	entries      ownership.Entries
 	ignored      map[string]bool
 	options      Options
 }
@@ -71,12 +73,16 @@ func covered(set map[string]bool, path fieldpath.Path) bool {
 
 func (c comparison) changedFields() (fields []Field) {
 	standing := map[string]bool{}
-	writers := map[string]manager{}
-	for _, m := range c.managers {
-		if m.isKx && !c.options.Unapplied {
-			m.eachLeaf(c.wanted, func(path fieldpath.Path) { standing[path.String()] = true })
-		} else {
-			m.eachLeaf(c.live, func(path fieldpath.Path) { writers[path.String()] = m })
+	writers := map[string]ownership.Entry{}
+	for _, e := range c.entries {
+		if e.Class() == ownership.Kx && !c.options.Unapplied {
+			for _, path := range e.Fields().Leaves(c.wanted) {
+				standing[path.String()] = true
+			}
+			continue
+		}
+		for _, path := range e.Fields().Leaves(c.live) {
+			writers[path.String()] = e
 		}
 	}
 	reported := map[string]bool{}
@@ -86,7 +92,8 @@ func (c comparison) changedFields() (fields []Field) {
 		}
 		livePath, paired := fieldpath.Counterpart(path, c.wanted, c.live)
 		current, present := fieldpath.Get(c.live, livePath)
-		if present = present && paired; present && same(value, current) || !present && isZero(value) {
+		present = present && paired
+		if present && same(value, current) || !present && isZero(value) {
 			return
 		}
 		field := Field{Change: Changed, Wanted: slices.Clone(path), Live: livePath}
@@ -94,12 +101,9 @@ func (c comparison) changedFields() (fields []Field) {
 			field = c.removal(path)
 		}
 		for end := len(field.Live); end > 0; end-- {
-			if m, found := writers[field.Live[:end].String()]; found {
-				if m.isController() {
-					return
-				}
+			if e, found := writers[field.Live[:end].String()]; found {
 				// A list that is owned whole is reported whole.
-				field.Change, field.Wanted, field.Live, field.Manager, field.Time = Changed, field.Wanted[:end], field.Live[:end], m.name, m.time
+				field.Change, field.Wanted, field.Live, field.Manager, field.Time = Changed, field.Wanted[:end], field.Live[:end], e.Manager, timeOf(e)
 				break
 			}
 		}
@@ -145,45 +149,19 @@ func isZero(value any) bool {
 	return value == nil || v.IsZero() || (v.Kind() == reflect.Map || v.Kind() == reflect.Slice) && v.Len() == 0
 }
 
-// notes are what kubectl leaves behind on its own account.
-var notes = []string{annotation.LastAppliedKey, "kubectl.kubernetes.io/restartedAt", "kubernetes.io/change-cause"}
-
 func (c comparison) addedFields() (fields []Field) {
-	othersToo := map[string]bool{}
-	for _, m := range c.managers {
-		if !m.isPerson() {
-			m.eachLeaf(c.live, func(path fieldpath.Path) { othersToo[path.String()] = true })
+	unexpected := func(e ownership.Entry) bool { return e.Class() != ownership.Kx && e.Class() != ownership.Controller }
+	for _, addition := range c.entries.Additions(c.live, c.wanted, unexpected) {
+		if !covered(c.ignored, addition.Path) {
+			fields = append(fields, Field{Change: Added, Live: addition.Path, Manager: addition.By.Manager, Time: timeOf(addition.By)})
 		}
-	}
-	reported := map[string]bool{}
-	for _, m := range c.managers {
-		if !m.isPerson() {
-			continue
-		}
-		m.eachLeaf(c.live, func(path fieldpath.Path) {
-			key, _ := path[len(path)-1].(string)
-			value, _ := fieldpath.Get(c.live, path)
-			if covered(othersToo, path) || covered(c.ignored, path) || covered(reported, path) || slices.Contains(notes, key) || value == nil {
-				return
-			}
-			if added := c.addition(path); added != nil {
-				reported[added.String()] = true
-				fields = append(fields, Field{Change: Added, Live: added, Manager: m.name, Time: m.time})
-			}
-		})
 	}
 	return fields
 }
 
-// addition returns the list item, or else the field, that the manifest lacks on the way to a live path. It is nil if the
-// manifest has the field.
-func (c comparison) addition(path fieldpath.Path) fieldpath.Path {
-	for end := 1; end <= len(path); end++ {
-		_, isItem := path[end-1].(int)
-		wantedPath, paired := fieldpath.Counterpart(path[:end], c.live, c.wanted)
-		if _, present := fieldpath.Get(c.wanted, wantedPath); (!paired || !present) && (isItem || end == len(path)) {
-			return slices.Clone(path[:end])
-		}
+func timeOf(e ownership.Entry) time.Time {
+	if e.Time == nil {
+		return time.Time{}
 	}
-	return nil
+	return e.Time.UTC()
 }

@@ -1,14 +1,14 @@
-package ssa
+package ownership
 
 import (
-	"bytes"
+	"maps"
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	smd "sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 	"sigs.k8s.io/structured-merge-diff/v6/value"
 
-	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
 
@@ -18,9 +18,9 @@ type Set smd.Set
 
 var leaf = &Set{}
 
-func parseSet(fieldsV1 []byte) *Set {
+func parseSet(fieldsV1 string) *Set {
 	var fields smd.Set
-	if fields.FromJSON(bytes.NewReader(fieldsV1)) != nil {
+	if fields.FromJSON(strings.NewReader(fieldsV1)) != nil {
 		return nil
 	}
 	return (*Set)(&fields)
@@ -33,12 +33,28 @@ func (s *Set) fields() *smd.Set {
 	return (*smd.Set)(s)
 }
 
-func (s *Set) fieldsV1() map[string]any {
+func (s *Set) fieldsV1() *metav1.FieldsV1 {
 	encoded, _ := s.fields().ToJSON() // its values came from JSON
-	return object.JSON(encoded).Map()
+	return metav1.NewFieldsV1(string(encoded))
 }
 
 func (s *Set) isLeaf() bool { return s != nil && s.fields().Empty() }
+
+// Empty reports whether the set holds no field.
+func (s *Set) Empty() bool { return s.fields().Empty() }
+
+// hasContent reports whether the set holds a field outside the metadata.
+func (s *Set) hasContent() bool {
+	for path := range s.fields().All() {
+		if name := path[0].FieldName; name != nil && *name != "metadata" {
+			return true
+		}
+	}
+	return false
+}
+
+// Intersection returns the fields that both sets hold.
+func (s *Set) Intersection(other *Set) *Set { return (*Set)(s.fields().Intersection(other.fields())) }
 
 // Equal reports whether two sets hold the same fields.
 func (s *Set) Equal(other *Set) bool { return s.fields().Equals(other.fields()) }
@@ -115,9 +131,9 @@ func (n naming) element(item any) smd.PathElement {
 	return smd.PathElement{Key: &keys}
 }
 
-// extract returns the part of a value that the set holds, with list items in their live order. Leaves are shared with
+// Extract returns the part of a value that the set holds, with list items in their live order. Leaves are shared with
 // the value, not copied.
-func (s *Set) extract(whole any) any {
+func (s *Set) Extract(whole any) any {
 	if s == nil || s.isLeaf() {
 		return whole
 	}
@@ -126,7 +142,7 @@ func (s *Set) extract(whole any) any {
 		held := make(map[string]any, s.Members.Size())
 		for name, child := range whole {
 			if inner := s.field(name); inner.Set != nil {
-				held[name] = inner.extract(child)
+				held[name] = inner.Extract(child)
 			}
 		}
 		return held
@@ -134,7 +150,7 @@ func (s *Set) extract(whole any) any {
 		held, names := []any{}, s.naming()
 		for _, item := range whole {
 			if inner := s.at(names.element(item)); inner.Set != nil {
-				held = append(held, inner.extract(item))
+				held = append(held, inner.Extract(item))
 			}
 		}
 		return held
@@ -159,6 +175,28 @@ func (s *Set) At(obj any, path fieldpath.Path) (inner *Set, atomic bool) {
 	return s, false
 }
 
+// Has reports whether the set has the field at a path in obj, or a part of it. obj may be nil if the path leads through no
+// list.
+func (s *Set) Has(obj any, path fieldpath.Path) bool {
+	inner, _ := s.At(obj, path)
+	return inner != nil
+}
+
+// Covers is Has, and is also true where the set holds a parent of the field whole.
+func (s *Set) Covers(obj any, path fieldpath.Path) bool {
+	if s.Empty() {
+		return false
+	}
+	inner, atomic := s.At(obj, path)
+	return inner != nil || atomic
+}
+
+// Name returns a path in obj as the server's messages write it. It fails below a list whose items the set does not name.
+func (s *Set) Name(obj any, path fieldpath.Path) (string, bool) {
+	spelt, ok := s.spell(obj, path)
+	return strings.TrimPrefix(spelt.String(), "."), ok
+}
+
 // spell returns a path in obj as field sets write it. It fails below a list whose items the set does not name.
 func (s *Set) spell(obj any, path fieldpath.Path) (smd.Path, bool) {
 	var spelt smd.Path
@@ -176,12 +214,39 @@ func (s *Set) spell(obj any, path fieldpath.Path) (smd.Path, bool) {
 	return spelt, true
 }
 
-// names lists the fields that the set holds whole, for messages.
-func (s *Set) names() []string {
-	var names []string
-	for path := range s.fields().Leaves().All() {
+// Names lists the fields of the set as the server's messages write them.
+func (s *Set) Names() (names []string) {
+	for path := range s.fields().All() {
 		names = append(names, strings.TrimPrefix(path.String(), "."))
 	}
-	slices.Sort(names)
 	return names
+}
+
+// Leaves returns the paths in obj of the values that the set holds whole.
+func (s *Set) Leaves(obj map[string]any) (paths []fieldpath.Path) {
+	var walk func(s *Set, path fieldpath.Path, value any)
+	walk = func(s *Set, path fieldpath.Path, value any) {
+		if s == nil {
+			return
+		}
+		if s.isLeaf() {
+			paths = append(paths, slices.Clone(path))
+			return
+		}
+		switch value := value.(type) {
+		case map[string]any:
+			for _, name := range slices.Sorted(maps.Keys(value)) {
+				walk(s.field(name).Set, append(path, name), value[name])
+			}
+		case []any:
+			names := s.naming()
+			for i, item := range value {
+				walk(s.at(names.element(item)).Set, append(path, i), item)
+			}
+		}
+	}
+	if !s.Empty() {
+		walk(s, nil, obj)
+	}
+	return paths
 }

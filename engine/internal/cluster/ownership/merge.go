@@ -1,4 +1,4 @@
-package ssa
+package ownership
 
 import (
 	"maps"
@@ -6,8 +6,14 @@ import (
 	smd "sigs.k8s.io/structured-merge-diff/v6/fieldpath"
 )
 
-// The code here merges as a forced server-side apply does. In place of the kind's schema it has the object's managedFields,
-// which show how each list names its items and which values are replaced whole.
+// Merge returns what a forced server-side apply of a body by kx makes of a live object that has these entries, before the
+// server fills in defaults. In place of the kind's schema it has the entries, which show how each list names its items and
+// which values are replaced whole. The result shares values with its arguments.
+func (es Entries) Merge(live, body map[string]any) map[string]any {
+	others := es.Where(func(e Entry) bool { return !e.IsOurs() })
+	merged, _ := mergeInto(live, body, shares{ours: part{Set: es.Ours()}, others: part{Set: others.Fields()}}).(map[string]any)
+	return merged
+}
 
 // shares says who owns what of one value.
 type shares struct{ ours, others part }
