@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -10,15 +11,15 @@ import (
 )
 
 // planAgainst makes the plan of kx plan --against, and says what it compares with.
-func planAgainst(cmd *cobra.Command, in engine.Input, revision string) (*engine.Plan, string, error) {
+func planAgainst(ctx context.Context, cmd *cobra.Command, in engine.Input, revision string) (*engine.Plan, string, error) {
 	if revision == "" {
 		return nil, "", errors.New("--against takes a git revision, such as origin/main; is a shell variable unset?")
 	}
-	for _, flag := range []string{"offline", "out", "only", "skip", "prune"} {
+	for _, flag := range []string{"offline", "out"} {
 		if cmd.Flags().Changed(flag) {
 			return nil, "", fmt.Errorf("--against compares two revisions of the whole input, so it cannot be used with --%s", flag)
 		}
 	}
-	plan, err := engine.PlanAgainst(cmd.Context(), in, revision)
+	plan, err := engine.PlanAgainst(ctx, in, revision)
 	return plan, "top of " + revision + ", without a cluster", err
 }

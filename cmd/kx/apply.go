@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/kx-engine/kx/cmd/kx/internal/view"
 	"github.com/kx-engine/kx/engine"
@@ -35,7 +34,9 @@ func newApplyCommand(t *view.Terminal) *cobra.Command {
 			return e.run(cmd.Context(), t, (*engine.Cluster).Plan)
 		},
 	}
+	e.inputs.register(cmd)
 	e.registerRun(cmd)
+	e.registerPrune(cmd)
 	e.register(cmd)
 	e.registerSelection(cmd)
 	e.inputs.registerRegenerate(cmd)
@@ -47,17 +48,13 @@ func newApplyCommand(t *view.Terminal) *cobra.Command {
 	return cmd
 }
 
-func (e *execution) runSaved(cmd *cobra.Command, t *view.Terminal) (err error) {
-	connecting := &cobra.Command{}
-	new(clusterFlags).register(connecting)
-	cmd.Flags().Visit(func(flag *pflag.Flag) {
-		picksCluster := connecting.Flag(flag.Name) != nil || flag.Name == "config" && len(e.inputs.envs) > 0
-		if !slices.Contains(runFlags, flag.Name) && !picksCluster {
-			err = fmt.Errorf("--plan runs exactly what was saved, so it takes no --%s; pass that to kx plan", flag.Name)
-		}
-	})
-	if err != nil {
-		return err
+func (e *execution) runSaved(cmd *cobra.Command, t *view.Terminal) error {
+	connects := flagsOf(new(clusterFlags).register)
+	if name, found := firstGiven(cmd, func(name string) bool {
+		picksCluster := connects(name) || name == "config" && len(e.inputs.envs) > 0
+		return !slices.Contains(runFlags, name) && !picksCluster
+	}); found {
+		return fmt.Errorf("--plan runs exactly what was saved, so it takes no --%s; pass that to kx plan", name)
 	}
 	return e.run(cmd.Context(), t, func(*engine.Cluster, context.Context, engine.Input, engine.PlanOptions) (*engine.Plan, error) {
 		content, err := os.ReadFile(e.saved)

@@ -22,8 +22,8 @@ type clusterFlags struct {
 	overrides  clientcmd.ConfigOverrides
 }
 
-// commonConnectionFlags has the help of the connection flags that --help lists. The others work, but would bury kx's own.
-var commonConnectionFlags = map[string]string{
+// connectionHelp rewords the help of the commoner connection flags.
+var connectionHelp = map[string]string{
 	"kubeconfig":      "kubeconfig `file`, instead of $KUBECONFIG; kubectl's other connection flags work too",
 	"context":         "kubeconfig context to use, by `name`",
 	"as":              "`user` to impersonate",
@@ -41,8 +41,7 @@ func (f *clusterFlags) register(cmd *cobra.Command) {
 	clientcmd.BindOverrideFlags(&f.overrides, flags, names)
 	flags.StringVar(&f.kubeconfig, "kubeconfig", "", "")
 	flags.VisitAll(func(flag *pflag.Flag) {
-		usage, common := commonConnectionFlags[flag.Name]
-		flag.Usage, flag.Hidden = cmp.Or(usage, flag.Usage), !common
+		flag.Usage = cmp.Or(connectionHelp[flag.Name], flag.Usage)
 		cmd.Flags().AddFlag(flag)
 	})
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("context",

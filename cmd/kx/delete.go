@@ -20,6 +20,7 @@ func newDeleteCommand(t *view.Terminal) *cobra.Command {
 			return e.run(cmd.Context(), t, (*engine.Cluster).PlanDelete)
 		},
 	}
+	e.inputs.registerSources(cmd)
 	e.registerRun(cmd)
 	e.registerRemoval(cmd)
 	cmd.Flags().BoolVar(&e.dryRun, "dry-run", false, "show the plan and stop")

@@ -43,7 +43,6 @@ type execution struct {
 }
 
 func (e *execution) registerRun(cmd *cobra.Command) {
-	e.inputs.register(cmd)
 	e.cluster.register(cmd)
 	outputFlag(cmd, &e.format, "text", "json")
 	flags := cmd.Flags()
@@ -62,6 +61,8 @@ func (e *execution) run(ctx context.Context, t *view.Terminal, makePlan planner)
 		return err
 	case e.timeout <= 0 || e.rollbackTimeout < 0:
 		return errors.New("--timeout and --rollback-timeout must be more than 0")
+	case e.rollbackTimeout > 0 && !e.rollBack:
+		return errors.New("--rollback-timeout has an effect only with --rollback-on-failure")
 	case e.parallel < 1:
 		return errors.New("--parallel must be at least 1")
 	case e.saved != "" && e.inputs.several():
@@ -103,7 +104,8 @@ func (e *execution) executeAll(ctx context.Context, t *view.Terminal, all []plan
 				own = t
 				fmt.Fprintf(t.Out, "\n%s\n", t.OutColor.Bold(view.OneLine(e.verb+" on "+p.place())))
 			}
-			if states[i], errs[i] = "done", p.blame(e.executeAfresh(ctx, t, own, p)); errs[i] != nil {
+			states[i], errs[i] = "done", p.blame(e.executeAfresh(ctx, t, own, p))
+			if errs[i] != nil {
 				states[i] = "failed"
 				failed.Store(true)
 			}
@@ -125,7 +127,8 @@ func (e *execution) executeAfresh(ctx context.Context, t, own *view.Terminal, p 
 		}
 		own.Warn("the cluster changed after the plan was made, so kx plans again")
 		p.plan, err = planWithin(ctx, e.timeout, p.spent+time.Since(started), func(ctx context.Context) (*engine.Plan, error) { return p.Replan(ctx, p.plan) })
-		if p.spent += time.Since(started); err != nil {
+		p.spent += time.Since(started)
+		if err != nil {
 			return err
 		}
 		if proceed, err := e.review(ctx, t, []planned{p}); !proceed {
@@ -169,8 +172,9 @@ func (e *execution) review(ctx context.Context, t *view.Terminal, all []planned)
 	}
 	var places []string
 	for i, p := range plans {
+		places = append(places, p.Place)
 		// The summary has the outputs, and without changes they are the same.
-		if places = append(places, p.Place); !p.Plan.HasChanges() {
+		if !p.Plan.HasChanges() {
 			plans[i].Plan = new(*p.Plan)
 			plans[i].Plan.Outputs = nil
 		}

@@ -29,5 +29,6 @@ else from kx.yaml, and then from the flags.`,
 		},
 	}
 	inputs.registerSteps(cmd)
+	inputs.registerChecks(cmd)
 	return cmd
 }

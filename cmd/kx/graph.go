@@ -36,7 +36,7 @@ func newGraphCommand(t *view.Terminal) *cobra.Command {
 			return err
 		},
 	}
-	inputs.register(cmd)
+	inputs.registerSources(cmd)
 	outputFlag(cmd, &format, "text", "dot", "mermaid")
 	return cmd
 }

@@ -26,7 +26,7 @@ func newHistoryCommand(t *view.Terminal) *cobra.Command {
   kx history 3 4                        # what revision 4 changed`,
 		RunE: func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), t, args) },
 	}
-	c.register(cmd, "markdown")
+	c.registerNamed(cmd)
 	cmd.Flags().BoolVar(&c.detail, "detail", false, "show every object and field of a comparison")
 	return cmd
 }
@@ -38,6 +38,8 @@ func (c *historyCommand) run(ctx context.Context, t *view.Terminal, args []strin
 		return err
 	case len(compared) != 0 && len(compared) != 2:
 		return errors.New("give two revisions to compare them, or none to list them all")
+	case len(compared) == 0 && c.detail:
+		return errors.New("--detail is for a comparison; give two revisions")
 	}
 	cluster, in, err := c.open(t)
 	if err != nil {

@@ -28,7 +28,8 @@ func newImagesCommand(t *view.Terminal) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if t.Warnings(warnings); format == "json" {
+			t.Warnings(warnings)
+			if format == "json" {
 				return t.JSON(images)
 			}
 			var text strings.Builder
@@ -39,7 +40,7 @@ func newImagesCommand(t *view.Terminal) *cobra.Command {
 			return err
 		},
 	}
-	inputs.register(cmd)
+	inputs.registerSources(cmd)
 	outputFlag(cmd, &format, "text", "json")
 	return cmd
 }

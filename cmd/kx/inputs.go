@@ -21,14 +21,39 @@ type inputFlags struct {
 	memory, output           string
 	// projects are the values of -c, and envs those of --env.
 	projects, envs []string
+	// hasSteps is true for a command that runs transforms.
+	hasSteps bool
 }
 
+// register adds the flags of a command that reads sources and runs checks on them.
 func (f *inputFlags) register(cmd *cobra.Command) {
+	f.registerSources(cmd)
+	f.registerChecks(cmd)
+}
+
+// registerIdentity adds the flags that say which installation is meant, for a command that reads no source.
+func (f *inputFlags) registerIdentity(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.in.Name, "name", "", "`name` of the installation")
+	cmd.Flags().StringVarP(&f.in.Namespace, "namespace", "n", "", "`namespace` of the installation")
+	f.registerProject(cmd)
+}
+
+func (f *inputFlags) registerChecks(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVar(&f.checks, "check", nil, "read-only policy to run, as `USE[,key=value...]` (repeatable)")
+}
+
+// registerSources adds the flags of a command that reads sources and runs no check.
+func (f *inputFlags) registerSources(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVarP(&f.in.Files, "filename", "f", nil, "`file`, directory or URL to read, or - for stdin (repeatable)")
 	flags.StringArrayVarP(&f.in.Kustomizations, "kustomize", "k", nil, "kustomization `directory` to build (repeatable)")
 	flags.BoolVar(&f.in.EnableHelm, "enable-helm", false, "let kustomizations run helm for their helmCharts")
-	flags.BoolP("recursive", "R", false, "has no effect: directories are always read recursively")
+	flags.BoolFuncP("recursive", "R", "read directories recursively, as kx always does", func(value string) error {
+		if value != "true" {
+			return errors.New("directories are always read recursively; name the files instead")
+		}
+		return nil
+	})
 	flags.StringVar(&f.in.Name, "name", "", "`name` of the installation")
 	cobra.CheckErr(errors.Join(cmd.MarkFlagFilename("filename", "yaml", "yml", "json"), cmd.MarkFlagDirname("kustomize")))
 	f.registerSteps(cmd)
@@ -36,10 +61,10 @@ func (f *inputFlags) register(cmd *cobra.Command) {
 
 // registerSteps adds the flags that also suit a command whose objects come from another tool.
 func (f *inputFlags) registerSteps(cmd *cobra.Command) {
+	f.hasSteps = true
 	flags := cmd.Flags()
 	flags.StringVarP(&f.in.Namespace, "namespace", "n", "", "`namespace` for objects without one")
 	flags.StringArrayVarP(&f.transforms, "transform", "t", nil, "transform to run, as `USE[,key=value...]` (repeatable)")
-	flags.StringArrayVar(&f.checks, "check", nil, "read-only policy to run, as `USE[,key=value...]` (repeatable)")
 	flags.BoolVar(&f.in.NoDefaultTransforms, "no-default-transforms", false, "do not run strip-crd-status and trim-annotations")
 	flags.DurationVar(&f.in.Sandbox.Timeout, "transform-timeout", wasm.DefaultTimeout, "time limit for each step")
 	flags.StringVar(&f.memory, "transform-memory", mebibytes(wasm.DefaultMemory), "memory `limit` for each step")
@@ -115,6 +140,9 @@ func (f *inputFlags) projectInput(t *view.Terminal) (in engine.Input, err error)
 // common returns the whole input, with no environment picked.
 func (f *inputFlags) common(t *view.Terminal) (engine.Input, error) {
 	in, err := f.projectInput(t)
+	if !f.hasSteps {
+		return in, err
+	}
 	errs := make([]error, 6)
 	errs[0] = err
 	in.Transforms, errs[1] = parseSteps("-t", f.transforms)

@@ -19,10 +19,18 @@ type inspection struct {
 	format  string
 }
 
-func (i *inspection) register(cmd *cobra.Command, moreFormats ...string) {
-	i.inputs.register(cmd)
+// register adds the flags of a command that goes by the input's objects where the installation has no name.
+func (i *inspection) register(cmd *cobra.Command) {
+	i.inputs.registerSources(cmd)
 	i.cluster.register(cmd)
-	outputFlag(cmd, &i.format, append([]string{"text", "json"}, moreFormats...)...)
+	outputFlag(cmd, &i.format, "text", "json")
+}
+
+// registerNamed adds the flags of a command that reads an installation's revisions, and no source.
+func (i *inspection) registerNamed(cmd *cobra.Command) {
+	i.inputs.registerIdentity(cmd)
+	i.cluster.register(cmd)
+	outputFlag(cmd, &i.format, "text", "json", "markdown")
 }
 
 // open returns the one cluster to read.

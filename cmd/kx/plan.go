@@ -47,7 +47,10 @@ func (f *planFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.options.ForceConflicts, "force-conflicts", false, "take fields from other managers")
 	flags.BoolVar(&f.options.ReplaceImmutable, "replace-immutable", false, "delete and create objects whose immutable fields change")
 	flags.BoolVar(&f.options.NoFastPath, "no-fast-path", false, "dry-run every object, even those that the inventory shows unchanged")
-	flags.BoolVar(&f.prune, "prune", true, "delete members that are no longer in the input")
+}
+
+func (f *planFlags) registerPrune(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.prune, "prune", true, "delete members that are no longer in the input")
 }
 
 func (f *planFlags) registerSelection(cmd *cobra.Command) {
@@ -61,7 +64,8 @@ func (f *planFlags) planOptions() (engine.PlanOptions, error) {
 		return f.options, errors.New("--only and --skip take the name of a source, and one of them is empty")
 	}
 	f.options.Only, f.options.Skip = strings.Join(f.only, ","), strings.Join(f.skip, ",")
-	if f.options.NoPrune = !f.prune; f.options.Concurrency < 1 {
+	f.options.NoPrune = !f.prune
+	if f.options.Concurrency < 1 {
 		return f.options, errors.New("--concurrency must be at least 1")
 	}
 	return f.options, nil
@@ -92,6 +96,7 @@ func newPlanCommand(t *view.Terminal) *cobra.Command {
 	c.inputs.register(cmd)
 	c.cluster.register(cmd)
 	c.register(cmd)
+	c.registerPrune(cmd)
 	c.registerSelection(cmd)
 	c.inputs.registerRegenerate(cmd)
 	outputFlag(cmd, &c.format, "text", "json", "markdown")
@@ -108,6 +113,9 @@ func newPlanCommand(t *view.Terminal) *cobra.Command {
 func (c *planCommand) run(cmd *cobra.Command, t *view.Terminal) error {
 	if c.out != "" && c.inputs.several() {
 		return errors.New("a saved plan is for one cluster; give --out with one --env")
+	}
+	if c.plaintextSecrets && c.out == "" {
+		return errors.New("--allow-plaintext-secrets has an effect only with --out")
 	}
 	all, err := c.make(cmd, t)
 	if err != nil {
@@ -145,6 +153,11 @@ func (c *planCommand) makeWithoutCluster(cmd *cobra.Command, t *view.Terminal) (
 	if c.only != nil || c.skip != nil {
 		return nil, errors.New("--only and --skip need a cluster, where the other sources' objects are")
 	}
+	var unused planCommand
+	needsCluster := flagsOf(unused.cluster.register, unused.register, unused.registerPrune, unused.inputs.registerRegenerate)
+	if name, found := firstGiven(cmd, func(name string) bool { return needsCluster(name) && name != "detail" }); found {
+		return nil, fmt.Errorf("a plan with --offline or --against uses no cluster, so it takes no --%s", name)
+	}
 	environments, err := c.inputs.environments(t)
 	if err != nil {
 		return nil, err
@@ -152,11 +165,14 @@ func (c *planCommand) makeWithoutCluster(cmd *cobra.Command, t *view.Terminal) (
 	all := make([]planned, len(environments))
 	for i, e := range environments {
 		p := &all[i]
-		if p.Environment, p.label = e, "a new cluster"; cmd.Flags().Changed("against") {
-			p.plan, p.label, err = planAgainst(cmd, e.Input, c.against)
-		} else {
-			p.plan, err = engine.PlanOffline(cmd.Context(), e.Input)
-		}
+		p.Environment, p.label = e, "a new cluster"
+		p.plan, err = planWithin(cmd.Context(), c.timeout, 0, func(ctx context.Context) (plan *engine.Plan, err error) {
+			if !cmd.Flags().Changed("against") {
+				return engine.PlanOffline(ctx, e.Input)
+			}
+			plan, p.label, err = planAgainst(ctx, cmd, e.Input, c.against)
+			return plan, err
+		})
 		if err != nil {
 			return nil, p.blame(err)
 		}

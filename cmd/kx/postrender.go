@@ -45,6 +45,7 @@ stderr, so there kx also writes it to post-render.log in the plugin's folder.`,
 		},
 	}
 	inputs.registerSteps(cmd)
+	inputs.registerChecks(cmd)
 	if dir := os.Getenv("HELM_PLUGIN_DIR"); dir != "" {
 		logFile = filepath.Join(dir, "post-render.log")
 	}

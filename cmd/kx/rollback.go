@@ -12,7 +12,7 @@ import (
 )
 
 func newRollbackCommand(t *view.Terminal) *cobra.Command {
-	e := execution{verb: "Roll back", byName: true}
+	e := execution{verb: "Roll back", byName: true, planFlags: planFlags{prune: true}}
 	cmd := &cobra.Command{
 		Use:   "rollback [REVISION]",
 		Short: "Go back to an earlier revision, with a plan like any other",
@@ -32,6 +32,7 @@ func newRollbackCommand(t *view.Terminal) *cobra.Command {
 			})
 		},
 	}
+	e.inputs.registerIdentity(cmd)
 	e.registerRun(cmd)
 	e.register(cmd)
 	cmd.Flags().BoolVar(&e.dryRun, "dry-run", false, "show the plan and stop")

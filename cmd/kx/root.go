@@ -26,9 +26,6 @@ lints them, plans against the cluster and applies them in dependency order.`,
 	if strings.HasPrefix(filepath.Base(program), "kubectl-") {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl kx"}
 	}
-	if width := view.WidthOf(t.Out); width > 0 {
-		root.SetUsageTemplate(strings.ReplaceAll(root.UsageTemplate(), ".FlagUsages ", fmt.Sprintf(".FlagUsagesWrapped %d ", width)))
-	}
 	root.SetIn(t.In)
 	root.SetOut(t.Out)
 	root.SetErr(t.Err)
@@ -42,6 +39,7 @@ lints them, plans against the cluster and applies them in dependency order.`,
 	addGroup(root, "Writing transforms:", newNewCommand(t), newTestCommand(t), newPushCommand(t))
 	addGroup(root, "Inside other tools:", newFnCommand(t), newPostRenderCommand(t))
 	root.AddCommand(newVersionCommand(t))
+	groupHelp(root, view.WidthOf(t.Out))
 	return root
 }
 
