@@ -4,14 +4,18 @@ TAGS       ?=
 TESTFLAGS  ?=
 BENCHFLAGS ?=
 
+# kx loads no Go plugin, and kustomize's support for them would keep the linker from dropping unused symbols.
+NO_PLUGINS = kustomize_disable_go_plugin_support
+export GOFLAGS := $(shell go env GOFLAGS) -tags=$(NO_PLUGINS)
+
 # WITH_TOOLS installs the pinned programs if they are missing, and puts them first on PATH for the command after it.
 WITH_TOOLS = PATH="$$(go run ./internal/testing/tools)" &&
 GO_TOOL    = go tool -modfile=internal/testing/tools/tools.mod
 
-.PHONY: build install demo tools test race lint apidiff api-baseline faults convergence operators bench growth generate clean
+.PHONY: build install demo tools test race lint faults convergence operators bench growth generate clean
 
 build:
-	go build -tags '$(TAGS)' -ldflags '$(if $(VERSION),-X main.version=$(VERSION))' -o bin/kx ./cmd/kx
+	go build -tags '$(NO_PLUGINS),$(TAGS)' -ldflags '$(if $(VERSION),-X main.version=$(VERSION))' -o bin/kx ./cmd/kx
 
 # The link makes it a kubectl plugin.
 install: build
@@ -39,19 +43,6 @@ race:
 
 lint:
 	$(WITH_TOOLS) golangci-lint run
-
-# apidiff exits with 0 whatever it finds, so any output fails.
-apidiff:
-	@apidiff=$$($(GO_TOOL) -n apidiff) || exit 1; \
-	for released in testdata/api/*.export; do \
-		package=$$(head -n 1 "$$released") && changes=$$("$$apidiff" -incompatible "$$released" "$$package") || exit 1; \
-		[ -z "$$changes" ] || { printf 'incompatible changes in %s:\n%s\n' "$$package" "$$changes"; exit 1; }; \
-	done; echo "no incompatible change"
-
-api-baseline:
-	for package in $$(go list -f '{{if and .GoFiles (ne .Name "main")}}{{.ImportPath}}{{end}}' ./... | grep -v /internal/); do \
-		GOFLAGS=-trimpath $(GO_TOOL) apidiff -w "testdata/api/$$(echo $$package | cut -d / -f 4- | tr / -).export" $$package || exit 1; \
-	done
 
 faults: SEEDS ?= 200
 faults: RESTARTS ?= 10

@@ -1,10 +1,10 @@
 package engine_test
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"testing"
 
@@ -70,18 +70,23 @@ func TestLintRulesAreDocumented(t *testing.T) {
 // An id is a constant named rule..., or the first argument of a function that makes a finding.
 func TestEveryRuleInTheSourceIsListed(t *testing.T) {
 	id := regexp.MustCompile(`(?:\b[rR]ule[A-Z]\w* += |\bRule: +|\.(?:Errorf|Warnf|Infof)\()"([a-z]+(?:-[a-z]+)*)"[,\n]`)
-	files, err := filepath.Glob("internal/*/*.go")
-	require.NoError(t, err)
+	var files []string
+	require.NoError(t, filepath.WalkDir("internal", func(path string, _ fs.DirEntry, err error) error {
+		// Only a plan can have the findings of change, less its graph, so lint never reports them.
+		path = filepath.ToSlash(path)
+		ofPlans := strings.HasPrefix(path, "internal/change/") && !strings.HasPrefix(path, "internal/change/graph/")
+		if strings.HasSuffix(path, ".go") && !strings.HasSuffix(path, "_test.go") && !ofPlans {
+			files = append(files, path)
+		}
+		return err
+	}))
 	found := 0
-	// Only a plan can have these findings, so lint never reports them.
-	files = slices.DeleteFunc(files, func(file string) bool { return strings.HasPrefix(filepath.Base(filepath.Dir(file)), "plan") })
 	for _, file := range files {
 		source, err := os.ReadFile(file)
 		require.NoError(t, err)
 		for _, match := range id.FindAllSubmatch(source, -1) {
-			if found++; !strings.HasSuffix(file, "_test.go") {
-				assert.NotEmpty(t, lintrule.Summary(string(match[1])), "%s has the rule %s; add it to internal/lintrule and docs/lint.md", file, match[1])
-			}
+			found++
+			assert.NotEmpty(t, lintrule.Summary(string(match[1])), "%s has the rule %s; add it to internal/lintrule and docs/lint.md", file, match[1])
 		}
 	}
 	assert.Greater(t, found, 30)

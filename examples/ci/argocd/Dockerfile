@@ -2,7 +2,7 @@
 FROM golang:1.26 AS build
 WORKDIR /src
 COPY . .
-RUN CGO_ENABLED=0 go build -trimpath -o /kx ./cmd/kx
+RUN CGO_ENABLED=0 go build -trimpath -tags kustomize_disable_go_plugin_support -o /kx ./cmd/kx
 
 FROM alpine:3.22
 # helm is for projects with chart sources.

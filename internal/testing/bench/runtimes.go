@@ -10,7 +10,7 @@ import (
 
 // runtimes sets wazero beside wasmtime, in one binary that has both.
 func (b *bench) runtimes() error {
-	kx, err := b.goBuild("kx-wasmtime", nil, "-tags", "wasmtime", "./cmd/kx")
+	kx, err := b.goBuild("kx-wasmtime", nil, "-tags", "kustomize_disable_go_plugin_support,wasmtime", "./cmd/kx")
 	if err != nil {
 		return err
 	}

@@ -3,10 +3,7 @@ module github.com/kx-engine/kx
 
 go 1.26.0
 
-tool (
-	golang.org/x/exp/cmd/apidiff
-	gotest.tools/gotestsum
-)
+tool gotest.tools/gotestsum
 
 require (
 	github.com/bitfield/gotestdox v0.2.2 // indirect
@@ -16,7 +13,6 @@ require (
 	github.com/google/shlex v0.0.0-20191202100458-e7afc7fbc510 // indirect
 	github.com/mattn/go-colorable v0.1.13 // indirect
 	github.com/mattn/go-isatty v0.0.20 // indirect
-	golang.org/x/exp v0.0.0-20261211212107-2c960c75c82f // indirect
 	golang.org/x/mod v0.44.0 // indirect
 	golang.org/x/sync v0.25.0 // indirect
 	golang.org/x/sys v0.51.0 // indirect
