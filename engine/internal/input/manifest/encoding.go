@@ -2,27 +2,18 @@ package manifest
 
 import (
 	"bytes"
-	"encoding/binary"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 const byteOrderMark = "\ufeff"
 
-// toUTF8 returns data as UTF-8 with LF line ends, a final one included, and no byte order mark.
-func toUTF8(file string, data []byte) ([]byte, Findings) {
-	fail := func(before []byte, message string) ([]byte, Findings) {
-		at := Position{File: file, Line: bytes.Count(before, []byte("\n")) + 1, Column: 1}
-		return nil, Findings{at.Errorf(RuleEncoding, "%s; save the file as UTF-8", message)}
-	}
-	if bytes.HasPrefix(data, []byte("\xff\xfe\x00\x00")) || bytes.HasPrefix(data, []byte("\x00\x00\xfe\xff")) {
-		return fail(nil, "the file is in UTF-32")
-	}
-	if order := utf16Order(data); order != nil {
-		var ok bool
-		if data, ok = fromUTF16(data, order); !ok {
-			return fail(data, "this line is not valid UTF-16")
-		}
+// Text returns a file's content as UTF-8 with LF line ends, a final one included, and no byte order mark.
+func (f File) Text(data []byte) ([]byte, Findings) {
+	if !utf8.Valid(data) { // decoding makes a copy, which most files do not need
+		data, _, _ = transform.Bytes(unicode.BOMOverride(transform.Nop), data) // it replaces what it cannot decode
 	}
 	data = bytes.TrimPrefix(data, []byte(byteOrderMark))
 	if bytes.IndexByte(data, '\r') >= 0 {
@@ -30,15 +21,15 @@ func toUTF8(file string, data []byte) ([]byte, Findings) {
 			data = bytes.ReplaceAll(data, []byte(end), []byte("\n"))
 		}
 	}
-	if !utf8.Valid(data) {
-		valid := 0
+	if !isText(data) {
+		at := Position{File: f.Name, Line: 1, Column: 1}
 		for line := range bytes.Lines(data) {
-			if !utf8.Valid(line) {
+			if !isText(line) {
 				break
 			}
-			valid += len(line)
+			at.Line++
 		}
-		return fail(data[:valid], "this line is not valid UTF-8")
+		return nil, Findings{at.Errorf(RuleEncoding, "this line is not valid UTF-8 text; save the file as UTF-8")}
 	}
 	if !bytes.HasSuffix(data, []byte("\n")) {
 		data = append(data[:len(data):len(data)], '\n')
@@ -46,33 +37,16 @@ func toUTF8(file string, data []byte) ([]byte, Findings) {
 	return data, nil
 }
 
-// utf16Order recognises UTF-16 by its byte order mark or, as YAML allows, by a first character in ASCII.
-func utf16Order(data []byte) binary.ByteOrder {
-	switch {
-	case len(data) < 2:
-		return nil
-	case data[0] == 0xff && data[1] == 0xfe, data[0] != 0 && data[1] == 0:
-		return binary.LittleEndian
-	case data[0] == 0xfe && data[1] == 0xff, data[0] == 0 && data[1] != 0:
-		return binary.BigEndian
-	}
-	return nil
-}
+// isText is false for UTF-32, and for UTF-16 without a byte order mark, since both have zero bytes.
+func isText(data []byte) bool { return utf8.Valid(data) && bytes.IndexByte(data, 0) < 0 }
 
-// fromUTF16 returns as much as it could decode, and whether that is all.
-func fromUTF16(data []byte, order binary.ByteOrder) (text []byte, ok bool) {
-	text = make([]byte, 0, len(data)/2)
-	for ; len(data) >= 2; data = data[2:] {
-		r := rune(order.Uint16(data))
-		if utf16.IsSurrogate(r) {
-			if data = data[2:]; len(data) < 2 {
-				return text, false
-			}
-			if r = utf16.DecodeRune(r, rune(order.Uint16(data))); r == utf8.RuneError {
-				return text, false
-			}
+// IsBlank reports whether a YAML or JSON file holds no value: nothing but space, comments, separators and nulls.
+func IsBlank(data []byte) bool {
+	documents, findings := File{}.documents(data)
+	for _, d := range documents {
+		if d.decode() != nil || !d.Value.Unset() {
+			return false
 		}
-		text = utf8.AppendRune(text, r)
 	}
-	return text, len(data) == 0
+	return len(findings) == 0
 }

@@ -15,7 +15,7 @@ type literals struct {
 	json    object.Index
 	once    sync.Once
 	tree    *yaml.Node
-	members parallel.Memo[*yaml.Node, map[string]*yaml.Node]
+	members parallel.Memo[*yaml.Node, map[string]entry]
 }
 
 // Literal returns the scalar at path as it is written, so that 1.10 need not become 1.1 where text is expected.
@@ -40,18 +40,9 @@ func (l *literals) nodeAt(node *yaml.Node, path fieldpath.Path) *yaml.Node {
 		case int:
 			node = dealias(node).Content[step]
 		case string:
-			node = l.membersOf(dealias(node))[step]
+			mapping := dealias(node)
+			node = l.members.Get(mapping, func() map[string]entry { return entriesByName(mapping) })[step].value
 		}
 	}
 	return dealias(node)
-}
-
-func (l *literals) membersOf(mapping *yaml.Node) map[string]*yaml.Node {
-	return l.members.Get(mapping, func() map[string]*yaml.Node {
-		members := map[string]*yaml.Node{}
-		for _, e := range entriesOf(mapping) {
-			members[e.name] = e.value
-		}
-		return members
-	})
 }

@@ -22,6 +22,8 @@ type origin struct {
 	line   int    // of the text's first byte
 	indent int    // columns before that byte
 	isJSON bool
+	// keysAreNames is the file's setting.
+	keysAreNames bool
 	// preamble has the documents just before this one that hold only comments, such as a licence.
 	preamble []byte
 	// node is the object's mapping where it cannot be parsed again by itself, as with an item of a List.
@@ -31,14 +33,19 @@ type origin struct {
 	isSettings bool
 	once       sync.Once
 	kept       *outline
+	// marks has the line and column at regular distances in a long text, so that no position is counted from its start.
+	marksOnce sync.Once
+	marks     []cursor
 }
 
-// outline is a parsed document: the scanner's spans, or else the library's tree.
+// outline is a parsed document: the scanner's spans, or else the library's tree. JSON needs neither.
 type outline struct {
 	spans []span
 	tree  *yaml.Node
 	// children has the parts of each span that was looked into, by key or index.
 	children parallel.Memo[int, map[any]spanned]
+	// entries has the members of each mapping of the tree that was looked into.
+	entries parallel.Memo[*yaml.Node, map[string]entry]
 }
 
 const largeDocument = 32 << 10
@@ -51,7 +58,8 @@ func (src *origin) generated() bool { return src.position.Line == 0 }
 func (o *Object) Locate(path fieldpath.Path) (position Position, step string) {
 	for ; o.previous != nil; o = o.previous {
 		var touched bool
-		if path, touched = trace(path, o.previous.body, o.body); touched && step == "" {
+		path, touched = trace(path, o.previous.body, o.body)
+		if touched && step == "" {
 			step = o.step
 		}
 	}
@@ -103,14 +111,14 @@ func (src *origin) locate(body object.JSON, path fieldpath.Path) Position {
 	if len(path) == 0 || src.text == nil || src.generated() {
 		return src.position
 	}
-	if src.isJSON {
-		return src.at(locateInJSON(src.text, path))
-	}
 	parsed := src.outline()
+	if src.isJSON {
+		return src.at(parsed.locateInJSON(src.text, path))
+	}
 	if parsed.spans != nil {
 		return src.at(parsed.locateInSpans(body, path))
 	}
-	if node := locateInTree(parsed.tree, path); node != nil {
+	if node := parsed.locateInTree(path); node != nil {
 		return src.atNode(node)
 	}
 	return src.position
@@ -118,6 +126,9 @@ func (src *origin) locate(body object.JSON, path fieldpath.Path) Position {
 
 func (src *origin) outline() *outline {
 	parse := func() *outline {
+		if src.isJSON {
+			return &outline{}
+		}
 		if src.node == nil {
 			s := newScanner(src.text, true)
 			defer s.release()
@@ -139,15 +150,34 @@ func (src *origin) tree() *yaml.Node {
 	if src.node != nil {
 		return src.node
 	}
-	document, _ := parseTree(src.text) // it has parsed before
+	document, _ := src.parse() // it has parsed before
 	return root(document)
 }
 
 // at turns an offset in the text into a position.
 func (src *origin) at(offset int) Position {
-	before := src.text[:offset]
-	lineStart := bytes.LastIndexByte(before, '\n') + 1
-	return src.within(bytes.Count(before, []byte("\n"))+1, utf8.RuneCount(before[lineStart:])+1)
+	from := cursor{text: src.text, line: 1}
+	if offset > 4*markDistance {
+		src.marksOnce.Do(func() {
+			at := from
+			for next := markDistance; next < len(src.text); next += markDistance {
+				at.advance(startOfRune(src.text, next))
+				src.marks = append(src.marks, at)
+			}
+		})
+		from = src.marks[min(offset/markDistance, len(src.marks))-1]
+	}
+	from.advance(offset)
+	return src.within(from.line, from.indent+1)
+}
+
+const markDistance = 1 << 10
+
+func startOfRune(text []byte, offset int) int {
+	for !utf8.RuneStart(text[offset]) {
+		offset--
+	}
+	return offset
 }
 
 func (src *origin) atNode(node *yaml.Node) Position { return src.within(node.Line, node.Column) }
@@ -163,41 +193,44 @@ func (src *origin) within(line, column int) Position {
 	return Position{File: src.position.File, Line: src.line + line - 1, Column: column}
 }
 
-func locateInJSON(text object.JSON, path fieldpath.Path) (offset int) {
-	value := text
+// locateInJSON returns the offset of the key or element at path, or of the nearest one above it.
+func (o *outline) locateInJSON(text object.JSON, path fieldpath.Path) int {
+	parent := spanned{value: text}
 	for _, step := range path {
-		var start, child object.JSON
-		if name, ok := step.(string); ok {
-			for key, member := range value.Members() {
-				if key.Is(name) {
-					start, child = key, member
-				}
+		child, found := o.children.Get(text.Offset(parent.value), func() map[any]spanned {
+			children := map[any]spanned{}
+			for key, member := range parent.value.Members() {
+				children[key.Text()] = spanned{member, text.Offset(key)}
 			}
-		} else {
-			child = value.Get(step)
-			start = child
-		}
-		if child == nil {
+			for i, element := range parent.value.Elements() {
+				children[i] = spanned{element, text.Offset(element)}
+			}
+			return children
+		})[step]
+		if !found {
 			break
 		}
-		offset, value = text.Offset(start), child
+		parent = child
 	}
-	return offset
+	return parent.at
 }
 
 // locateInTree returns the key or element at path, or the nearest one above it.
-func locateInTree(node *yaml.Node, path fieldpath.Path) (found *yaml.Node) {
+func (o *outline) locateInTree(path fieldpath.Path) (found *yaml.Node) {
+	node := o.tree
 	for _, step := range path {
 		if node == nil {
 			break
 		}
 		parent := dealias(node)
 		node = nil
-		if index, ok := step.(int); ok && parent.Kind == yaml.SequenceNode && index >= 0 && index < len(parent.Content) {
-			found, node = parent.Content[index], parent.Content[index]
-		}
-		for _, e := range entriesOf(parent) {
-			if e.name == step {
+		switch step := step.(type) {
+		case int:
+			if parent.Kind == yaml.SequenceNode && step >= 0 && step < len(parent.Content) {
+				found, node = parent.Content[step], parent.Content[step]
+			}
+		case string:
+			if e, ok := o.entries.Get(parent, func() map[string]entry { return entriesByName(parent) })[step]; ok {
 				found, node = e.key, e.value
 			}
 		}
@@ -205,7 +238,15 @@ func locateInTree(node *yaml.Node, path fieldpath.Path) (found *yaml.Node) {
 	return found
 }
 
-// spanned is a value with the index of its span.
+func entriesByName(mapping *yaml.Node) map[string]entry {
+	byName := map[string]entry{}
+	for _, e := range entriesOf(mapping) {
+		byName[e.name] = e
+	}
+	return byName
+}
+
+// spanned is a value with the index of its span or, in JSON, with its offset.
 type spanned struct {
 	value object.JSON
 	at    int

@@ -137,7 +137,7 @@ func (a *author) value(indent string, depth int, afterKey bool) string {
 			return fmt.Sprintf(" *m%d%s\n", a.IntN(a.anchors), a.comment())
 		}
 		if a.IntN(3) == 0 {
-			return pick(a, " !!str 12", " !!float 3", " !!binary aGk=", " !custom 5", ` !!int "7"`, " ! 12") + "\n"
+			return pick(a, " !!str 12", " !!float 3", " !!binary aGk=", " !custom '5'", ` !!int "7"`, " ! '12'") + "\n"
 		}
 		body := a.mapping(inner, inner, max(depth-1, 0))
 		a.anchors++

@@ -24,6 +24,7 @@ const (
 	RuleAmbiguousBoolean = "ambiguous-boolean"
 	RuleAmbiguousKey     = "ambiguous-key"
 	RuleMergeOverride    = "merge-override"
+	RuleSwallowedValue   = "swallowed-value"
 )
 
 // File says where text comes from.
@@ -34,6 +35,8 @@ type File struct {
 	Generated bool
 	// SharedAnchors lets an alias refer to an earlier document, as in the stream that Helm gives a post-renderer.
 	SharedAnchors bool
+	// KeysAreNames reads an unquoted key as it is spelt, where YAML 1.1 would turn "no" into "false". It is for kx's own files.
+	KeysAreNames bool
 	// Growth is shared by the files that are read together. Nil gives the file a reserve of its own.
 	Growth *Growth
 }
@@ -59,7 +62,8 @@ func (f File) Parse(data []byte) ([]*Object, Findings) {
 		// One at a time and in order, so that the same document is refused on every run.
 		if d := documents[i]; d.outgrown {
 			d.reserve = growth
-			if r.objects, r.findings = d.objects(); d.outgrown {
+			r.objects, r.findings = d.objects()
+			if d.outgrown {
 				findings = append(findings, r.findings...)
 				break
 			}
@@ -119,14 +123,21 @@ func (d *Document) decode() Findings {
 		return Findings{src.position.Errorf(RuleLimit, "%s", documentTooLarge)}
 	}
 	if src.isJSON {
-		return nil
+		if len(d.warnings) == 0 { // no key repeats
+			return nil
+		}
+		findings := src.repeatedTopKeyInJSON()
+		if findings != nil {
+			d.Value = nil
+		}
+		return findings
 	}
 	if src.node == nil && d.scan() {
 		return nil
 	}
 	top := src.node
 	if top == nil {
-		document, err := parseTree(src.text)
+		document, err := src.parse()
 		if err != nil {
 			return Findings{src.explain(document, err)}
 		}
@@ -154,12 +165,13 @@ func (d *Document) scan() bool {
 func (d *Document) convert(top *yaml.Node) Findings {
 	src := d.origin
 	own := ownGrowth(d.size)
-	c := &converter{budget: own + d.reserve.left()}
+	c := &converter{source: src, budget: own + d.reserve.left()}
 	before := c.budget
 	err := c.value(top)
 	d.reserve.spend(len(c.out) + before - c.budget - own)
-	if d.outgrown = err != nil && err.message == aliasesTooLarge; err != nil {
-		return Findings{src.atNode(err.node).Errorf(err.rule, "%s", err.message)}
+	d.outgrown = err != nil && err.message == aliasesTooLarge
+	if err != nil {
+		return Findings{{Rule: err.rule, Severity: Error, Message: err.message, Position: src.atNode(err.node), Path: err.path.String()}}
 	}
 	d.Value, src.position = bytes.Clone(c.out), src.atNode(top)
 	for _, r := range c.warnings {

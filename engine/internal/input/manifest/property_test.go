@@ -65,7 +65,7 @@ func requireScannerAgrees(t *testing.T, text []byte) (scanned bool) {
 	var walk func(fieldpath.Path, object.JSON)
 	walk = func(path fieldpath.Path, value object.JSON) {
 		if len(path) > 0 && !value.Unset() && len(text) < largeDocument {
-			require.Equal(t, src.atNode(locateInTree(root(document), path)), src.at((&outline{spans: s.spans}).locateInSpans(s.out, path)), "%s in\n%s", path, text)
+			require.Equal(t, src.atNode((&outline{tree: root(document)}).locateInTree(path)), src.at((&outline{spans: s.spans}).locateInSpans(s.out, path)), "%s in\n%s", path, text)
 		}
 		for key, member := range value.Members() {
 			walk(append(path, key.Text()), member)

@@ -33,12 +33,12 @@ func (f File) position(at cursor) Position {
 }
 
 func (f File) origin(text []byte, at cursor, isJSON bool) *origin {
-	return &origin{position: f.position(at), source: f.Source, text: text, line: at.line, indent: at.indent, isJSON: isJSON}
+	return &origin{position: f.position(at), source: f.Source, text: text, line: at.line, indent: at.indent, isJSON: isJSON, keysAreNames: f.KeysAreNames}
 }
 
 // documents splits a file, leaving the parsing of YAML to be done in parallel.
 func (f File) documents(data []byte) ([]*Document, Findings) {
-	text, findings := toUTF8(f.Name, data)
+	text, findings := f.Text(data)
 	if findings != nil {
 		return nil, findings
 	}

@@ -31,7 +31,7 @@ func parseTree(text []byte) (*yaml.Node, error) {
 	if err := decoder.Decode(&second); !errors.Is(err, io.EOF) {
 		return &document, errors.Join(errSecondDocument, err)
 	}
-	if bytes.Contains(text, []byte("! ")) {
+	if bytes.Contains(text, []byte("! ")) || bytes.Contains(text, []byte(" !\n")) {
 		var lines [][]rune
 		for line := range bytes.Lines(text) {
 			lines = append(lines, bytes.Runes(line))
@@ -41,11 +41,11 @@ func parseTree(text []byte) (*yaml.Node, error) {
 	return &document, nil
 }
 
-// restoreBareTags marks the scalars written as "! 12", which are strings. The library forgets that tag.
+// restoreBareTags marks the scalars written as "! test -f x". The library forgets that tag.
 func restoreBareTags(node *yaml.Node, lines [][]rune) {
 	if node.Kind == yaml.ScalarNode && node.Style == 0 && node.Line <= len(lines) {
 		if line := lines[node.Line-1]; node.Column <= len(line) && line[node.Column-1] == '!' {
-			node.Tag, node.Style = "!!str", yaml.DoubleQuotedStyle
+			node.Tag, node.Style = "!", yaml.TaggedStyle
 		}
 	}
 	for _, child := range node.Content {
@@ -77,6 +77,9 @@ type remark struct {
 
 // converter turns a tree into the JSON that kubectl would make of it.
 type converter struct {
+	// source is nil where the tree has been converted before. lines are those of its text, once they are needed.
+	source   *origin
+	lines    [][]byte
 	out      []byte
 	path     fieldpath.Path
 	warnings []remark
@@ -118,13 +121,17 @@ func (c *converter) expand(alias *yaml.Node, visit func(*yaml.Node) *remark) *re
 	}
 	c.aliases = append(c.aliases, alias)
 	defer func() { c.aliases = c.aliases[:len(c.aliases)-1] }()
-	if c.budget--; len(c.out) > c.budget || len(c.aliases) > object.MaxDepth {
+	c.budget--
+	if len(c.out) > c.budget || len(c.aliases) > object.MaxDepth {
 		return c.fail(RuleLimit, c.aliases[0], aliasesTooLarge)
 	}
 	return visit(alias.Alias)
 }
 
 func (c *converter) scalar(node *yaml.Node) *remark {
+	if lost := c.swallowed(node); lost != nil {
+		return lost
+	}
 	value, err := scalarValue(node)
 	if err == nil {
 		c.out, err = appendScalar(c.out, value)
@@ -249,7 +256,9 @@ func (c *converter) collect(m *members, node, merge *yaml.Node) *remark {
 		switch {
 		case !repeated || earlier.merge != nil:
 		case merge == nil:
-			c.warn(RuleDuplicateKey, key, append(c.path, name), duplicateKey)
+			if err := c.repeatedKey(earlier, entry{name: name, key: key, value: value}); err != nil {
+				return err
+			}
 		case len(c.aliases) == 0 || len(c.aliases) == 1 && via != nil && c.aliases[0].Line >= merge.Line:
 			c.warnings = append(c.warnings, remark{RuleMergeOverride, earlier.key, append(slices.Clone(c.path), name),
 				`the "<<" further down overwrites this value; move the merge above it`})
@@ -331,7 +340,8 @@ func taggedValue(node *yaml.Node) (any, error) {
 	case uint64:
 		tag = "!!int"
 	case int64:
-		if tag = "!!int"; node.Tag == "!!float" {
+		tag = "!!int"
+		if node.Tag == "!!float" {
 			return float64(n), nil
 		}
 	}
