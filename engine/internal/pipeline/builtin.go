@@ -9,7 +9,6 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/input/project"
-	"github.com/kx-engine/kx/engine/internal/input/source"
 	"github.com/kx-engine/kx/internal/builtin"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
@@ -17,7 +16,7 @@ import (
 	"github.com/kx-engine/kx/transforms"
 )
 
-func bindBuiltin(s *step) (func(context.Context, *batch) error, error) {
+func bindBuiltin(s *step, files stepFiles) (func(context.Context, *batch) error, error) {
 	builtins := transforms.Builtins()
 	definition, ok := builtins[s.Use]
 	switch {
@@ -35,18 +34,10 @@ func bindBuiltin(s *step) (func(context.Context, *batch) error, error) {
 	}
 	transform, err := definition.New(builtin.Config{
 		With: s.With, HasSelect: s.Select != nil, ParseYAML: parseYAML,
-		ReadFile: func(name string) ([]byte, error) { return source.ReadFile(s.Resolve(name)) },
+		ReadFile: files.read,
 	})
 	s.follows = definition.Follows
 	return func(_ context.Context, b *batch) error { return runBuiltin(transform, b) }, err
-}
-
-func parseYAML(name string, text []byte) (values []object.JSON, _ error) {
-	documents, findings := manifest.File{Name: name}.Documents(text)
-	for _, document := range documents {
-		values = append(values, document.Value)
-	}
-	return values, findings.Err()
 }
 
 func runBuiltin(transform builtin.Transform, b *batch) error {

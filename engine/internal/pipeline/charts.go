@@ -45,20 +45,29 @@ func (r *run) newCharts(sources []project.Source, options chart.Options) *charts
 	return &charts{run: r, options: options, sources: sources, releases: make([]*chart.Release, len(sources))}
 }
 
-// open loads the i-th source's chart, and returns its objects as they are if no source comes before it. It may run
-// beside the reading of other sources.
-func (c *charts) open(ctx context.Context, i int, o source.Options) []*manifest.Object {
-	r := c.run
+// chartSource is the source at an index among a run's sources, which is a chart.
+type chartSource struct {
+	*charts
+	index int
+	files source.Options
+}
+
+// Read loads and renders the chart. What goes wrong may depend on the earlier sources, so only Finish reports it.
+func (c chartSource) Read(ctx context.Context) ([]*manifest.Object, manifest.Findings) {
+	r, i, o := c.run, c.index, c.files
+	if helm := c.sources[i].Helm; helm.Repo == "" {
+		o.NoteEmptyChartFiles(helm.Chart)
+	}
 	c.releases[i] = chart.Open(ctx, c.sources[i], chart.Surroundings{
 		Options: c.options, Installation: installation.Ref{Name: r.bundle.Name, Namespace: r.Namespace},
 		Capabilities: r.Capabilities, Fetcher: o.Fetcher, ReadValues: o.ReadValues, Stdin: r.Stdin, Secrets: r.bundle.Secrets, Log: r.log,
 	})
-	return c.releases[i].Provisional()
+	return c.releases[i].Provisional(), nil
 }
 
-// objects returns those of the i-th source's chart, given the objects of the sources before it.
-func (c *charts) objects(ctx context.Context, i int, earlier []*manifest.Object) ([]*manifest.Object, manifest.Findings) {
-	s := c.sources[i]
+// Finish renders the chart again if the earlier sources change what it sees.
+func (c chartSource) Finish(ctx context.Context, _, earlier []*manifest.Object) ([]*manifest.Object, manifest.Findings) {
+	i, s := c.index, c.sources[c.index]
 	c.releases[i].TellApart(ctx, c.releases[:i])
 	objects, findings := c.releases[i].Objects(ctx, slices.Clone(earlier))
 	objects, notes := withoutUnusedHooks(objects, s.Name, c.run.log)

@@ -29,7 +29,7 @@ func (r *run) record(findings manifest.Findings) {
 // valueFree are the rules whose messages hold no values, so that masking could only garble them.
 var valueFree = []string{
 	manifest.RuleSyntax, manifest.RuleEncoding, manifest.RuleLimit, manifest.RuleNotAnObject, manifest.RuleMissingKind,
-	manifest.RuleDuplicateKey, manifest.RuleAmbiguousBoolean, manifest.RuleMergeOverride,
+	manifest.RuleDuplicateKey, manifest.RuleAmbiguousBoolean, manifest.RuleMergeOverride, manifest.RuleSwallowedValue,
 	ruleMissingName, ruleRepeated, ruleDuplicate, ruleTooLarge, ruleUnused, RuleNoObjects,
 }
 

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
-	"github.com/kx-engine/kx/engine/internal/input/project"
 	"github.com/kx-engine/kx/internal/builtin"
 )
 
@@ -29,15 +28,19 @@ func (r *run) applyWithin(ctx context.Context, s *step, objects []*manifest.Obje
 }
 
 // inIncludedNamespaces gives the objects of an included project its namespace, where they have none.
-func (r *run) inIncludedNamespaces(sources []project.Source, objects [][]*manifest.Object) {
-	if !slices.ContainsFunc(sources, func(s project.Source) bool { return s.Namespace != "" }) {
+func (r *run) inIncludedNamespaces(sources []reading) {
+	if !slices.ContainsFunc(sources, func(s reading) bool { return s.spec.Namespace != "" }) {
 		return
 	}
-	scopes := builtin.ScopesOf(viewOf(slices.Concat(objects...)))
-	for i, s := range sources {
-		for j, o := range objects[i] {
-			if id := o.ID(); s.Namespace != "" && id.Namespace == "" && scopes.Namespaced(id.Group, id.Kind) {
-				objects[i][j] = r.setMetadata("include", o, "namespace", s.Namespace)
+	var all []*manifest.Object
+	for _, s := range sources {
+		all = append(all, s.objects...)
+	}
+	scopes := builtin.ScopesOf(viewOf(all))
+	for _, s := range sources {
+		for i, o := range s.objects {
+			if id := o.ID(); s.spec.Namespace != "" && id.Namespace == "" && scopes.Namespaced(id.Group, id.Kind) {
+				s.objects[i] = r.setMetadata("include", o, "namespace", s.spec.Namespace)
 			}
 		}
 	}

@@ -3,12 +3,14 @@ package pipeline
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
 
 	"github.com/kx-engine/kx/engine/internal/input/fetch"
 	"github.com/kx-engine/kx/engine/internal/input/project"
+	"github.com/kx-engine/kx/engine/internal/input/sops"
 	"github.com/kx-engine/kx/engine/internal/input/source"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/script"
@@ -82,7 +84,7 @@ type guest struct {
 	script   bool
 }
 
-func (r *run) bindGuest(s *step) (_ func(context.Context, *batch) error, err error) {
+func (r *run) bindGuest(s *step, files stepFiles) (_ func(context.Context, *batch) error, err error) {
 	g := &guest{limits: r.Limits, protocol: s.Protocol, config: s.With}
 	if g.config.Unset() {
 		g.config = object.JSON("{}")
@@ -90,7 +92,7 @@ func (r *run) bindGuest(s *step) (_ func(context.Context, *batch) error, err err
 	if g.protocol != "" && g.protocol != "krm" && g.protocol != "each" {
 		return nil, fmt.Errorf("the protocol is krm or each, not %q", g.protocol)
 	}
-	if g.data, err = s.readData(); err != nil {
+	if g.data, err = files.data(); err != nil {
 		return nil, err
 	}
 	pin := strings.ToLower(s.SHA256)
@@ -111,6 +113,9 @@ func (r *run) bindGuest(s *step) (_ func(context.Context, *batch) error, err err
 	}
 	if err != nil {
 		return nil, err
+	}
+	if sops.IsEncrypted(content) {
+		return nil, errors.New("it is encrypted with SOPS, and kx does not decrypt code; put its secrets in a data file or a variable")
 	}
 	language := script.LanguageOf(file)
 	if language == nil {

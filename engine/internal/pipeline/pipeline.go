@@ -86,17 +86,9 @@ func (r *run) execute(ctx context.Context, p *project.Project) {
 	// Preparing a step starts to load its module, which goes on while the sources are read.
 	perSource := make([][]*step, len(p.Sources))
 	for i, s := range p.Sources {
-		perSource[i] = r.prepare(s.Transforms, false)
-		for _, step := range perSource[i] {
-			step.source = s.Name
-		}
+		perSource[i] = r.prepare(ctx, s.Transforms, s.Name, false)
 	}
-	shared, checks := r.prepare(p.Transforms, false), r.prepare(p.Checks, true)
-	for _, step := range shared {
-		if len(step.Within) > 0 {
-			step.source = step.Within[0]
-		}
-	}
+	shared, checks := r.prepare(ctx, p.Transforms, "", false), r.prepare(ctx, p.Checks, "", true)
 	charts := r.newCharts(p.Sources, r.Charts)
 	if r.stopped(ctx) {
 		return
@@ -104,20 +96,16 @@ func (r *run) execute(ctx context.Context, p *project.Project) {
 	sources := r.read(ctx, p.Sources, charts)
 	objects := r.Given
 	r.learnSecrets(objects)
-	r.inIncludedNamespaces(p.Sources, sources)
-	for i, s := range p.Sources {
-		if s.Helm != nil {
-			rendered, findings := charts.objects(ctx, i, objects)
-			sources[i] = r.admit(s, rendered, findings)
-		}
-		objects = append(objects, r.transform(ctx, perSource[i], sources[i])...)
+	r.inIncludedNamespaces(sources)
+	for i, s := range sources {
+		objects = append(objects, r.transform(ctx, perSource[i], r.finish(ctx, s, objects))...)
 	}
 	objects = r.transform(ctx, shared, charts.withNamespaces(ctx, objects))
 	if !r.Filter {
 		objects = r.withoutLocalConfig(objects)
 	}
 	if !r.NoDefaults {
-		objects = r.transform(ctx, r.prepare([]project.Step{{Use: "strip-crd-status"}, {Use: "trim-annotations"}}, false), objects)
+		objects = r.transform(ctx, r.prepare(ctx, []project.Step{{Use: "strip-crd-status"}, {Use: "trim-annotations"}}, "", false), objects)
 	}
 	if r.stopped(ctx) {
 		return

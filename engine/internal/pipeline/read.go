@@ -11,35 +11,46 @@ import (
 	"github.com/kx-engine/kx/engine/internal/input/source"
 )
 
-func (r *run) read(ctx context.Context, sources []project.Source, charts *charts) [][]*manifest.Object {
-	objects, findings := make([][]*manifest.Object, len(sources)), make([]manifest.Findings, len(sources))
-	options := source.Options{Stdin: r.Stdin, Log: r.log, Fetcher: r.Fetcher, SOPS: r.SOPS}
+// reading is a source between its two stages.
+type reading struct {
+	source.Source
+	spec     project.Source
+	objects  []*manifest.Object
+	findings manifest.Findings
+}
+
+// read takes all the sources through their first stage.
+func (r *run) read(ctx context.Context, specs []project.Source, charts *charts) []reading {
+	readings := make([]reading, len(specs))
 	// Sources mostly wait for a network or a program, so more of them run at once than there are cores.
 	slots := make(chan struct{}, 8)
 	var group sync.WaitGroup
-	for i, s := range sources {
+	for i, spec := range specs {
+		options := source.Options{Stdin: r.Stdin, Log: r.log, Fetcher: r.Fetcher, SOPS: r.SOPS, OnEmpty: r.onEmpty(i)}
+		s := &readings[i]
+		s.spec = spec
+		if spec.Helm != nil {
+			s.Source = chartSource{charts, i, options}
+		} else {
+			s.Source = source.New(spec, options)
+		}
 		slots <- struct{}{}
 		group.Go(func() {
-			if s.Helm != nil {
-				objects[i] = charts.open(ctx, i, options)
-			} else {
-				objects[i], findings[i] = source.Read(ctx, s, options)
-			}
+			s.objects, s.findings = s.Read(ctx)
 			<-slots
 		})
 	}
 	group.Wait()
-
-	for i, s := range sources {
-		if s.Helm == nil {
-			objects[i] = r.admit(s, objects[i], findings[i])
-		}
+	for _, s := range readings {
+		r.record(s.findings)
+		r.learnSecrets(s.objects)
 	}
-	return objects
+	return readings
 }
 
-// admit takes note of what reading a source gave, and returns its objects.
-func (r *run) admit(s project.Source, objects []*manifest.Object, findings manifest.Findings) []*manifest.Object {
+// finish returns a source's objects, given those of the sources before it.
+func (r *run) finish(ctx context.Context, s reading, earlier []*manifest.Object) []*manifest.Object {
+	objects, findings := s.Finish(ctx, s.objects, earlier)
 	r.record(findings)
 	r.learnSecrets(objects)
 	hint := ""
@@ -50,8 +61,9 @@ func (r *run) admit(s project.Source, objects []*manifest.Object, findings manif
 		return project.Is(o.Ref())
 	})
 	// A failed export leaves an empty file, and what it used to hold would then be pruned.
-	if len(objects) == 0 && findings.Err() == nil && !r.SOPS.HasSkipped(s.Path) {
-		r.record(manifest.Findings{{Rule: RuleNoObjects, Severity: manifest.Warning, Position: s.Position, Message: fmt.Sprintf("the source %q holds no objects%s", s.Name, hint)}})
+	if len(objects) == 0 && s.findings.Err() == nil && findings.Err() == nil && !r.SOPS.HasSkipped(s.spec.Path) {
+		message := fmt.Sprintf("the source %q holds no objects%s", s.spec.Name, hint)
+		r.record(manifest.Findings{{Rule: RuleNoObjects, Severity: manifest.Warning, Position: s.spec.Position, Message: message}})
 	}
 	return objects
 }

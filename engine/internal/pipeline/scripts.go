@@ -3,13 +3,9 @@ package pipeline
 import (
 	"context"
 	"errors"
-	"fmt"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
-	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/script"
 	"github.com/kx-engine/kx/wasm"
 )
@@ -50,51 +46,4 @@ func exitCode(err error) int {
 // omitted reports whether a script turned an object into an empty List, which is how Pulumi's transformations drop one.
 func omitted(outputs []*manifest.Object) bool {
 	return len(outputs) == 1 && outputs[0].Ref().Kind == "List" && outputs[0].Ref().APIVersion == "v1" && !outputs[0].Body().Field("items").Filled()
-}
-
-// readData returns a step's data files as one mapping from their names, or nil if it has none.
-func (s *step) readData() (object.JSON, error) {
-	if len(s.Files) == 0 {
-		return nil, nil
-	}
-	folder, err := script.OpenFolder(s.Dir)
-	if err != nil {
-		return nil, err
-	}
-	var members []object.Member
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(s.Files))) {
-		value, err := s.readDataFile(folder, name)
-		if err != nil {
-			return nil, fmt.Errorf("in its files, %w", err)
-		}
-		members = append(members, object.Member{Key: object.Quote(name), Value: value})
-	}
-	return object.NewObject(members), nil
-}
-
-// readDataFile parses YAML and JSON as it would a manifest. Several documents make a list. Any other file is text.
-func (s *step) readDataFile(folder *script.Folder, name string) (object.JSON, error) {
-	if !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name))) {
-		text, err := folder.ReadText(name)
-		return object.Quote(text), err
-	}
-	content, err := folder.Read(name)
-	if err != nil {
-		return nil, err
-	}
-	documents, findings := manifest.File{Name: s.Resolve(name)}.Documents(content)
-	if err := findings.Err(); err != nil {
-		return nil, err
-	}
-	values := make([]object.JSON, len(documents))
-	for i, document := range documents {
-		values[i] = document.Value
-	}
-	switch len(values) {
-	case 0:
-		return object.JSON("null"), nil
-	case 1:
-		return values[0], nil
-	}
-	return object.NewArray(values), nil
 }

@@ -30,11 +30,25 @@ func (r *run) checkSecrecy(objects []*manifest.Object, sensitive map[string]stri
 				return true
 			}
 		}
-		if path := sops.FindEncrypted(o.Body()); path != nil && !sops.DecryptedInCluster(o.Body()) {
-			r.record(manifest.Findings{o.Errorf(ruleEncrypted, path, "this value %s", sops.StillEncrypted)})
-		}
+		r.refuseEncrypted(o)
 		return false
 	})
+}
+
+// refuseEncrypted reports the first value of an object that is still encrypted, unless the cluster is to decrypt it.
+func (r *run) refuseEncrypted(o *manifest.Object) {
+	for _, l := range sops.Leftovers(o.Body()) {
+		if sops.DecryptedInCluster(o.Body()) || l.WholeFile && o.Ref().Kind == "ConfigMap" {
+			continue
+		}
+		finding := o.Errorf(ruleEncrypted, l.Path, "this value %s", l.Cause())
+		if l.WholeFile { // a program in the cluster may have the keys, so the rule can be turned off
+			r.bundle.Findings = append(r.bundle.Findings, finding)
+			continue
+		}
+		r.record(manifest.Findings{finding})
+		return
+	}
 }
 
 func hasInKey(value object.JSON, text string) bool {

@@ -49,11 +49,15 @@ type batch struct {
 	stderr   []byte
 }
 
-func (r *run) prepare(specs []project.Step, check bool) (steps []*step) {
+// prepare makes steps ready to run. source is the one that they belong to, if any.
+func (r *run) prepare(ctx context.Context, specs []project.Step, source string, check bool) (steps []*step) {
 	for _, spec := range specs {
-		s := &step{Step: spec, check: check}
+		s := &step{Step: spec, check: check, source: source}
+		if len(s.Within) > 0 && !check {
+			s.source = s.Within[0]
+		}
 		s.Name = cmp.Or(s.Name, defaultName(spec))
-		if err := r.bind(s); err != nil {
+		if err := r.bind(ctx, s); err != nil {
 			r.record(s.mistake(err))
 		} else {
 			steps = append(steps, s)
@@ -71,7 +75,7 @@ func defaultName(spec project.Step) string {
 	return name
 }
 
-func (r *run) bind(s *step) (err error) {
+func (r *run) bind(ctx context.Context, s *step) (err error) {
 	for _, selector := range slices.Concat(s.Select, s.Exclude) {
 		if err := selector.Check(); err != nil {
 			return err
@@ -83,9 +87,9 @@ func (r *run) bind(s *step) (err error) {
 	case s.Func != nil:
 		s.action = runFunc
 	case project.IsBuiltin(s.Use):
-		s.action, err = bindBuiltin(s)
+		s.action, err = bindBuiltin(s, r.filesOf(ctx, s))
 	default:
-		s.action, err = r.bindGuest(s)
+		s.action, err = r.bindGuest(s, r.filesOf(ctx, s))
 	}
 	return err
 }

@@ -71,11 +71,24 @@ func (n node) assignments() (given assignments) {
 
 func (n node) varFiles() (given assignments) {
 	for _, element := range n.oneOrMany() {
-		if path := element.constant(); path != "" {
+		if element.value.Type() == object.Mapping {
+			if path, present := element.optionalFile(node.varFileName); present {
+				given = append(given, element.varFile(path)...)
+			}
+		} else if path := element.varFileName(); path != "" {
 			given = append(given, element.varFile(resolve(n.dir, path))...)
 		}
 	}
 	return given
+}
+
+// varFileName is read before the variables, so it may use only the one that is built in.
+func (n node) varFileName() string {
+	text := n.value.Text()
+	if n.namesEnvironment(text) && strings.Count(text, "${") == strings.Count(text, "${"+environmentVariable+"}") {
+		return n.text()
+	}
+	return n.constant()
 }
 
 // varFile reads a file of variables that n names.

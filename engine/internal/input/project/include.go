@@ -145,7 +145,7 @@ func (r *reader) locationName(path string) string {
 // sourceNamed returns the name of the source that this file means by a name.
 func (r *reader) sourceNamed(name string) string {
 	own := r.locationName(name)
-	if own != name && slices.ContainsFunc(r.declared, func(s declaredSource) bool { return s.name == own && s.at.reader == r }) {
+	if r.sourceNames[own] {
 		return own
 	}
 	return name

@@ -26,6 +26,7 @@ type parsedFile struct {
 
 func (m *Memory) parse(file manifest.File, data []byte) *parsedFile {
 	return m.files.Get([2]string{file.Name, string(data)}, func() *parsedFile {
+		file.KeysAreNames = true
 		documents, findings := file.Documents(data)
 		return &parsedFile{documents: documents, findings: findings}
 	})

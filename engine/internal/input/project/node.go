@@ -21,6 +21,8 @@ type reader struct {
 	vars      map[string]variable
 	// reachable has the variables that this file and those that it includes declare.
 	reachable map[string]bool
+	// sourceNames has the names of this file's own sources.
+	sourceNames map[string]bool
 	// verbatim marks a file of variables, in which "${" means nothing.
 	verbatim bool
 	// lacking, if set, collects the variables that have no value, which are otherwise errors.

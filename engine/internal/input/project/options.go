@@ -127,8 +127,10 @@ func (l *loading) top(file manifest.File, data []byte, dir string) (node, bool) 
 		l.errors = append(l.errors, manifest.Position{File: file.Name, Line: 1}.Errorf(Rule, "the file is empty; %s", header))
 		return node{}, false
 	}
-	n := node{reader: &reader{loading: l, parsedFile: parsed, file: file.Name, document: documents[0], dir: dir}, value: documents[0].Value}
+	n := node{reader: &reader{loading: l, parsedFile: parsed, file: file.Name, document: documents[0], dir: dir, sourceNames: map[string]bool{}}, value: documents[0].Value}
 	switch version := n.child("apiVersion"); {
+	case n.value.Get("sops", "mac") != nil:
+		n.child("sops").errorf("a project file cannot be encrypted with SOPS; move its secrets to an encrypted file under varFiles")
 	case version.value == nil:
 		n.errorf("%s; for manifests, use -f", header)
 	case !version.value.Is("kx/v1"):

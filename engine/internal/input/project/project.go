@@ -43,32 +43,6 @@ type Project struct {
 	hasSources bool // in any environment
 }
 
-// Source is one of Path, URL, Kustomize and Helm.
-type Source struct {
-	Name       string
-	Path       string // "-" for standard input
-	URL        string
-	Kustomize  string
-	EnableHelm bool // lets a kustomization run helm for its helmCharts
-	Helm       *Chart
-	SHA256     string
-	DependsOn  []string
-	Transforms []Step
-	Position   manifest.Position
-	// Namespace is that of the included project that the source belongs to, if any.
-	Namespace string
-}
-
-// Chart is a Helm chart with its values.
-type Chart struct {
-	Chart, Repo, Version, Release, Namespace string
-	Values                                   object.JSON
-	PlainHTTP, CreateNamespace               bool
-	ValuesFiles                              []string
-	// AlwaysRegenerate names the annotations and keys whose generated value is to be new on every run.
-	AlwaysRegenerate []string
-}
-
 // Step is a transform or a check.
 type Step struct {
 	Name string // "" to name it after Use

@@ -3,7 +3,6 @@ package project
 import (
 	"cmp"
 	"encoding/hex"
-	"os"
 	"slices"
 	"strings"
 
@@ -16,8 +15,6 @@ var (
 	projectKeys = []string{"apiVersion", "kind", "metadata", "name", "namespace", "vars", "sources", "transforms", "checks", "outputs", "lint", "history",
 		"varFiles", "sensitive", "environments", "include", "readSecrets"}
 	environmentKeys = []string{"context", "vars", "varFiles"}
-	sourceKeys      = []string{"name", "path", "url", "kustomize", "helm", "sha256", "dependsOn", "transforms", "environments", "enableHelm"}
-	chartKeys       = []string{"chart", "repo", "version", "release", "namespace", "values", "valuesFiles", "plainHTTP", "createNamespace", "alwaysRegenerate"}
 	stepKeys        = []string{"use", "name", "with", "select", "exclude", "protocol", "sha256", "files", "enforce", "environments", "allow"}
 	selectorKeys    = []string{"group", "kind", "name", "namespace", "labels"}
 	outputKeys      = []string{"from", "jsonpath"}
@@ -122,61 +119,13 @@ func (n node) sources() (sources []Source) {
 		}
 		if !n.IdentityOnly {
 			n.declared = append(n.declared, declaredSource{source.Name, element, picked})
+			n.sourceNames[source.Name] = true
 		}
 		if picked && !n.IdentityOnly {
 			n.dependencies = append(n.dependencies, element.child("dependsOn").oneOrMany()...)
 		}
 	}
 	return sources
-}
-
-func (n node) source() Source {
-	if n.value.Type() != object.Mapping {
-		n.errorf("a source is a mapping, such as {name: app, path: app/}")
-		return Source{}
-	}
-	before := len(n.errors)
-	n.allow(sourceKeys)
-	path, url, kustomize := n.child("path").text(), n.child("url").text(), n.child("kustomize").text()
-	s := Source{
-		Path: resolve(n.dir, path), URL: url, Kustomize: n.localOrRemote(kustomize, strings.Contains(kustomize, ":") || strings.HasPrefix(kustomize, "github.com/")), SHA256: n.child("sha256").sha256(),
-		DependsOn: n.child("dependsOn").texts(), Transforms: n.child("transforms").steps(), Position: n.position(),
-		EnableHelm: n.child("enableHelm").boolean(),
-	}
-	chart := ""
-	if helm := n.child("helm"); !helm.value.Unset() {
-		s.Helm = helm.chart()
-		chart = s.Helm.Chart
-	}
-	kustomization := n.locationName(kustomize)
-	if s.Kustomize != resolve(n.dir, kustomize) || strings.Contains(kustomize, "://") {
-		kustomization = withoutUser(kustomize)
-	}
-	s.Name = cmp.Or(n.child("name").text(), n.locationName(path), n.withoutSensitive(cmp.Or(WithoutCredentials(url), kustomization, WithoutCredentials(chart))))
-	switch given := slices.DeleteFunc([]string{path, url, kustomize, chart}, func(s string) bool { return s == "" }); {
-	case len(given) != 1 && len(n.errors) == before:
-		n.errorf("a source needs exactly one of path, url, kustomize and helm")
-	case url != "" && !IsURL(url):
-		n.child("url").errorf("expected an http:// or https:// address; use path for a file")
-	case IsURL(path):
-		n.child("path").errorf("use url for an address")
-	case s.SHA256 != "" && path+url == "":
-		n.child("sha256").errorf("only a url or a file can be pinned")
-	case s.EnableHelm && kustomize == "":
-		n.child("enableHelm").errorf("this is only for a kustomize source")
-	case path == "-":
-		s.Path = path
-	}
-	return s
-}
-
-// localOrRemote resolves a path, but leaves alone one that is not there and could be remote.
-func (n node) localOrRemote(location string, remote bool) string {
-	local := resolve(n.dir, location)
-	if _, err := os.Stat(local); err != nil && remote && !strings.HasPrefix(location, ".") {
-		return location
-	}
-	return local
 }
 
 func (n node) sha256() string {
@@ -186,28 +135,6 @@ func (n node) sha256() string {
 		n.errorf("expected 64 hexadecimal digits, as sha256sum prints them")
 	}
 	return sum
-}
-
-func (n node) chart() *Chart {
-	if n.allow(chartKeys); n.value.Type() != object.Mapping {
-		return &Chart{}
-	}
-	c := &Chart{
-		Chart: n.child("chart").required(), Repo: n.child("repo").text(), Version: n.child("version").text(),
-		Release: n.child("release").text(), Namespace: n.child("namespace").text(), Values: n.child("values").obj(node.json),
-	}
-	c.PlainHTTP, c.CreateNamespace = n.child("plainHTTP").boolean(), n.child("createNamespace").boolean()
-	c.AlwaysRegenerate = n.child("alwaysRegenerate").texts()
-	if c.Repo == "" {
-		c.Chart = n.localOrRemote(c.Chart, true)
-	}
-	for _, file := range n.child("valuesFiles").texts() {
-		if !IsURL(file) && file != "-" {
-			file = resolve(n.dir, file)
-		}
-		c.ValuesFiles = append(c.ValuesFiles, file)
-	}
-	return c
 }
 
 func (n node) steps() (steps []Step) {
@@ -246,7 +173,8 @@ func (n node) selectors() (selectors Selectors) {
 		n.errorf(empty)
 	}
 	for _, element := range n.oneOrMany() {
-		if element.allow(selectorKeys); element.value.Unset() || string(element.value) == "{}" {
+		element.allow(selectorKeys)
+		if element.value.Unset() || string(element.value) == "{}" {
 			element.errorf(empty)
 		}
 		for _, key := range element.keys() {

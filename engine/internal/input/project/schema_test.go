@@ -34,6 +34,7 @@ func TestSchemaHasTheKeysThatAreRead(t *testing.T) {
 	for name, keys := range map[string][]string{
 		"source": sourceKeys, "chart": chartKeys, "step": stepKeys, "selector": selectorKeys,
 		"output": outputKeys, "from": fromKeys, "lint": lintKeys, "environment": environmentKeys, "allow": allowKeys,
+		"optionalFile": optionalFileKeys,
 	} {
 		require.ElementsMatch(t, keys, properties(schema.Get("definitions", name)), name)
 	}

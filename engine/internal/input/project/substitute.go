@@ -22,7 +22,8 @@ func (n node) substitute(text string) string {
 	var out strings.Builder
 	for {
 		before, after, found := strings.Cut(text, "${")
-		if out.WriteString(before); !found {
+		out.WriteString(before)
+		if !found {
 			return out.String()
 		}
 		if strings.HasSuffix(before, "$") {
@@ -43,6 +44,8 @@ func (n node) substitute(text string) string {
 func (n node) variableText(name string) string {
 	v, declared := n.vars[name]
 	switch {
+	case !declared && name == environmentVariable:
+		return n.environmentName()
 	case !declared:
 		if match, near := nearest.Match(name, slices.Collect(maps.Keys(n.vars))); near {
 			n.errorf("unknown variable %q; did you mean %q?", name, match)
@@ -67,10 +70,32 @@ func (n node) variableText(name string) string {
 	return name // a stand-in that causes no further errors
 }
 
+// environmentVariable is built in, unless the file declares a variable of that name.
+const environmentVariable = "environment"
+
+func (n node) environmentName() string {
+	switch {
+	case n.Environment != "":
+		return n.Environment
+	case n.lacking != nil:
+		*n.lacking = append(*n.lacking, environmentVariable)
+	default:
+		n.errorf("${environment} is the name of the environment, and none is picked; set Input.Environment")
+	}
+	return environmentVariable
+}
+
+// namesEnvironment reports whether text uses the built-in variable.
+func (n node) namesEnvironment(text string) bool {
+	declared := n.document.Value.Get("vars", environmentVariable) != nil
+	return !declared && strings.Contains(text, "${"+environmentVariable+"}")
+}
+
 // spend counts bytes against maxSubstituted, and reports whether they fit.
 func (n node) spend(size int) bool {
 	before := n.substituted
-	if n.substituted += size; before <= maxSubstituted && n.substituted > maxSubstituted {
+	n.substituted += size
+	if before <= maxSubstituted && n.substituted > maxSubstituted {
 		n.errors = append(n.errors, n.position().Errorf(manifest.RuleLimit,
 			"the variables come to more than the limit of %d MiB; look for defaults that repeat one another", maxSubstituted>>20))
 	}

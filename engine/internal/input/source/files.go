@@ -11,13 +11,21 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/kx-engine/kx/engine/internal/input/project"
+	"github.com/kx-engine/kx/internal/glob"
 )
 
-// listFiles expands a file, a directory or a glob.
-func listFiles(ctx context.Context, path, sha256 string) ([]file, error) {
+// listPath expands a file, a directory or a glob, or stands for standard input.
+func listPath(ctx context.Context, s project.Source, o Options) ([]file, error) {
+	path, sha256 := s.Path, s.SHA256
+	if path == "-" {
+		return []file{{name: Stdin, read: pinned(sha256, func() ([]byte, error) { return ReadStream(ctx, o.Stdin) })}}, nil
+	}
 	roots := []string{path}
 	if _, err := os.Stat(path); err != nil {
-		if roots, _ = filepath.Glob(path); len(roots) == 0 {
+		roots = glob.Files(path)
+		if len(roots) == 0 || roots[0] == path { // a link that leads nowhere
 			return nil, fmt.Errorf("cannot read %s: %w", path, withoutPath(err))
 		}
 	}
@@ -68,7 +76,7 @@ func walk(paths []string, dir string, parents []fs.FileInfo) ([]string, error) {
 		}
 		switch {
 		case info == nil || !info.IsDir():
-			if slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path))) {
+			if isManifestName(path) {
 				paths = append(paths, path)
 			}
 		case !slices.ContainsFunc(parents, func(parent fs.FileInfo) bool { return os.SameFile(parent, info) }):
@@ -78,6 +86,10 @@ func walk(paths []string, dir string, parents []fs.FileInfo) ([]string, error) {
 		}
 	}
 	return paths, nil
+}
+
+func isManifestName(path string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
 }
 
 // readRegularFile refuses a pipe or a device, which might never end.
@@ -135,7 +147,8 @@ func readLimited(r io.Reader, expected int64) ([]byte, error) {
 	}
 	var data []byte
 	var err error
-	if r = io.LimitReader(r, MaxSize+1); expected > 0 {
+	r = io.LimitReader(r, MaxSize+1)
+	if expected > 0 {
 		buffer := bytes.NewBuffer(make([]byte, 0, expected+bytes.MinRead))
 		_, err = buffer.ReadFrom(r)
 		data = buffer.Bytes()

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -16,7 +17,6 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/input/project"
-	"github.com/kx-engine/kx/engine/internal/input/sops"
 	"github.com/kx-engine/kx/internal/object"
 )
 
@@ -28,15 +28,25 @@ var (
 	freeFormKeys = []string{"metadata", "labels", "annotations", "commonlabels", "commonannotations", "valuesinline"}
 )
 
+// fileRole says what a kustomization uses a file for.
+type fileRole int
+
+const (
+	roleResource fileRole = iota // objects or settings
+	rolePatch
+	roleSecretValue    // in any format
+	roleConfigMapValue // in any format; nothing decrypted belongs in a ConfigMap
+)
+
 // kustomizeDisk is the disk as kustomize sees it: with kx's limits, with nothing encrypted, and with nothing remote.
 type kustomizeDisk struct {
 	filesys.FileSystem
 	ctx        context.Context // the interface has no place for it
 	remotes    *remotes
-	sops       *sops.Opener
+	options    Options
 	enableHelm bool
-	// forConfigMaps has the files that become a ConfigMap's values, where nothing decrypted belongs.
-	forConfigMaps map[string]bool
+	// roles says what the kustomizations that were read so far use each file for, by its real path.
+	roles map[string]fileRole
 	// failure is the first of kx's own errors. kustomize drops some, and buries the others.
 	failure error
 }
@@ -67,10 +77,22 @@ func (d *kustomizeDisk) ReadFile(path string) ([]byte, error) {
 }
 
 func (d *kustomizeDisk) prepare(path string, data []byte) (_ []byte, err error) {
-	if !d.forConfigMaps[path] {
-		if data, err = d.sops.Open(d.ctx, shortPath(d.remotes.name(path)), data); err != nil {
+	name, role := shortPath(d.remotes.name(path)), d.roles[path]
+	if role != roleConfigMapValue {
+		if data, err = d.options.SOPS.Open(d.ctx, name, data); err != nil {
 			return nil, err
 		}
+	}
+	switch {
+	case role == roleSecretValue || role == roleConfigMapValue:
+		d.options.NoteIfNoText(name, data)
+	case role == rolePatch && manifest.IsBlank(data) && !d.options.SOPS.HasSkipped(name):
+		return nil, errors.New("the patch is empty; restore it, or take it out of the kustomization")
+	default:
+		if losses := (manifest.File{}).Losses(data); len(losses) > 0 {
+			return nil, fmt.Errorf("line %d: %s", losses[0].Position.Line, losses[0].Message)
+		}
+		d.options.NoteIfEmpty(name, data)
 	}
 	if err := checkAliases(data); err != nil {
 		return nil, err
@@ -141,12 +163,9 @@ func (d *kustomizeDisk) localizeValue(dir, key string, value object.JSON) (_ obj
 				return nil, err
 			}
 		}
-		if key == "configmapgenerator" {
-			for _, file := range object.NewObject(members).Field("files").Elements() {
-				d.forConfigMaps[realPath(filepath.Join(dir, file.Text()[strings.IndexByte(file.Text(), '=')+1:]))] = true
-			}
-		}
-		return object.NewObject(members), nil
+		value = object.NewObject(members)
+		d.noteRoles(dir, key, value)
+		return value, nil
 	case value.Type() == object.Array:
 		elements := value.List()
 		for i := range elements {
@@ -160,6 +179,28 @@ func (d *kustomizeDisk) localizeValue(dir, key string, value object.JSON) (_ obj
 		return object.Quote(text), err
 	}
 	return value, nil
+}
+
+// noteRoles learns what the files are for that a mapping names. key is the one above the mapping.
+func (d *kustomizeDisk) noteRoles(dir, key string, mapping object.JSON) {
+	note := func(name string, role fileRole) {
+		if name != "" {
+			d.roles[realPath(filepath.Join(dir, name))] = role
+		}
+	}
+	role := roleSecretValue
+	if key == "configmapgenerator" || mapping.Field("kind").Is("ConfigMapGenerator") {
+		role = roleConfigMapValue
+	}
+	for _, file := range mapping.Field("files").Elements() {
+		note(file.Text()[strings.IndexByte(file.Text(), '=')+1:], role)
+	}
+	for _, file := range mapping.Field("patchesStrategicMerge").Elements() {
+		note(file.Text(), rolePatch)
+	}
+	if strings.HasPrefix(key, "patches") || strings.HasPrefix(mapping.Field("kind").Text(), "Patch") {
+		note(mapping.Field("path").Text(), rolePatch)
+	}
 }
 
 func (d *kustomizeDisk) localizeText(dir, key, text string) (string, error) {

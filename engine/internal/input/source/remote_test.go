@@ -80,7 +80,7 @@ configMapGenerator: [{name: made, files: ["%[1]s/app.conf", "other=%[1]s/app.con
 
 	seen := map[fetch.Key]bool{}
 	fetcher := &fetch.Fetcher{CacheDir: t.TempDir(), OnFetch: func(e fetch.Entry, _ []byte) { seen[e.Key] = true }}
-	got, findings := Read(t.Context(), project.Source{Kustomize: dir}, Options{Fetcher: fetcher})
+	got, findings := New(project.Source{Kustomize: dir}, Options{Fetcher: fetcher}).Read(t.Context())
 	require.Empty(t, findings)
 	require.Len(t, got, len(want))
 	var files []string
@@ -91,7 +91,7 @@ configMapGenerator: [{name: made, files: ["%[1]s/app.conf", "other=%[1]s/app.con
 	require.Subset(t, files, []string{server.URL + "/a.yaml", "file://" + repo + "//base/a.yaml"})
 	require.Len(t, seen, 6, "five files and the repository")
 
-	_, findings = Read(t.Context(), project.Source{Kustomize: dir}, Options{Fetcher: &fetch.Fetcher{NoNetwork: true}})
+	_, findings = New(project.Source{Kustomize: dir}, Options{Fetcher: &fetch.Fetcher{NoNetwork: true}}).Read(t.Context())
 	require.Equal(t, RuleNeedsNetwork, findings[0].Rule)
 }
 

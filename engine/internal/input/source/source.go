@@ -1,11 +1,10 @@
-// Package source turns files, addresses and kustomizations into objects.
+// Package source turns files, addresses and kustomizations into objects, behind the interface that charts have too.
 package source
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/kx-engine/kx/engine/internal/input/fetch"
@@ -27,6 +26,15 @@ const MaxSize = 256 << 20
 // Stdin is the file name of standard input.
 const Stdin = "<stdin>"
 
+// Source is one of a project's sources in one run. Whatever goes wrong is among the findings, and spoils as little as it can.
+type Source interface {
+	// Read returns the objects as they are if no source comes before this one. It runs beside the reading of the others.
+	Read(ctx context.Context) ([]*manifest.Object, manifest.Findings)
+	// Finish returns the final objects, given what Read returned and what the earlier sources install. Only a source that
+	// can see those, as a chart can, has anything to do here. The sources are finished one by one, in order.
+	Finish(ctx context.Context, read, earlier []*manifest.Object) ([]*manifest.Object, manifest.Findings)
+}
+
 // Options is what sources need from their surroundings.
 type Options struct {
 	Stdin io.Reader
@@ -35,86 +43,87 @@ type Options struct {
 	// Fetcher and SOPS may be nil, for the defaults.
 	Fetcher *fetch.Fetcher
 	SOPS    *sops.Opener
+	// OnEmpty, if set, hears of each empty file that the source reads. It is called concurrently.
+	OnEmpty func(EmptyFile)
 }
 
-// ReadValues returns a chart's values from a file or an address, decrypted if SOPS encrypted them.
-func (o Options) ReadValues(ctx context.Context, location string) (data []byte, err error) {
-	if project.IsURL(location) {
-		if data, err = o.Fetcher.URL(ctx, location, ""); err != nil {
-			return nil, err
-		}
-	} else {
-		data, err = abandonable(ctx, func() ([]byte, error) { return ReadFile(location) })
-	}
-	if err == nil {
-		data, err = o.SOPS.OpenValues(ctx, project.WithoutCredentials(location), data)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot read %s: %w", project.WithoutCredentials(location), withoutPath(err))
-	}
-	return data, nil
-}
-
-// Read returns a source's objects. Whatever goes wrong is among the findings, and spoils as little as it can.
-func Read(ctx context.Context, s project.Source, o Options) ([]*manifest.Object, manifest.Findings) {
-	var files []file
-	var err error
+// New returns any source but a chart. Each type only has to list its files.
+func New(s project.Source, o Options) Source {
 	o.Fetcher, o.SOPS = cmp.Or(o.Fetcher, &fetch.Fetcher{}), cmp.Or(o.SOPS, &sops.Opener{})
+	source := manifests{spec: s, options: o, list: listPath}
 	switch {
 	case s.Kustomize != "":
-		files, err = buildKustomization(ctx, s, o)
+		source.list = buildKustomization
 	case s.URL != "":
-		var data []byte
-		data, err = o.Fetcher.URL(ctx, s.URL, s.SHA256)
-		files = []file{{name: o.Fetcher.Name(s.URL), read: inMemory(data)}}
-	case s.Path == "-":
-		files = []file{{name: Stdin, read: pinned(s.SHA256, func() ([]byte, error) { return ReadStream(ctx, o.Stdin) })}}
-	default:
-		files, err = listFiles(ctx, s.Path, s.SHA256)
+		source.list = download
 	}
-	if errors.Is(err, fetch.ErrOffline) {
-		return nil, manifest.Findings{s.Position.Errorf(RuleNeedsNetwork, "%v", err)}
-	} else if err != nil {
-		return nil, manifest.Findings{s.Position.Errorf(Rule, "%v", err)}
-	}
-	return parse(ctx, s, files, o.SOPS)
+	return source
+}
+
+// manifests is a source that comes down to a list of YAML or JSON files.
+type manifests struct {
+	spec    project.Source
+	options Options
+	list    func(context.Context, project.Source, Options) ([]file, error)
 }
 
 // file is one text of a source.
 type file struct {
-	name      string
+	name string
+	// generated marks a tool's output, whose own input has been decrypted.
 	generated bool
 	read      func() ([]byte, error)
 }
 
-func inMemory(data []byte) func() ([]byte, error) {
-	return func() ([]byte, error) { return data, nil }
-}
-
-func parse(ctx context.Context, s project.Source, files []file, opener *sops.Opener) (objects []*manifest.Object, findings manifest.Findings) {
+func (m manifests) Read(ctx context.Context) (objects []*manifest.Object, findings manifest.Findings) {
+	files, err := m.list(ctx, m.spec, m.options)
+	if errors.Is(err, fetch.ErrOffline) {
+		return nil, manifest.Findings{m.spec.Position.Errorf(RuleNeedsNetwork, "%v", err)}
+	} else if err != nil {
+		return nil, manifest.Findings{m.spec.Position.Errorf(Rule, "%v", err)}
+	}
 	type result struct {
 		objects  []*manifest.Object
 		findings manifest.Findings
 	}
 	results, growth := make([]result, len(files)), &manifest.Growth{}
 	parallel.For(len(files), func(i int) {
-		if ctx.Err() != nil {
-			return // the caller sees that too
+		if ctx.Err() == nil { // the caller sees that too
+			results[i].objects, results[i].findings = m.parse(ctx, files[i], growth)
 		}
-		data, err := files[i].read()
-		if err == nil && !files[i].generated {
-			data, err = opener.Open(ctx, files[i].name, data)
-		}
-		if err != nil {
-			results[i].findings = manifest.Findings{manifest.Position{File: files[i].name}.Errorf(Rule, "%v", withoutPath(err))}
-			return
-		}
-		results[i].objects, results[i].findings = manifest.File{Name: files[i].name, Source: s.Name, Generated: files[i].generated, Growth: growth}.Parse(data)
 	})
 	for _, r := range results {
 		objects, findings = append(objects, r.objects...), append(findings, r.findings...)
 	}
 	return objects, findings
+}
+
+func (m manifests) Finish(_ context.Context, read, _ []*manifest.Object) ([]*manifest.Object, manifest.Findings) {
+	return read, nil
+}
+
+func (m manifests) parse(ctx context.Context, f file, growth *manifest.Growth) ([]*manifest.Object, manifest.Findings) {
+	data, err := f.read()
+	if err == nil && !f.generated {
+		data, err = m.options.SOPS.Open(ctx, f.name, data)
+	}
+	if err != nil {
+		return nil, manifest.Findings{manifest.Position{File: f.name}.Errorf(Rule, "%v", withoutPath(err))}
+	}
+	objects, findings := manifest.File{Name: f.name, Source: m.spec.Name, Generated: f.generated, Growth: growth}.Parse(data)
+	if len(objects) == 0 && findings.Err() == nil {
+		m.options.reportEmpty(EmptyFile{Name: f.name, HasComments: hasComments(data), IsManifest: true})
+	}
+	return objects, findings
+}
+
+func download(ctx context.Context, s project.Source, o Options) ([]file, error) {
+	data, err := o.Fetcher.URL(ctx, s.URL, s.SHA256)
+	return []file{{name: o.Fetcher.Name(s.URL), read: inMemory(data)}}, err
+}
+
+func inMemory(data []byte) func() ([]byte, error) {
+	return func() ([]byte, error) { return data, nil }
 }
 
 // pinned makes read fail unless its content has the given hash, if one is given.

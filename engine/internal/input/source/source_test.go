@@ -20,7 +20,7 @@ import (
 const namespace = "apiVersion: v1\nkind: Namespace\nmetadata: {name: shop}\n"
 
 func read(ctx context.Context, s project.Source) ([]*manifest.Object, error) {
-	objects, findings := Read(ctx, s, Options{Log: func(string) {}})
+	objects, findings := New(s, Options{Log: func(string) {}}).Read(ctx)
 	return objects, findings.Err()
 }
 
