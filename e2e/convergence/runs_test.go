@@ -214,7 +214,7 @@ func (w *world) run(ctx context.Context, cluster *engine.Cluster, makePlan comma
 		w.announce(plan)
 		result, err := cluster.Apply(ctx, plan, options)
 		// On a starved machine the API server may not renew the lock in time, and kx is then right to stop.
-		starved := err != nil && ctx.Err() == nil && strings.Contains(err.Error(), "lock could not be renewed")
+		starved := err != nil && ctx.Err() == nil && strings.Contains(err.Error(), "lease could not be renewed")
 		if attempts++; attempts == 4 || !starved && !errors.Is(err, engine.ErrStalePlan) {
 			return result, err
 		}

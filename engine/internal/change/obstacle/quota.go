@@ -4,7 +4,6 @@ package obstacle
 
 import (
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -12,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
+	"github.com/kx-engine/kx/engine/internal/cluster/refusal"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/kinds"
 )
@@ -19,34 +19,8 @@ import (
 // Shortage is by how much an object exceeds a quota, for each of the quota's resources.
 type Shortage map[string]resource.Quantity
 
-var exceeded = regexp.MustCompile(`exceeded quota: \S+, requested: (\S+), used: (\S+), limited: (\S+)`)
-
-// ShortageOf reads the server's refusal. It is nil for any other error.
-func ShortageOf(refusal error) Shortage {
-	if kube.LimitedBy(refusal) != "ResourceQuota" {
-		return nil
-	}
-	match := exceeded.FindStringSubmatch(refusal.Error())
-	if match == nil {
-		return nil
-	}
-	shortage, used, limited := amounts(match[1]), amounts(match[2]), amounts(match[3])
-	for name, missing := range shortage {
-		missing.Add(used[name])
-		missing.Sub(limited[name])
-		shortage[name] = missing
-	}
-	return shortage
-}
-
-func amounts(list string) Shortage {
-	parsed := Shortage{}
-	for pair := range strings.SplitSeq(list, ",") {
-		name, amount, _ := strings.Cut(pair, "=")
-		parsed[name], _ = resource.ParseQuantity(amount) // the server printed it
-	}
-	return parsed
-}
+// ShortageOf returns the shortage for which the server refused an object. It is nil for any other error.
+func ShortageOf(err error) Shortage { return refusal.Excess(err) }
 
 // Relieve takes off what deleting a live object of the quota's namespace frees, and reports whether that helps at all.
 func (s Shortage) Relieve(kind *kube.Resource, live object.JSON) (helps bool) {

@@ -17,6 +17,7 @@ import (
 	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/client-go/rest"
 
+	"github.com/kx-engine/kx/engine/internal/cluster/refusal"
 	"github.com/kx-engine/kx/internal/object"
 )
 
@@ -113,7 +114,7 @@ func (c *Client) attempt(ctx context.Context, r request) (Reply, error) {
 	}
 	body, err := r.read(response.Body)
 	if err != nil {
-		return Reply{}, &connectionError{c.Server(), err}
+		return Reply{}, c.unanswered(ctx, err)
 	}
 	reply := Reply{Object: body}
 	warnings, _ := utilnet.ParseWarningHeaders(response.Header["Warning"])
@@ -163,7 +164,7 @@ func (c *Client) openOnce(ctx context.Context, r request) (*http.Response, error
 	// Half a refusal has lost its cause, and so may pass for a final one.
 	body, err := io.ReadAll(io.LimitReader(response.Body, 8<<20))
 	if err != nil {
-		return nil, &connectionError{c.Server(), err}
+		return nil, c.unanswered(ctx, err)
 	}
 	return nil, statusError(response, body)
 }
@@ -190,7 +191,7 @@ func statusError(response *http.Response, body []byte) error {
 	case !genuine:
 		return &unprovenError{message: status.Message, status: err}
 	// A webhook chooses the code and reason of its denial, which must not pass for absence.
-	case IsDenied(err) && apierrors.IsNotFound(err):
+	case refusal.Is(err, refusal.Denied) && apierrors.IsNotFound(err):
 		err.ErrStatus.Code, err.ErrStatus.Reason = http.StatusForbidden, metav1.StatusReasonForbidden
 	case status.Reason == metav1.StatusReasonNotFound && status.Code != http.StatusNotFound:
 		err.ErrStatus.Reason = metav1.StatusReasonUnknown

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -15,46 +16,11 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/yaml"
 
 	"github.com/kx-engine/kx/internal/object"
 )
-
-func TestOnlyTheServersOwnWordsMeanImmutable(t *testing.T) {
-	immutable := func(cause *field.Error) (fields []string) {
-		for _, found := range ImmutableFields(apierrors.NewInvalid(schema.GroupKind{Kind: "Job"}, "a", field.ErrorList{cause})) {
-			fields = append(fields, found.Field)
-		}
-		return fields
-	}
-	path := field.NewPath("spec")
-	assert.Equal(t, []string{"spec"}, immutable(field.Invalid(path, map[string]any{"a": []int{1}}, "field is immutable")))
-	assert.Equal(t, []string{"spec"}, immutable(field.Invalid(path, "x", "cannot change roleRef")))
-	assert.Equal(t, []string{"spec"}, immutable(field.Forbidden(path, "updates to statefulset spec for fields other than 'replicas' are forbidden")))
-	assert.Empty(t, immutable(field.Invalid(path, "immutable: Web", "must be lower case")))
-	assert.Empty(t, immutable(field.Invalid(path, map[string]any{"immutable": true}, "selector does not match")))
-	assert.Empty(t, immutable(field.NotSupported(path, "immutable", []string{"Always"})))
-	assert.Empty(t, immutable(field.Duplicate(path, "immutable")))
-	for rule, forbidsChange := range map[string]bool{
-		"self == oldSelf":                         true,
-		"oldSelf==self":                           true,
-		"self.zone == oldSelf.zone":               true,
-		"oldSelf == '' || self == oldSelf":        true,
-		"has(self.zone) == has(oldSelf.zone)":     true,
-		"!has(oldSelf.zone) || has(self.zone)":    true,
-		"self >= oldSelf":                         false,
-		"self.min == self.max":                    false,
-		"self.previous == oldSelf.current":        false,
-		"!has(oldSelf.zone) || has(self.regions)": false,
-		"self.immutable != true":                  false,
-	} {
-		assert.Equal(t, forbidsChange, immutable(field.Invalid(path, "b", "failed rule: "+rule)) != nil, rule)
-	}
-}
 
 func TestOnlyADroppedFirstConnectionIsRetried(t *testing.T) {
 	client, err := New(&rest.Config{Host: "https://cluster.invalid"})
@@ -86,6 +52,25 @@ func TestRefusalThatIsCutShortIsAskedForAgain(t *testing.T) {
 	require.NoError(t, err)
 	_, err = client.Get(t.Context(), Target{Resource: Namespaces, Name: "a"})
 	assert.EqualError(t, err, "field is immutable")
+}
+
+func TestCallerThatStopsWaitingDoesNotBlameTheServer(t *testing.T) {
+	ctx, stop := context.WithCancel(t.Context())
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/api/v1/namespaces/slow" {
+			stop()
+			<-r.Context().Done()
+		}
+		w.WriteHeader(http.StatusForbidden)
+	}))
+	defer server.Close()
+	client, err := New(&rest.Config{Host: server.URL})
+	require.NoError(t, err)
+	_, err = client.Get(ctx, Target{Resource: Namespaces, Name: "quick"})
+	require.ErrorContains(t, err, "403")
+	_, err = client.Get(ctx, Target{Resource: Namespaces, Name: "slow"})
+	assert.ErrorContains(t, err, "kx stopped waiting")
+	assert.True(t, MayHaveLanded(err))
 }
 
 func TestEncodeSurvivesTheServersYAMLReader(t *testing.T) {

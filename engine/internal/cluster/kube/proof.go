@@ -119,7 +119,8 @@ func (c *Client) judgeNotFound(ctx context.Context, t Target, err error, level r
 	}
 	doubt := "check what stands in front of the API server"
 	if t.Resource.custom() {
-		if doubt = c.doubtAboutKind(ctx, t.Resource, level); doubt == "" {
+		doubt = c.doubtAboutKind(ctx, t.Resource, level)
+		if doubt == "" {
 			return apierrors.NewNotFound(schema.GroupResource{Group: t.Resource.Group, Resource: t.Resource.Plural}, t.Name)
 		}
 	}

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/kx-engine/kx/engine/internal/cluster/refusal"
 )
 
 const (
@@ -51,14 +53,15 @@ func (c *Client) do(ctx context.Context, r request) (Reply, error) {
 		case !bounded && delay > longestDelay:
 			return Reply{}, fmt.Errorf("%w; the server asks to try again in %s", err, delay)
 		// A server that names a time is taken at its word, except that a dead conversion webhook gets this reply for ever.
-		case c.patient || bounded && delay > 0 && !says(err, "storage is (re)initializing"):
+		case c.patient || bounded && delay > 0 && !refusal.Is(err, refusal.StorageStarting):
 		default:
 			failures++
 		}
 		if failures == briefAttempts || unproven == unprovenAttempts {
 			return Reply{}, err
 		}
-		if earlier = err; backoff.Wait(ctx, delay) != nil {
+		earlier = err
+		if backoff.Wait(ctx, delay) != nil {
 			return Reply{}, cutShort(ctx, err)
 		}
 	}

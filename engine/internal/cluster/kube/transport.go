@@ -120,13 +120,13 @@ func (c *Client) send(request *http.Request, streams bool) (*http.Response, erro
 	select {
 	case r := <-done:
 		if failed, ok := errors.AsType[*url.Error](r.err); ok {
-			return nil, &connectionError{c.Server(), failed.Err}
+			return nil, c.unanswered(ctx, failed.Err)
 		}
 		return r.response, r.err
 	case <-ctx.Done():
 		if c.refreshes && !current.sent.Load() {
 			return nil, fmt.Errorf("the login to %s has not finished: %w", c.Server(), ctx.Err())
 		}
-		return nil, &connectionError{c.Server(), ctx.Err()}
+		return nil, c.unanswered(ctx, ctx.Err())
 	}
 }

@@ -14,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/kx-engine/kx/engine/internal/cluster/refusal"
 	"github.com/kx-engine/kx/internal/object"
 )
 
@@ -258,9 +259,9 @@ func (c *Client) delete(ctx context.Context, t Target, uid string, policy metav1
 	options := object.Encode(map[string]any{"propagationPolicy": string(policy), "preconditions": map[string]any{"uid": uid}})
 	_, err = c.do(ctx, request{method: http.MethodDelete, path: t.path(), contentType: jsonType, body: options, check: check})
 	switch {
-	case apierrors.IsNotFound(err), apierrors.IsConflict(err) && says(err, "UID in precondition", "UID in the precondition"):
+	case apierrors.IsNotFound(err), refusal.Is(err, refusal.OtherUID):
 		return true, nil
-	case apierrors.IsConflict(err) && says(err, "The system is ensuring all content is removed"):
+	case refusal.Is(err, refusal.StillEmptying):
 		return false, nil
 	}
 	return gone, err

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
+	"github.com/kx-engine/kx/engine/internal/cluster/refusal"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
 	"github.com/kx-engine/kx/internal/object/kinds"
@@ -116,14 +117,15 @@ func FindDropped(ctx context.Context, client kube.Objects, target kube.Target, b
 		if !d.missing || d.value == nil {
 			return
 		}
-		if suspect = suspect || custom && d.path[0] != "metadata"; !isBlank(d.value) {
+		suspect = suspect || custom && d.path[0] != "metadata"
+		if !isBlank(d.value) {
 			dropped = append(dropped, d.path)
 		}
 	})
 	if suspect {
 		fresh := fieldpath.Clone(body)
 		fieldpath.Remove(fresh, fieldpath.Path{"metadata", "uid"}, fieldpath.Path{"metadata", "resourceVersion"})
-		if _, err := client.Create(ctx, target, object.Encode(fresh), kube.WriteOptions{DryRun: true}); kube.IsUnknownField(err) {
+		if _, err := client.Create(ctx, target, object.Encode(fresh), kube.WriteOptions{DryRun: true}); refusal.Is(err, refusal.UnknownField) {
 			return nil, err
 		}
 	}

@@ -92,7 +92,8 @@ func (b *Bodies) Finish(ctx context.Context, subject Subject, body map[string]an
 		body["status"] = status
 	}
 	namespace := fieldpath.Path{"metadata", "namespace"}
-	if fieldpath.Remove(body, namespace); subject.Namespace != "" {
+	fieldpath.Remove(body, namespace)
+	if subject.Namespace != "" {
 		fieldpath.Put(body, namespace, subject.Namespace)
 	}
 	for key, value := range b.Labels {

@@ -6,32 +6,32 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kx-engine/kx/engine/internal/cluster/kube"
+	"github.com/kx-engine/kx/engine/internal/cluster/refusal"
 	"github.com/kx-engine/kx/internal/phrase"
 )
 
 // ConflictError lists the fields that other managers own.
-type ConflictError []kube.Conflict
+type ConflictError []refusal.Conflict
 
 func (e ConflictError) Error() string {
-	return fmt.Sprintf("conflict: kx would have to take %s; pass --force-conflicts to do so, or leave the fields to their "+
+	return fmt.Sprintf("conflict: kx would have to take %s; set PlanOptions.ForceConflicts to do so, or leave the fields to their "+
 		"managers with the annotation kx/ignore-fields", DescribeConflicts(e))
 }
 
 // ObstacleError reports a valid manifest that cannot stand beside fields that other managers have added.
 type ObstacleError struct {
-	Fields []kube.Conflict
+	Fields []refusal.Conflict
 	// Refusal is what the server said of the two together.
 	Refusal error
 }
 
 func (e *ObstacleError) Error() string {
-	return fmt.Sprintf("conflict: the manifest is valid, but not beside %s (%s); pass --force-conflicts to remove what is in the way",
-		DescribeConflicts(e.Fields), kube.Abridge(e.Refusal.Error()))
+	return fmt.Sprintf("conflict: the manifest is valid, but not beside %s (%s); set PlanOptions.ForceConflicts to remove what is in the way",
+		DescribeConflicts(e.Fields), refusal.Abridge(e.Refusal.Error()))
 }
 
 // DescribeConflicts lists conflicting fields by manager.
-func DescribeConflicts(conflicts []kube.Conflict) string {
+func DescribeConflicts(conflicts []refusal.Conflict) string {
 	byManager := map[string][]string{}
 	for _, conflict := range conflicts {
 		byManager[conflict.Manager] = append(byManager[conflict.Manager], conflict.Field)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
 	"github.com/kx-engine/kx/engine/internal/cluster/ownership"
+	"github.com/kx-engine/kx/engine/internal/cluster/refusal"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
@@ -131,13 +132,13 @@ func (h *Handover) Migrate(ctx context.Context, client kube.Objects, target kube
 	var reply kube.Reply
 	if !h.patchesFirst && len(h.emptyLists) == 0 {
 		// A policy that objects to the live content refuses this too, and then the new content has to go along.
-		if reply, err = client.Merge(ctx, target, entries, kube.WriteOptions{}); !kube.IsDenied(err) {
+		if reply, err = client.Merge(ctx, target, entries, kube.WriteOptions{}); !refusal.Is(err, refusal.Denied) {
 			return reply.Object, err
 		}
 	}
 	// A merge patch takes others' fields without asking, so a dry run looks for conflicts.
 	_, err = client.Apply(ctx, target, object.Encode(h.Body), kube.WriteOptions{DryRun: true})
-	if conflicts := h.Remaining(kube.Conflicts(err)); len(conflicts) > 0 && !force {
+	if conflicts := h.Remaining(refusal.Conflicts(err)); len(conflicts) > 0 && !force {
 		return nil, ConflictError(conflicts)
 	} else if err != nil && !Judged(err) {
 		return nil, err
@@ -161,7 +162,7 @@ func (h *Handover) Migrate(ctx context.Context, client kube.Objects, target kube
 }
 
 // Remaining returns those of a dry run's conflicts that the handover does not settle.
-func (h *Handover) Remaining(conflicts []kube.Conflict) []kube.Conflict {
+func (h *Handover) Remaining(conflicts []refusal.Conflict) []refusal.Conflict {
 	if len(conflicts) == 0 || !h.Needed() {
 		return conflicts
 	}
@@ -169,13 +170,13 @@ func (h *Handover) Remaining(conflicts []kube.Conflict) []kube.Conflict {
 	if err != nil {
 		return conflicts
 	}
-	held := map[kube.Conflict]bool{}
+	held := map[refusal.Conflict]bool{}
 	for _, e := range after {
 		for _, field := range e.Fields().Names() {
-			held[kube.Conflict{Manager: e.Manager, Field: field}] = !e.IsOurs()
+			held[refusal.Conflict{Manager: e.Manager, Field: field}] = !e.IsOurs()
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(conflicts), func(c kube.Conflict) bool {
+	return slices.DeleteFunc(slices.Clone(conflicts), func(c refusal.Conflict) bool {
 		// The server spells the field in its manager's API version, so only a manager that gives something up is looked at.
 		gives := len(h.Claims) > 0 || slices.Contains(h.Predecessors, c.Manager) || slices.Contains(h.Sharers, c.Manager)
 		return gives && !held[c]
@@ -184,7 +185,7 @@ func (h *Handover) Remaining(conflicts []kube.Conflict) []kube.Conflict {
 
 // Judged reports whether a failed apply got as far as checking ownership, so that it has no conflicts but those it names.
 func Judged(err error) bool {
-	return len(kube.Conflicts(err)) > 0 || apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || kube.IsDenied(err)
+	return refusal.Is(err, refusal.FieldConflict, refusal.Invalid, refusal.Denied) || apierrors.IsForbidden(err)
 }
 
 // Preview has the server judge the object as it will be after the handover and the apply. A dry run cannot see the effects

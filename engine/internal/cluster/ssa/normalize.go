@@ -185,7 +185,8 @@ func dropGeneratedSelector(job map[string]any) {
 	dropEntry(child(job, "metadata"), "labels", uidLabels...)
 	dropEntry(child(spec, "template", "metadata"), "labels", uidLabels...)
 	if selector := child(spec, "selector"); len(selector) > 0 {
-		if dropEntry(selector, "matchLabels", uidLabels...); len(selector) == 0 {
+		dropEntry(selector, "matchLabels", uidLabels...)
+		if len(selector) == 0 {
 			delete(spec, "selector")
 		}
 	}

@@ -6,9 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
+	"github.com/kx-engine/kx/engine/internal/cluster/refusal"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
 
@@ -18,9 +17,9 @@ const obstacleReach = 3
 // ClaimObstacles finds out whether the server refused a body only because of live fields that the body lacks, such as a value
 // that was set by hand where the body has valueFrom. If so, it adds the fewest such fields to the handover, and returns
 // those of them that other managers own. It only sends dry runs.
-func (h *Handover) ClaimObstacles(ctx context.Context, client kube.Objects, target kube.Target, refusal error) (foreign []kube.Conflict, found bool) {
+func (h *Handover) ClaimObstacles(ctx context.Context, client kube.Objects, target kube.Target, refused error) (foreign []refusal.Conflict, found bool) {
 	merged, err := h.merged()
-	if err != nil || !apierrors.IsInvalid(refusal) || kube.IsDenied(refusal) || len(kube.ImmutableFields(refusal)) > 0 {
+	if err != nil || !refusal.Is(refused, refusal.Invalid) || len(refusal.ImmutableFields(refused)) > 0 {
 		return nil, false
 	}
 	claimed := h.Claims
@@ -31,11 +30,12 @@ func (h *Handover) ClaimObstacles(ctx context.Context, client kube.Objects, targ
 	}
 	var suspects []fieldpath.Path
 	for reach := 0; !found && reach <= obstacleReach; reach++ {
-		if wider := h.suspects(merged, refusal, reach); len(wider) > len(suspects) {
+		if wider := h.suspects(merged, refused, reach); len(wider) > len(suspects) {
 			suspects, found = wider, passesWithout(wider)
 		}
 	}
-	if h.Claims = claimed; !found {
+	h.Claims = claimed
+	if !found {
 		return nil, false
 	}
 	suspects = fewest(nil, suspects, passesWithout)
@@ -44,7 +44,7 @@ func (h *Handover) ClaimObstacles(ctx context.Context, client kube.Objects, targ
 	for _, path := range suspects {
 		name, _ := everyones.Name(h.live, path)
 		for _, manager := range h.managersOf(path) {
-			foreign = append(foreign, kube.Conflict{Manager: manager, Field: name})
+			foreign = append(foreign, refusal.Conflict{Manager: manager, Field: name})
 		}
 	}
 	return foreign, true
@@ -67,14 +67,14 @@ func fewest(given, candidates []fieldpath.Path, suffices func([]fieldpath.Path) 
 }
 
 // suspects returns the live fields that the body lacks and would leave standing, near those that the server names.
-func (h *Handover) suspects(merged map[string]any, refusal error, reach int) []fieldpath.Path {
-	var refused []fieldpath.Path
-	for _, cause := range kube.Causes(refusal) {
-		refused = append(refused, PathIn(merged, cause.Field))
+func (h *Handover) suspects(merged map[string]any, refused error, reach int) []fieldpath.Path {
+	var blamed []fieldpath.Path
+	for _, field := range refusal.Fields(refused) {
+		blamed = append(blamed, PathIn(merged, field.Path))
 	}
 	suspects, everyones := map[string]fieldpath.Path{}, h.entries.Fields()
 	eachDifference(merged, h.Body, func(d difference) {
-		near := slices.ContainsFunc(refused, func(field fieldpath.Path) bool {
+		near := slices.ContainsFunc(blamed, func(field fieldpath.Path) bool {
 			shared := sharedSteps(field, d.path)
 			return shared == len(d.path) || len(field)-shared <= reach && (shared > 0 || len(field) == 0)
 		})

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/yaml"
 
-	"github.com/kx-engine/kx/engine/internal/cluster/kube"
+	"github.com/kx-engine/kx/engine/internal/cluster/refusal"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
@@ -159,7 +159,7 @@ func TestObjectAfterAHandover(t *testing.T) {
 
 func TestOnlyConflictsThatOutliveTheHandoverRemain(t *testing.T) {
 	live := thing(t, "a: 1, b: 2, c: 3", "kx Apply "+ownsA, "kubectl Apply "+ownsBoth, `other Update "f:c": {}`)
-	conflicts := []kube.Conflict{{Manager: "kubectl", Field: "spec.a"}, {Manager: "kubectl", Field: "spec.b"}, {Manager: "other", Field: "spec.c"}}
+	conflicts := []refusal.Conflict{{Manager: "kubectl", Field: "spec.a"}, {Manager: "kubectl", Field: "spec.b"}, {Manager: "other", Field: "spec.c"}}
 	assert.Equal(t, conflicts[1:], NewHandover(thing(t, "a: 9, b: 9, c: 9"), live, nil, Adoption{}).Remaining(conflicts))
 }
 

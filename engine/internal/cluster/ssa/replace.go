@@ -8,6 +8,7 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/change/obstacle"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
+	"github.com/kx-engine/kx/engine/internal/cluster/refusal"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
@@ -16,7 +17,7 @@ import (
 // name taken only after validation and admission have passed.
 func CheckReplacement(ctx context.Context, client kube.Objects, target kube.Target, body, live object.JSON) error {
 	// Only an apply checks the keys of lists.
-	if _, err := client.Apply(ctx, target, body, kube.WriteOptions{DryRun: true, Force: true}); kube.IsSchemaError(err) {
+	if _, err := client.Apply(ctx, target, body, kube.WriteOptions{DryRun: true, Force: true}); refusal.CauseOf(err).AboutSchema() {
 		return err
 	}
 	_, err := client.Create(ctx, target, WithoutHeldAddresses(body, live), kube.WriteOptions{DryRun: true})

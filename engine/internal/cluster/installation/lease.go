@@ -21,18 +21,18 @@ const (
 	// renewDeadline is when a holder that cannot renew stops, safely before another may take over.
 	renewDeadline = 8 * time.Second
 	renewInterval = 2 * time.Second
-	lockPoll      = 250 * time.Millisecond
+	leasePoll     = 250 * time.Millisecond
 )
 
 // ErrLockLost ends a run that could not keep its Lease.
-var ErrLockLost = errors.New("the installation's lock could not be renewed, so another run may hold it now")
+var ErrLockLost = errors.New("the installation's lease could not be renewed, so another run may hold it now")
 
 // Lock is a held Lease. It exists only while a run holds it, so a finished run leaves nothing behind.
 type Lock struct {
 	// Waited is true if another run held the Lease first.
 	Waited bool
 
-	client *kube.Client
+	client leaseClient
 	ref    Ref
 	holder string
 	lease  object.JSON
@@ -40,34 +40,47 @@ type Lock struct {
 	stop   func()
 }
 
+// leaseClient is the part of kube.Client that a lease needs.
+type leaseClient interface {
+	Get(ctx context.Context, t kube.Target) (object.JSON, error)
+	Create(ctx context.Context, t kube.Target, body object.JSON, o kube.WriteOptions) (kube.Reply, error)
+	Update(ctx context.Context, t kube.Target, body object.JSON, o kube.WriteOptions) (kube.Reply, error)
+	Delete(ctx context.Context, t kube.Target, uid string) (gone bool, err error)
+}
+
 func (i Ref) lease() kube.Target {
 	return kube.Target{Resource: kube.Leases, Namespace: i.Namespace, Name: i.objectName()}
 }
 
-// Locked reports whether some run, living or dead, holds the lock.
+// Locked reports whether some run, living or dead, holds the lease.
 func (i Ref) Locked(ctx context.Context, client kube.Reader) (bool, error) {
 	lease, err := client.Get(ctx, i.lease())
 	return lease != nil, err
 }
 
-// Acquire takes the lock, calling waiting with the holder if it must wait. lost is called if it cannot be kept.
+// Acquire takes the lease, calling waiting with the holder if it must wait. lost is called if it cannot be kept.
 func Acquire(ctx context.Context, client *kube.Client, ref Ref, waiting func(holder string), lost func(error)) (*Lock, error) {
+	// Renewals must not queue behind the run's requests.
+	return acquire(ctx, client.WithConcurrency(1), ref, waiting, lost)
+}
+
+func acquire(ctx context.Context, client leaseClient, ref Ref, waiting func(holder string), lost func(error)) (*Lock, error) {
 	host, _ := os.Hostname() // only a hint for whoever waits
 	lock := &Lock{
-		// Renewals must not queue behind the run's requests.
-		client: client.WithConcurrency(1),
+		client: client,
 		ref:    ref,
 		holder: fmt.Sprintf("%s/%d/%.8s", host, os.Getpid(), rand.Text()),
 	}
-	if err := lock.acquire(ctx, waiting); err != nil {
-		return nil, fmt.Errorf("taking the lock, Lease %s/%s: %w", ref.Namespace, ref.objectName(), err)
+	if err := lock.await(ctx, waiting); err != nil {
+		return nil, fmt.Errorf("taking the lease %s/%s, which locks the installation: %w", ref.Namespace, ref.objectName(), err)
 	}
 	renewing, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	done := make(chan struct{})
 	lock.stop = func() { cancel(); <-done }
 	go func() {
 		defer close(done)
-		if lock.keep(renewing); renewing.Err() == nil {
+		lock.keep(renewing)
+		if renewing.Err() == nil {
 			lock.lost = true
 			lost(ErrLockLost)
 		}
@@ -75,9 +88,16 @@ func Acquire(ctx context.Context, client *kube.Client, ref Ref, waiting func(hol
 	return lock, nil
 }
 
-func (l *Lock) acquire(ctx context.Context, waiting func(string)) error {
+// await returns once this run holds the Lease.
+func (l *Lock) await(ctx context.Context, waiting func(string)) (err error) {
 	var observed object.JSON
 	var since time.Time
+	defer func() {
+		// Whether the time ends in a pause or in a request, the other run is the cause.
+		if err != nil && ctx.Err() != nil && observed != nil {
+			err = fmt.Errorf("%s still holds it: %w", holderOf(observed), ctx.Err())
+		}
+	}()
 	for {
 		if observed == nil || time.Since(since) > leaseDuration {
 			if held, err := l.claim(ctx, observed); held || err != nil {
@@ -99,9 +119,9 @@ func (l *Lock) acquire(ctx context.Context, waiting func(string)) error {
 		}
 		l.Waited = true
 		select {
-		case <-time.After(lockPoll):
+		case <-time.After(leasePoll):
 		case <-ctx.Done():
-			return fmt.Errorf("%s still holds it: %w", holderOf(observed), ctx.Err())
+			return ctx.Err()
 		}
 	}
 }
@@ -157,7 +177,7 @@ func (l *Lock) keep(ctx context.Context) {
 // Abandon stops renewing, for a Lease that is about to go with its namespace.
 func (l *Lock) Abandon() { l.stop() }
 
-// Release gives the lock up, unless another run has taken it.
+// Release gives the lease up, unless another run has taken it.
 func (l *Lock) Release(ctx context.Context) error {
 	l.stop()
 	current, err := l.lease, error(nil)
@@ -171,12 +191,12 @@ func (l *Lock) Release(ctx context.Context) error {
 	return err
 }
 
-// Attended reports whether a living run holds the lock. It can only tell by waiting for a renewal.
+// Attended reports whether a living run holds the lease. It can only tell by waiting for a renewal.
 func (i Ref) Attended(ctx context.Context, client kube.Reader) (bool, error) {
 	first, err := client.Get(ctx, i.lease())
 	for deadline := time.Now().Add(2 * renewInterval); err == nil && first != nil && time.Now().Before(deadline); {
 		select {
-		case <-time.After(lockPoll):
+		case <-time.After(leasePoll):
 		case <-ctx.Done():
 			return false, ctx.Err()
 		}
