@@ -8,6 +8,7 @@ import (
 	jsonpatch "github.com/evanphx/json-patch/v5"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/kx-engine/kx/engine/internal/change/diff"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
 	"github.com/kx-engine/kx/engine/internal/cluster/ownership"
 	"github.com/kx-engine/kx/engine/internal/cluster/refusal"
@@ -91,8 +92,8 @@ func (h *Handover) changesSharedField(manager string) (changes bool) {
 	if shared.Empty() {
 		return false
 	}
-	eachDifference(shared.Extract(h.live), h.Body, func(d difference) {
-		changes = changes || !isDefaultKey(d.path, d.value) && (d.missing || !sameValue(d.other, d.value))
+	diff.Unmet(shared.Extract(h.live), h.Body, func(field, other diff.Side) {
+		changes = changes || !diff.IsDefaultKey(field.Path, field.Value) && (!other.Present || !diff.StoredAs(other.Value, field.Value))
 	})
 	return changes
 }

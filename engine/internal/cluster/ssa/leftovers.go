@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kx-engine/kx/engine/internal/change/diff"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
 
@@ -23,7 +24,7 @@ type Leftover struct {
 func (h *Handover) StaysHeadless() bool {
 	wanted, path := child(h.Body, "spec"), fieldpath.Path{"spec", "clusterIP"}
 	return isService(h.live) && child(h.live, "spec")["clusterIP"] == "None" && wanted["type"] != "ExternalName" &&
-		isBlank(wanted["clusterIP"]) && isBlank(wanted["clusterIPs"]) && h.willOwn(path) && len(h.managersOf(path)) == 0
+		diff.IsBlank(wanted["clusterIP"]) && diff.IsBlank(wanted["clusterIPs"]) && h.willOwn(path) && len(h.managersOf(path)) == 0
 }
 
 func isService(obj map[string]any) bool { return obj["kind"] == "Service" && obj["apiVersion"] == "v1" }
@@ -48,11 +49,11 @@ func (h *Handover) Leftovers(result map[string]any, fresh func() map[string]any)
 		}
 		leftovers = append(leftovers, leftover)
 	}
-	eachDifference(h.Body, result, func(d difference) {
-		ignored := !d.missing && !isBlank(d.value) && !sameValue(d.value, d.other) &&
-			reflect.DeepEqual(d.other, valueIn(h.live, h.Body, d.path))
-		if ignored && sameValue(d.value, valueIn(fresh(), h.Body, d.path)) {
-			leftovers = append(leftovers, Leftover{Path: d.path})
+	diff.Unmet(h.Body, result, func(field, other diff.Side) {
+		ignored := other.Present && !diff.IsBlank(field.Value) && !diff.StoredAs(field.Value, other.Value) &&
+			reflect.DeepEqual(other.Value, valueIn(h.live, h.Body, field.Path))
+		if ignored && diff.StoredAs(field.Value, valueIn(fresh(), h.Body, field.Path)) {
+			leftovers = append(leftovers, Leftover{Path: field.Path})
 		}
 	})
 	return leftovers
@@ -75,21 +76,16 @@ func (h *Handover) removedFields() (removed []fieldpath.Path) {
 		}
 		livePath, paired := fieldpath.Counterpart(path, ours, h.live)
 		// What is owned whole is replaced whole, and has only the server's defaults added.
-		if _, atomic := fields.At(h.live, livePath); paired && !atomic && !isBlank(value) && !isDefaultKey(path, value) {
+		if _, atomic := fields.At(h.live, livePath); paired && !atomic && !diff.IsBlank(value) && !diff.IsDefaultKey(path, value) {
 			removed = append(removed, livePath)
 		}
 	}
-	eachDifference(ours, h.Body, func(d difference) {
-		if d.missing {
-			add(d.path, d.value)
+	diff.Unmet(ours, h.Body, func(field, other diff.Side) {
+		if !other.Present {
+			add(field.Path, field.Value)
 		}
 	})
 	return removed
-}
-
-// isDefaultKey reports the protocol of a port, which counts as owned even where the body left it out.
-func isDefaultKey(path fieldpath.Path, value any) bool {
-	return path[len(path)-1] == "protocol" && value == "TCP"
 }
 
 // valueIn returns the value that obj has at the counterpart of a path in from, or nil.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kx-engine/kx/engine/internal/change/diff"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
 	"github.com/kx-engine/kx/engine/internal/cluster/refusal"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
@@ -73,16 +74,16 @@ func (h *Handover) suspects(merged map[string]any, refused error, reach int) []f
 		blamed = append(blamed, PathIn(merged, field.Path))
 	}
 	suspects, everyones := map[string]fieldpath.Path{}, h.entries.Fields()
-	eachDifference(merged, h.Body, func(d difference) {
-		near := slices.ContainsFunc(blamed, func(field fieldpath.Path) bool {
-			shared := sharedSteps(field, d.path)
-			return shared == len(d.path) || len(field)-shared <= reach && (shared > 0 || len(field) == 0)
+	diff.Unmet(merged, h.Body, func(field, other diff.Side) {
+		near := slices.ContainsFunc(blamed, func(named fieldpath.Path) bool {
+			shared := sharedSteps(named, field.Path)
+			return shared == len(field.Path) || len(named)-shared <= reach && (shared > 0 || len(named) == 0)
 		})
-		serversOwn := d.path[0] == "status" || d.path[0] == "metadata" && d.path[1] != "labels" && d.path[1] != "annotations"
-		if !d.missing || !near || serversOwn {
+		serversOwn := field.Path[0] == "status" || field.Path[0] == "metadata" && field.Path[1] != "labels" && field.Path[1] != "annotations"
+		if other.Present || !near || serversOwn {
 			return
 		}
-		if path, exists := fieldpath.Counterpart(d.path, merged, h.live); exists && !h.isReleased(path) {
+		if path, exists := fieldpath.Counterpart(field.Path, merged, h.live); exists && !h.isReleased(path) {
 			if _, claimable := everyones.Name(h.live, path); claimable {
 				suspects[path.String()] = path
 			}

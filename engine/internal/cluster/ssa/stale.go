@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kx-engine/kx/engine/internal/change/diff"
 	"github.com/kx-engine/kx/engine/internal/cluster/ownership"
 	"github.com/kx-engine/kx/engine/internal/secret"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
@@ -140,7 +141,7 @@ func (h *Handover) staleSecretKeys() (stale []fieldpath.Path) {
 func (h *Handover) stalePolicyTypes() []fieldpath.Path {
 	wanted, path := child(h.Body, "spec"), fieldpath.Path{"spec", "policyTypes"}
 	types, _ := child(h.live, "spec")["policyTypes"].([]any)
-	if wanted["policyTypes"] != nil || slices.Contains(types, any("Egress")) != isBlank(wanted["egress"]) || len(h.managersOf(path)) > 0 {
+	if wanted["policyTypes"] != nil || slices.Contains(types, any("Egress")) != diff.IsBlank(wanted["egress"]) || len(h.managersOf(path)) > 0 {
 		return nil
 	}
 	return []fieldpath.Path{path}
@@ -156,8 +157,8 @@ func (h *Handover) serviceFamilies() map[string]any {
 		return nil
 	}
 	policy := fieldpath.Path{"spec", "ipFamilyPolicy"}
-	dualByDefault := func(spec map[string]any) bool { return spec["clusterIP"] == "None" && isBlank(spec["selector"]) }
-	if dualByDefault(wanted) || !h.willOwn(policy) && (!dualByDefault(current) || isBlank(wanted["selector"])) || len(h.managersOf(policy)) > 0 {
+	dualByDefault := func(spec map[string]any) bool { return spec["clusterIP"] == "None" && diff.IsBlank(spec["selector"]) }
+	if dualByDefault(wanted) || !h.willOwn(policy) && (!dualByDefault(current) || diff.IsBlank(wanted["selector"])) || len(h.managersOf(policy)) > 0 {
 		return nil
 	}
 	presets := map[string]any{"ipFamilyPolicy": "SingleStack", "ipFamilies": families[:1]}
@@ -173,14 +174,14 @@ func (h *Handover) emptiesCollection() (empties bool) {
 	if apiVersion, _ := h.live["apiVersion"].(string); kinds.BuiltinGroup(kinds.Group(apiVersion)) {
 		return false
 	}
-	eachDifference(h.live, h.Body, func(d difference) {
-		if !d.missing || len(d.path) < 2 || d.path[0] == "metadata" || empties {
+	diff.Unmet(h.live, h.Body, func(field, other diff.Side) {
+		if other.Present || len(field.Path) < 2 || field.Path[0] == "metadata" || empties {
 			return
 		}
-		parent := valueIn(h.Body, h.live, d.path[:len(d.path)-1])
+		parent := valueIn(h.Body, h.live, field.Path[:len(field.Path)-1])
 		members, _ := parent.(map[string]any)
 		items, _ := parent.([]any)
-		empties = len(members)+len(items) == 0 && h.willOwn(d.path)
+		empties = len(members)+len(items) == 0 && h.willOwn(field.Path)
 	})
 	return empties
 }
@@ -191,13 +192,13 @@ func (h *Handover) unownedEmptyLists() (paths []fieldpath.Path) {
 	if apiVersion, _ := h.live["apiVersion"].(string); kinds.BuiltinGroup(kinds.Group(apiVersion)) {
 		return nil
 	}
-	eachDifference(h.live, h.Body, func(d difference) {
-		_, isField := d.path[len(d.path)-1].(string)
-		if !d.missing || !isField || d.path[0] == "metadata" || d.path[0] == "status" || !holdsOnlyEmptyLists(d.value) {
+	diff.Unmet(h.live, h.Body, func(field, other diff.Side) {
+		_, isField := field.Path[len(field.Path)-1].(string)
+		if other.Present || !isField || field.Path[0] == "metadata" || field.Path[0] == "status" || !holdsOnlyEmptyLists(field.Value) {
 			return
 		}
-		if field, atomic := h.entries.Fields().At(h.live, d.path); field == nil && !atomic {
-			paths = append(paths, d.path)
+		if !h.entries.Fields().Covers(h.live, field.Path) {
+			paths = append(paths, field.Path)
 		}
 	})
 	return paths

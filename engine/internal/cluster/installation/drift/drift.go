@@ -3,13 +3,10 @@
 package drift
 
 import (
-	"fmt"
-	"reflect"
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/resource"
-
+	"github.com/kx-engine/kx/engine/internal/change/diff"
 	"github.com/kx-engine/kx/engine/internal/cluster/ownership"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
@@ -86,67 +83,47 @@ func (c comparison) changedFields() (fields []Field) {
 		}
 	}
 	reported := map[string]bool{}
-	fieldpath.EachLeaf(c.wanted, func(path fieldpath.Path, value any) {
-		if covered(standing, path) || covered(reported, path) {
+	diff.Unmet(c.wanted, c.live, func(wanted, live diff.Side) {
+		if covered(reported, wanted.Path) || live.Present && diff.StoredAs(wanted.Value, live.Value) || !live.Present && !isLost(wanted, standing) ||
+			covered(standing, wanted.Path) {
 			return
 		}
-		livePath, paired := fieldpath.Counterpart(path, c.wanted, c.live)
-		current, present := fieldpath.Get(c.live, livePath)
-		present = present && paired
-		if present && same(value, current) || !present && isZero(value) {
-			return
+		field, end := Field{Change: Changed, Wanted: wanted.Path, Live: live.Path}, len(live.Path)
+		if !live.Present {
+			field, end = Field{Change: Removed, Wanted: wanted.Path}, end-1
 		}
-		field := Field{Change: Changed, Wanted: slices.Clone(path), Live: livePath}
-		if !present {
-			field = c.removal(path)
-		}
-		for end := len(field.Live); end > 0; end-- {
-			if e, found := writers[field.Live[:end].String()]; found {
-				// A list that is owned whole is reported whole.
-				field.Change, field.Wanted, field.Live, field.Manager, field.Time = Changed, field.Wanted[:end], field.Live[:end], e.Manager, timeOf(e)
+		// A list or map that is owned whole is reported whole.
+		for ; end > 0; end-- {
+			if e, found := writers[live.Path[:end].String()]; found {
+				field = Field{Change: Changed, Wanted: wanted.Path[:end], Live: live.Path[:end], Manager: e.Manager, Time: timeOf(e)}
 				break
 			}
 		}
-		// Items that others put into an empty list are additions, unless one of them owns the list whole.
-		if items, isList := value.([]any); isList && len(items) == 0 && field.Manager == "" {
+		reported[field.Wanted.String()], fields = true, append(fields, field)
+	})
+	// An item that was put into a list is an addition, unless its writer now owns the whole list.
+	diff.Unmet(c.live, c.wanted, func(item, wanted diff.Side) {
+		if _, isItem := item.Path[len(item.Path)-1].(int); !isItem || wanted.Present {
 			return
 		}
-		if field.Change == Removed {
-			field.Live = nil
+		for end := len(item.Path) - 1; end > 0; end-- {
+			list := wanted.Path[:end]
+			if e, found := writers[item.Path[:end].String()]; found && !covered(reported, list) && !covered(standing, list) && !covered(c.ignored, item.Path) {
+				reported[list.String()] = true
+				fields = append(fields, Field{Change: Changed, Wanted: list, Live: item.Path[:end], Manager: e.Manager, Time: timeOf(e)})
+			}
 		}
-		reported[field.Wanted.String()], fields = true, append(fields, field)
 	})
 	return fields
 }
 
-// removal returns the outermost part of a path that the live object lacks. Its Live leads to the nearest parent.
-func (c comparison) removal(path fieldpath.Path) Field {
-	field := Field{Change: Removed}
-	for end := 1; end <= len(path); end++ {
-		field.Wanted = slices.Clone(path[:end])
-		livePath, paired := fieldpath.Counterpart(field.Wanted, c.wanted, c.live)
-		if _, present := fieldpath.Get(c.live, livePath); !paired || !present {
-			break
-		}
-		field.Live = livePath
-	}
-	return field
-}
-
-// same allows for the server's own spelling of a quantity.
-func same(wanted, live any) bool {
-	if reflect.DeepEqual(wanted, live) || isZero(wanted) && reflect.TypeOf(wanted) == reflect.TypeFor[map[string]any]() {
-		return true
-	}
-	a, errA := resource.ParseQuantity(fmt.Sprint(wanted))
-	b, errB := resource.ParseQuantity(fmt.Sprint(live))
-	return errA == nil && errB == nil && a.Equal(b) && a.String() == fmt.Sprint(live)
-}
-
-// isZero reports the values that the server does not store.
-func isZero(value any) bool {
-	v := reflect.ValueOf(value)
-	return value == nil || v.IsZero() || (v.Kind() == reflect.Map || v.Kind() == reflect.Slice) && v.Len() == 0
+// isLost reports whether a field that the live object lacks was ever stored. The server stores no blank values, and kx still
+// owns what the server or a webhook dropped.
+func isLost(wanted diff.Side, standing map[string]bool) (lost bool) {
+	fieldpath.EachLeaf(wanted.Value, func(below fieldpath.Path, value any) {
+		lost = lost || !diff.IsBlank(value) && !covered(standing, slices.Concat(wanted.Path, below))
+	})
+	return lost
 }
 
 func (c comparison) addedFields() (fields []Field) {

@@ -46,7 +46,9 @@ func TestWhatCountsAsDrift(t *testing.T) {
 			wanted: "l: [{name: p}]", live: "l: [{name: q, v: 1}, {name: p}]",
 			managers: "kx Apply spec.l[1].name;script Update spec.l[0].name spec.l[0].v", ignored: "spec.l[name=q]",
 		},
-		"a list that is owned whole": {wanted: "l: [a, b]", live: "l: [c, d]", managers: "script Update spec.l", want: "changed spec.l script"},
+		"an item put into a list that is owned whole": {wanted: "l: [a]", live: "l: [a, b]", managers: "script Update spec.l", want: "changed spec.l script"},
+		"an empty list that was filled":               {wanted: "l: []", live: "l: [a]", managers: "script Update spec.l", want: "changed spec.l script"},
+		"a list that is owned whole":                  {wanted: "l: [a, b]", live: "l: [c, d]", managers: "script Update spec.l", want: "changed spec.l script"},
 	} {
 		options := Options{Unapplied: c.unapplied}
 		if c.ignored != "" {

@@ -1,4 +1,4 @@
-package ssa
+package diff
 
 import (
 	"fmt"
@@ -10,7 +10,7 @@ import (
 	"github.com/kx-engine/kx/internal/object"
 )
 
-func lines(fields []FieldChange) []string {
+func lines(fields []Field) []string {
 	var text []string
 	for _, field := range fields {
 		if field.Unknown {
@@ -35,6 +35,9 @@ func TestCompare(t *testing.T) {
 			`{"rules":[{"verbs":["get"]},{"verbs":["list"]}]}`, `{"rules":[{"verbs":["watch"]},{"verbs":["get"]},{"verbs":["list"]}]}`,
 			[]string{`rules[0]:  > {"verbs":["watch"]}`},
 		},
+		"items without a key go from both ends": {
+			`{"rules":[{"v":1},{"v":2},{"v":3},{"v":4}]}`, `{"rules":[{"v":2},{"v":3}]}`, []string{`rules[0]: {"v":1} > `, `rules[3]: {"v":4} > `},
+		},
 		"order matters": {
 			`{"env":[{"name":"a"},{"name":"b"}]}`, `{"env":[{"name":"b"},{"name":"a"}]}`,
 			[]string{`env: [{"name":"a"},{"name":"b"}] > [{"name":"b"},{"name":"a"}]`},
@@ -47,7 +50,7 @@ func TestCompare(t *testing.T) {
 			[]string{`metadata.labels["a.b/c"]:  > "d"`, `spec.template:  > {"x":{"y":1}}`},
 		},
 	} {
-		assert.Equal(t, c.want, lines(Diff(object.JSON(c.before).Map(), object.JSON(c.after).Map(), nil)), name)
+		assert.Equal(t, c.want, lines(Fields(object.JSON(c.before).Map(), object.JSON(c.after).Map(), nil)), name)
 	}
 }
 
@@ -61,5 +64,32 @@ func TestSecretsAndUnknowns(t *testing.T) {
 	}
 	assert.Equal(t, []string{
 		`changed: "***" > "***"`, `pending: "***" > ?`, `spec.deep.list[0]:  > "pw=***"`, `spec.deep.list[1]:  > ?`,
-	}, lines(Diff(before, after, &secrets)))
+	}, lines(Fields(before, after, &secrets)))
+}
+
+func TestWhatIsHiddenOnOneSideIsMaskedOnBoth(t *testing.T) {
+	before := map[string]any{"a": "old", "list": []any{"x", secret.Hidden{Value: "y"}}, "stars": "a"}
+	after := map[string]any{"a": secret.Hidden{Value: "new"}, "list": []any{"x", "y"}, "stars": "***"}
+	fields := Fields(before, after, nil)
+	assert.Equal(t, []string{`a: "***" > "***"`, `stars: "a" > "***"`}, lines(fields))
+}
+
+func TestUnmet(t *testing.T) {
+	for name, c := range map[string]struct {
+		wanted, actual string
+		want           []string
+	}{
+		"more is no matter":  {`{"a":1,"l":["x"]}`, `{"a":1,"b":2,"l":["w","x","y"]}`, nil},
+		"the outermost lack": {`{"a":{"b":{"c":1}}}`, `{"a":{}}`, []string{"a.b a.b false"}},
+		"an item that moved": {
+			`{"l":[{"name":"p","v":1}]}`, `{"l":[{"name":"q"},{"name":"p","v":2}]}`, []string{"l[0].v l[1].v true"},
+		},
+		"another type": {`{"a":{"b":1}}`, `{"a":"b"}`, []string{"a a true"}},
+	} {
+		var found []string
+		Unmet(object.JSON(c.wanted).Map(), object.JSON(c.actual).Map(), func(wanted, actual Side) {
+			found = append(found, fmt.Sprint(wanted.Path, " ", actual.Path, " ", actual.Present))
+		})
+		assert.Equal(t, c.want, found, name)
+	}
 }
