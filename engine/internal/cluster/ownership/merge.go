@@ -1,9 +1,12 @@
 package ownership
 
 import (
+	"errors"
 	"maps"
 
 	smd "sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v6/schema"
+	"sigs.k8s.io/structured-merge-diff/v6/typed"
 )
 
 // Merge returns what a forced server-side apply of a body by kx makes of a live object that has these entries, before the
@@ -58,40 +61,65 @@ func mergeInto(live, wanted any, s shares) any {
 	return wanted
 }
 
-// mergeItems puts the wanted items in their order, and leaves the other live ones where they stand among them.
+// mergeItems merges the wanted items into a list, and keeps those of the other live ones that kx does not remove.
 func mergeItems(live, wanted []any, s shares) []any {
 	names := s.naming()
-	liveItems, sent := map[string]any{}, map[string]bool{}
-	for _, item := range live {
-		liveItems[names.element(item).String()] = item
+	// A live list may repeat a key, as a container's env can.
+	index := func(items []any) (keys []any, byKey map[string][]any) {
+		keys, byKey = []any{}, map[string][]any{}
+		for _, item := range items {
+			key := names.element(item).String()
+			keys, byKey[key] = append(keys, key), append(byKey[key], item)
+		}
+		return keys, byKey
 	}
-	for _, item := range wanted {
-		sent[names.element(item).String()] = true
+	liveKeys, liveItems := index(live)
+	wantedKeys, wantedItems := index(wanted)
+	order, err := mergeOrder(liveKeys, wantedKeys)
+	if err != nil {
+		return wanted // the body repeats a key, for which the server refuses the apply itself
 	}
-	merged, placed := []any{}, map[string]bool{}
-	placeNext := func() {
-		element := names.element(wanted[0])
-		merged = append(merged, mergeInto(liveItems[element.String()], wanted[0], s.at(element)))
-		wanted, placed[element.String()] = wanted[1:], true
-	}
-	for _, item := range live {
-		element := names.element(item)
-		if !sent[element.String()] {
-			// Owning a field of an item does not keep the item.
-			if inner := s.at(element); !inner.ours.itself || inner.others.itself {
-				rest, _ := remainder(item, shares{inner.ours, part{inner.others.union(leaf), true}})
-				merged = append(merged, rest)
-			}
+	merged := []any{}
+	for _, key := range order {
+		var current any
+		if items := liveItems[key]; len(items) > 0 {
+			current, liveItems[key] = items[0], items[1:]
+		}
+		if items := wantedItems[key]; len(items) > 0 {
+			merged = append(merged, mergeInto(current, items[0], s.at(names.element(items[0]))))
 			continue
 		}
-		for !placed[element.String()] {
-			placeNext()
+		// Owning a field of an item does not keep the item.
+		if inner := s.at(names.element(current)); !inner.ours.itself || inner.others.itself {
+			rest, _ := remainder(current, shares{inner.ours, part{inner.others.union(leaf), true}})
+			merged = append(merged, rest)
 		}
 	}
-	for len(wanted) > 0 {
-		placeNext()
-	}
 	return merged
+}
+
+// keyList is the schema of a list of keys that is merged item by item.
+var keyList = typed.ParseableType{Schema: &schema.Schema{}, TypeRef: schema.TypeRef{Inlined: schema.Atom{List: &schema.List{
+	ElementType:         schema.TypeRef{Inlined: schema.Atom{Scalar: new(schema.String)}},
+	ElementRelationship: schema.Associative,
+}}}}
+
+// mergeOrder has the server's own library say in which order the items of two lists end up.
+func mergeOrder(liveKeys, wantedKeys []any) (order []string, _ error) {
+	live, liveErr := keyList.FromUnstructured(liveKeys, typed.AllowDuplicates)
+	wanted, wantedErr := keyList.FromUnstructured(wantedKeys)
+	if err := errors.Join(liveErr, wantedErr); err != nil {
+		return nil, err
+	}
+	merged, err := live.Merge(wanted)
+	if err != nil {
+		return nil, err
+	}
+	keys, _ := merged.AsValue().Unstructured().([]any)
+	for _, key := range keys {
+		order = append(order, key.(string))
+	}
+	return order, nil
 }
 
 // remainder returns what is left of a live value that the body lacks, and whether anything is.
