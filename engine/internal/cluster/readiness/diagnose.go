@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
+	"github.com/kx-engine/kx/engine/internal/cluster/readiness/rule"
 	"github.com/kx-engine/kx/engine/internal/secret"
 	"github.com/kx-engine/kx/internal/object"
 )
@@ -34,8 +35,10 @@ type Diagnoser struct {
 	Client *kube.Client
 	// Secrets are masked in what pods say, along with the Secrets that those pods read.
 	Secrets *secret.Set
+	// Rules are the user's own, which come before kx's.
+	Rules rule.Set
 
-	schemas sync.Map
+	schemas schemaCache
 
 	mu       sync.Mutex
 	warnings map[string]warningEvents

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/change/graph/annotation"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
+	"github.com/kx-engine/kx/engine/internal/cluster/readiness/rule"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/kinds"
 )
@@ -42,12 +43,24 @@ const notObserved = "its controller has not seen this generation yet"
 // Done reports whether there is nothing left to wait for.
 func (v Verdict) Done() bool { return v.State == Inert || v.State == Ready }
 
-// Judge returns the verdict on a live object, by its kx/wait-for or else by its kind.
+// Judge is Diagnoser.Judge without what a CRD or the user's rules would add.
 func Judge(ctx context.Context, client kube.Reader, live object.JSON, options annotation.Options) Verdict {
+	return judge(ctx, client, live, options, nil, func() statusSchema { return statusSchema{} })
+}
+
+// Judge returns the verdict on a live object: by its kx/wait-for, else by the user's rule for its kind, else by kx's own.
+func (d *Diagnoser) Judge(ctx context.Context, resource *kube.Resource, live object.JSON, options annotation.Options) Verdict {
+	return judge(ctx, d.Client, live, options, d.Rules, func() statusSchema { return d.schemas.get(ctx, d.Client, resource) })
+}
+
+func judge(ctx context.Context, client kube.Reader, live object.JSON, options annotation.Options, rules rule.Set, schema func() statusSchema) Verdict {
 	if options.NoWait {
 		return Verdict{State: Inert}
 	}
-	verdict := byKind(ctx, client, live)
+	verdict := byKind(ctx, client, live, schema)
+	if own, exists := rules.For(groupAndKind(live)); exists {
+		verdict = byUsersRule(live, own, verdict)
+	}
 	// A Job's result stands even while its TTL removes it.
 	if live.Terminating() && verdict.State != Failed && !Completed(live) {
 		return Verdict{Pending, "it is being deleted"}
@@ -70,9 +83,13 @@ func Judge(ctx context.Context, client kube.Reader, live object.JSON, options an
 	return Verdict{Ready, "its kx/wait-for is met"}
 }
 
-func byKind(ctx context.Context, client kube.Reader, live object.JSON) Verdict {
-	group := kinds.Group(live.Query("apiVersion").Str)
-	switch live.Query("kind").Str + "." + group {
+func groupAndKind(live object.JSON) (group, kind string) {
+	return kinds.Group(live.Query("apiVersion").Str), live.Query("kind").Str
+}
+
+func byKind(ctx context.Context, client kube.Reader, live object.JSON, schema func() statusSchema) Verdict {
+	group, kind := groupAndKind(live)
+	switch kind + "." + group {
 	case "Job.batch":
 		return job(live)
 	case "APIService.apiregistration.k8s.io":
@@ -91,7 +108,7 @@ func byKind(ctx context.Context, client kube.Reader, live object.JSON) Verdict {
 	if kinds.BuiltinGroup(group) {
 		return Verdict{State: Inert}
 	}
-	return custom(live)
+	return custom(live, schema)
 }
 
 // find returns the status of a condition and what it says.
@@ -191,17 +208,6 @@ func exitOf(pod object.JSON) string {
 	for _, container := range containersOf(pod) {
 		if ended := container.Get("state.terminated"); ended.Get("exitCode").Int() != 0 {
 			return fmt.Sprintf("container %s exited with %d", container.Get("name").Str, ended.Get("exitCode").Int())
-		}
-	}
-	return ""
-}
-
-// Setback returns the condition by which an object reports a failure that a later change can mend, or "". Controllers
-// leave such a condition standing for a while after that change, so compare it with the one from before.
-func Setback(live object.JSON) string {
-	for _, condition := range live.Query("status.conditions").Array() {
-		if condition.Get("reason").Str == "ProgressDeadlineExceeded" || condition.Get("type").Str == "Stalled" && condition.Get("status").Str == "True" {
-			return condition.Raw
 		}
 	}
 	return ""

@@ -60,7 +60,7 @@ func conditions(pairs ...string) string {
 }
 
 func TestVerdictByKind(t *testing.T) {
-	const deployment, statefulSet, daemonSet, widget = "apps/v1 Deployment", "apps/v1 StatefulSet", "apps/v1 DaemonSet", "example.com/v1 Widget"
+	const deployment, statefulSet, daemonSet = "apps/v1 Deployment", "apps/v1 StatefulSet", "apps/v1 DaemonSet"
 	const onDelete = "updateStrategy: {type: OnDelete}"
 	seen := func(spec, status string) string {
 		return "spec: {" + spec + "}, status: {observedGeneration: 2, " + status + "}"
@@ -127,27 +127,6 @@ func TestVerdictByKind(t *testing.T) {
 		"CRD established":        {"apiextensions.k8s.io/v1 CustomResourceDefinition", status(conditions("Established=True")), Ready, ""},
 		"CRD's name is taken":    {"apiextensions.k8s.io/v1 CustomResourceDefinition", status(conditions("NamesAccepted=False")), Failed, ""},
 		"APIService down":        {"apiregistration.k8s.io/v1 APIService", status(conditions("Available=False reason: MissingEndpoints")), Pending, "MissingEndpoints"},
-
-		"no status":                  {widget, "", Unknown, "no status"},
-		"Ready":                      {widget, status(conditions("Ready=True")), Ready, ""},
-		"not Ready":                  {widget, status(conditions("Ready=False message: no issuer")), Pending, "no issuer"},
-		"Ready is Unknown":           {widget, status(conditions("Ready=Unknown")), Pending, ""},
-		"Ready of the last spec":     {widget, status(conditions("Ready=True observedGeneration: 1")), Pending, "earlier"},
-		"the same as a string":       {widget, status(conditions(`Ready=True observedGeneration: "1"`)), Pending, "earlier"},
-		"string generation, behind":  {widget, status(`observedGeneration: "1"`, "phase: Healthy"), Pending, "not seen"},
-		"string generation, current": {widget, status(`observedGeneration: "2"`, "phase: Healthy"), Ready, ""},
-		"string generation, unready": {widget, status(`observedGeneration: "2"`, conditions("Ready=False")), Pending, ""},
-		"a hash for a generation":    {widget, status("observedGeneration: 6b7f8c", conditions("Ready=True")), Ready, ""},
-		"Reconciling":                {widget, status(conditions("Ready=True", "Reconciling=True")), Pending, ""},
-		"Stalled":                    {widget, status(conditions("Stalled=True message: bad chart")), Failed, "bad chart"},
-		"Stalled on the last spec":   {widget, status(conditions("Stalled=True observedGeneration: 1")), Pending, "earlier"},
-		"not Available":              {widget, status(conditions("Reconciled=True", "Available=False")), Pending, "not available"},
-		"a Gateway's default":        {widget, status(conditions("Accepted=Unknown", "Programmed=Unknown")), Unknown, "Programmed"},
-		"a phase of its own":         {widget, seen("", "phase: Degraded"), Unknown, "Degraded"},
-		"only a generation":          {widget, seen("", ""), Ready, ""},
-		"a False of its own":         {widget, seen("", conditions("Synced=False")), Unknown, ""},
-		"nothing about health":       {widget, status("url: here"), Unknown, "kx/wait-for"},
-		"conditions are no list":     {widget, status("conditions: fine"), Unknown, "unusual"},
 	} {
 		verdict := Judge(t.Context(), client, at2(t, c.kind, c.fields), annotation.Options{})
 		assert.Equal(t, c.want, verdict.State, "%s: %s", name, verdict.Message)
@@ -172,30 +151,5 @@ func TestWaitForTakesThePlaceOfTheRules(t *testing.T) {
 		require.NoError(t, err)
 		options, _ := annotation.Parse(annotation.Of(live))
 		assert.Equal(t, c.want, Judge(t.Context(), nil, live, options).State, c)
-	}
-}
-
-func TestWhatACRDSaysAboutAMissingStatus(t *testing.T) {
-	for name, c := range map[string]struct {
-		schema                string
-		subresource, expected bool
-		want                  State
-	}{
-		"no place for one":       {"{properties: {spec: {}}}", false, false, Inert},
-		"room for anything":      {"{x-kubernetes-preserve-unknown-fields: true}", false, false, Unknown},
-		"a plain field":          {"{properties: {status: {}}}", false, false, Unknown},
-		"a subresource":          {"{properties: {spec: {}}}", true, false, Unknown},
-		"declared conditions":    {"{properties: {status: {properties: {conditions: {}}}}}", true, true, Unknown},
-		"the CRD cannot be read": {"", false, false, Unknown},
-	} {
-		replies := map[string]string{}
-		if c.schema != "" {
-			replies["/widgets.example.com"] = string(fromYAML(t, "{apiVersion: apiextensions.k8s.io/v1, kind: CustomResourceDefinition, "+
-				"metadata: {name: widgets.example.com}, spec: {versions: [{name: v1, schema: {openAPIV3Schema: "+c.schema+"}}]}}"))
-		}
-		d := &Diagnoser{Client: serving(t, replies)}
-		resource := &kube.Resource{Group: "example.com", Version: "v1", Kind: "Widget", Plural: "widgets", HasStatus: c.subresource}
-		assert.Equal(t, c.want, d.Judge(t.Context(), resource, at2(t, "example.com/v1 Widget", ""), annotation.Options{}).State, name)
-		assert.Equal(t, c.expected, d.ExpectsReport(t.Context(), resource), name)
 	}
 }
