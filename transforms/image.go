@@ -49,8 +49,10 @@ func (s setImage) edit(o builtin.Object, _ builtin.Reporter) (object.JSON, error
 	// One name or tag for every image is meant for a workload's own, and would ruin those that an operator starts.
 	directOnly := s.name == "" && s != setImage{registry: s.registry}
 	var mentions []images.Mention
-	images.Each(o.Group, o.Kind, o.Body, func(m images.Mention) {
-		if m.Direct || !directOnly {
+	// Whoever names one image in full has said that it is one.
+	exact := s.name != "" && !strings.ContainsAny(s.name, "*?[")
+	images.EachPossible(o.Group, o.Kind, o.Body, func(m images.Mention) {
+		if m.Direct || !directOnly && (exact || !m.Doubtful) {
 			mentions = append(mentions, m)
 		}
 	})

@@ -3,6 +3,7 @@ package images
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/kx-engine/kx/internal/object"
@@ -19,29 +20,26 @@ type Mention struct {
 	Start, End int
 	// Direct marks the image of a container or a volume. The others are for an operator to start.
 	Direct bool
+	// Doubtful marks text that has the form of an image, with nothing else to show that it is one.
+	Doubtful bool
 }
 
 // Image returns the image as it is written.
 func (m Mention) Image() string { return m.Value.Text()[m.Start:m.End] }
 
-const (
-	host    = `(?:localhost|[a-z0-9-]+(?:\.[a-z0-9-]+)+)(?::\d+)?`
-	segment = `[a-z0-9]+(?:[._-]+[a-z0-9]+)*`
-	version = `(?::\w[\w.-]{0,127}(?:@sha256:[0-9a-f]{64})?|@sha256:[0-9a-f]{64})`
-)
-
-var (
-	// complete has a registry and a tag or digest, so it can be little else than an image.
-	complete = regexp.MustCompile(`^` + host + `(?:/` + segment + `)+` + version + `$`)
-	// short lacks one of the two, and counts only under a name that says "image".
-	short = regexp.MustCompile(`^(?:` + host + `(?:/` + segment + `)+|(?:[a-z0-9-]+:\d+/)?` + segment + `(?:/` + segment + `)*` + version + `)$`)
-	// saysImage matches names such as --sidecar-image, imageName and RELATED_IMAGE_DB, but not IMAGE_REGISTRY.
-	saysImage = regexp.MustCompile(`(?i)images?$|image[-_]?(name|ref|reference)$|^related_image_`)
-	word      = regexp.MustCompile(`[^\s,;="']+`)
-)
+var word = regexp.MustCompile(`[^\s,;="']+`)
 
 // Each visits an object's images in the order of its text.
 func Each(group, kind string, body object.JSON, visit func(Mention)) {
+	EachPossible(group, kind, body, func(m Mention) {
+		if !m.Doubtful {
+			visit(m)
+		}
+	})
+}
+
+// EachPossible is Each, and also visits the doubtful mentions.
+func EachPossible(group, kind string, body object.JSON, visit func(Mention)) {
 	if kind == "CustomResourceDefinition" && group == "apiextensions.k8s.io" || kind == "Secret" && group == "" {
 		return
 	}
@@ -54,6 +52,8 @@ type finder struct {
 	// anyField says that the kind has no fixed places for images.
 	anyField bool
 	path     fieldpath.Path
+	// registries are those of the containers that were visited so far.
+	registries []string
 }
 
 func (f *finder) at(step any, do func()) {
@@ -95,6 +95,9 @@ func (f *finder) walk(value object.JSON, name string) {
 }
 
 func (f *finder) container(container object.JSON) {
+	if registry, _, found := strings.Cut(container.Field("image").Text(), "/"); found && !slices.Contains(f.registries, registry) {
+		f.registries = append(f.registries, registry)
+	}
 	for key, member := range container.Members() {
 		f.at(key.Text(), func() {
 			switch key.Text() {
@@ -104,7 +107,8 @@ func (f *finder) container(container object.JSON) {
 				flag := ""
 				f.eachOf(member, func(argument object.JSON) {
 					f.words(argument, flag)
-					if flag = argument.Text(); !strings.HasPrefix(flag, "-") || strings.Contains(flag, "=") {
+					flag = argument.Text()
+					if !strings.HasPrefix(flag, "-") || strings.Contains(flag, "=") {
 						flag = ""
 					}
 				})
@@ -123,25 +127,33 @@ func (f *finder) direct(value object.JSON) {
 	}
 }
 
-// words looks at each word of an argument or a variable. One that follows "NAME=" is under that name.
+// words looks at each word of an argument or a variable. One that follows "NAME=" or "--flag " is also under that name.
 func (f *finder) words(value object.JSON, name string) {
 	text := value.Text()
 	if !strings.ContainsAny(text, ":/") {
 		return
 	}
+	own, end := "", 0
 	for _, span := range word.FindAllStringIndex(text, -1) {
-		if strings.HasPrefix(text[span[1]:], "=") {
-			name = text[span[0]:span[1]]
-		} else {
-			f.check(value, span[0], span[1], name)
+		current := text[span[0]:span[1]]
+		switch {
+		case strings.HasPrefix(text[span[1]:], "=") || strings.HasPrefix(current, "-"):
+			own, end = current, 0
+			continue
+		case end > 0 && text[end:span[0]] != ",": // only a list goes on under the same name
+			own = ""
 		}
+		f.check(value, span[0], span[1], name, own)
+		end = span[1]
 	}
 }
 
-func (f *finder) check(value object.JSON, start, end int, name string) {
-	const longest = 512
+func (f *finder) check(value object.JSON, start, end int, names ...string) {
 	text := value.Text()[start:end]
-	if len(text) <= longest && strings.ContainsAny(text, ":/") && (complete.MatchString(text) || short.MatchString(text) && saysImage.MatchString(name)) {
-		f.visit(Mention{Path: f.path, Value: value, Start: start, End: end})
+	if !strings.ContainsAny(text, ":/") {
+		return
+	}
+	if possible, sure := judge(text, slices.ContainsFunc(names, saysImage.MatchString), f.registries); possible {
+		f.visit(Mention{Path: f.path, Value: value, Start: start, End: end, Doubtful: !sure})
 	}
 }

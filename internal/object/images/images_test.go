@@ -41,6 +41,26 @@ spec:
 `))
 }
 
+func TestTextThatOnlyLooksLikeAnImage(t *testing.T) {
+	require.Equal(t, []string{
+		"spec.containers[0].args[0] a:1", "spec.containers[0].args[0] b:2", "spec.containers[0].args[1] build.acme.example/reloader:v1",
+		"spec.containers[0].image build.acme.example/agent:1.2",
+	}, find(t, "", "Pod", `
+spec:
+  containers:
+    - image: build.acme.example/agent:1.2
+      args: ["run --images a:1,b:2 db:5432 --db=postgres:5432", "--reloader=build.acme.example/reloader:v1",
+        "--taint=node.example.com/not-ready:NoSchedule", "--taint=build.acme.example/gpu:NoExecute", "--scope=api.example.com/orders:read",
+        "--quota=example.com/gpu:2", "--api=example.com/orders:v1", "--scope=registry.example.com/orders:read"]
+      env:
+        - {name: LOGO_IMAGE, value: cdn.example.com/logo.png}
+        - {name: BANNER_IMAGE, value: cdn.example.com/banners/spring}
+        - {name: AVATAR_IMAGE, value: "pbs.example.com/media/a.jpg:large"}
+        - {name: CROP_IMAGE, value: "16:9"}
+        - {name: RESIZE_IMAGE, value: "thumbs.example.com:8080"}
+`))
+}
+
 func TestOtherKinds(t *testing.T) {
 	const body = `spec: {image: "mysql:8", baseImage: quay.io/acme/db, backup: {with: "ghcr.io/acme/dump:1"}, address: "db:3306", sidecar: {image: proxy}}`
 	require.Equal(t, []string{"spec.backup.with ghcr.io/acme/dump:1", "spec.baseImage quay.io/acme/db", "spec.image mysql:8"}, find(t, "example.com", "Database", body))
