@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/kx-engine/kx/internal/atomicfile"
 	"github.com/kx-engine/kx/internal/cachedir"
 )
 
@@ -60,6 +61,6 @@ func (c cache) read(name string) []byte {
 
 func (c cache) write(name string, data []byte) {
 	if c != "" {
-		_ = cachedir.Write(filepath.Join(string(c), name), data)
+		_ = atomicfile.Replace(filepath.Join(string(c), name), data, 0o600)
 	}
 }

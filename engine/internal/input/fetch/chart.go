@@ -39,8 +39,11 @@ func (f *Fetcher) Chart(ctx context.Context, c Chart) (Content, error) {
 	}
 	address := name
 	if repo != "" {
-		base, _, _ := strings.Cut(repo, "?")
+		base, query, hasQuery := strings.Cut(repo, "?")
 		address = strings.TrimSuffix(strings.TrimPrefix(base, "@"), "/") + "/" + name
+		if hasQuery && !project.IsURL(repo) && !strings.HasPrefix(repo, ociScheme) {
+			address += "?" + query // a plugin takes settings there, such as a git reference
+		}
 	}
 	bare, pin, err := splitPin(address, "")
 	r := request{kind: KindChart, address: cmp.Or(bare, address), ref: c.Version, pin: pin}
@@ -57,24 +60,25 @@ func (f *Fetcher) Chart(ctx context.Context, c Chart) (Content, error) {
 			if err != nil {
 				return Content{}, err
 			}
-			data, err := repository.download(ctx, f.Transport, bare)
+			data, err := repository.download(ctx, f.Transport, bare, acceptArchive)
 			return Content{Data: data}, err
 		}
 	case repo == "" && !strings.Contains(address, "://"):
 		err = errors.New("there is no such folder or archive; for a chart from a repository, give repo")
 	case repo == "":
-		err = ErrScheme
+		r.download = func(ctx context.Context, _ string) (Content, error) { return pullWithHelm(ctx, "", bare, c.Version) }
 	default:
 		// A repository that the user has not added matters only if the chart is neither vendored nor cached.
-		repository, unknown := findRepository(repo)
-		if unknown == nil && !project.IsURL(repository.URL) {
-			err = ErrScheme
-		}
 		r.download = func(ctx context.Context, locked string) (Content, error) {
-			if unknown != nil {
-				return Content{}, unknown
+			name, _, _ := strings.Cut(name, "#")
+			repository, err := findRepository(repo)
+			switch {
+			case err != nil:
+				return Content{}, err
+			case !project.IsURL(repository.URL):
+				return pullWithHelm(ctx, repo, name, cmp.Or(locked, c.Version))
 			}
-			return f.downloadChart(ctx, repository, strings.SplitN(name, "#", 2)[0], cmp.Or(locked, c.Version))
+			return f.downloadChart(ctx, repository, name, cmp.Or(locked, c.Version))
 		}
 	}
 	if err != nil {

@@ -2,6 +2,8 @@ package fetch
 
 import (
 	"fmt"
+	"io"
+	"log"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -9,10 +11,15 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-containerregistry/pkg/registry"
 	ocispec "github.com/opencontainers/image-spec/specs-go/v1"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	helm "helm.sh/helm/v4/pkg/chart/v2"
+	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 	"oras.land/oras-go/v2"
+
+	"github.com/kx-engine/kx/internal/object"
 )
 
 func TestPrivateChartRepository(t *testing.T) {
@@ -83,5 +90,52 @@ func TestChartInARegistryIsLockedByVersion(t *testing.T) {
 	}
 	publish("1.0.0_build", second)
 	_, err = fetch()
+	require.ErrorContains(t, err, "it has changed since it was locked")
+}
+
+func TestPublicChartBehindAnIndex(t *testing.T) {
+	server := httptest.NewServer(registry.New(registry.Logger(log.New(io.Discard, "", 0))))
+	defer server.Close()
+	name := strings.Replace(server.URL, "http://", ociScheme, 1) + "/team/web"
+	docker := t.TempDir()
+	t.Setenv("HELM_REGISTRY_CONFIG", filepath.Join(docker, "none.json"))
+	t.Setenv("DOCKER_CONFIG", docker)
+	require.NoError(t, os.WriteFile(filepath.Join(docker, "config.json"), []byte(`{"auths": {},}`), 0o600))
+	repository, err := openRepository(name, nil, dockerLogins)
+	require.NoError(t, err)
+	index := ocispec.Index{MediaType: ocispec.MediaTypeImageIndex}
+	index.SchemaVersion = 2
+	for _, mediaType := range []string{"text/plain", chartLayerType} {
+		layer, err := oras.PushBytes(t.Context(), repository, mediaType, []byte(mediaType))
+		require.NoError(t, err)
+		manifest, err := oras.PackManifest(t.Context(), repository, oras.PackManifestVersion1_0, "application/vnd.cncf.helm.config.v1+json",
+			oras.PackManifestOptions{Layers: []ocispec.Descriptor{layer}})
+		require.NoError(t, err)
+		index.Manifests = append(index.Manifests, manifest)
+	}
+	_, err = oras.TagBytes(t.Context(), repository, index.MediaType, object.Encode(index), "1.0.0")
+	require.NoError(t, err)
+	got, err := (&Fetcher{CacheDir: t.TempDir()}).Chart(t.Context(), Chart{Name: name, Version: "1.0.0", PlainHTTP: true})
+	require.NoError(t, err)
+	require.Equal(t, chartLayerType, string(got.Data))
+}
+
+func TestChartFromAPluginIsLocked(t *testing.T) {
+	dir := t.TempDir()
+	t.Setenv("HELM_REPOSITORY_CONFIG", filepath.Join(dir, "none"))
+	t.Setenv("PATH", dir+string(os.PathListSeparator)+os.Getenv("PATH"))
+	// This stands for helm with a plugin. The second argument is --destination=DIR.
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "helm"), []byte("#!/bin/sh\ncp '"+dir+"'/*.tgz \"${2#*=}\"\n"), 0o700))
+	lock := &Lock{Path: "kx.lock", Entries: map[Key]Entry{}}
+	fetch := func(description string) (Content, error) {
+		_, err := chartutil.Save(&helm.Chart{Metadata: &helm.Metadata{APIVersion: "v2", Name: "web", Version: "1.2.0", Description: description}}, dir)
+		require.NoError(t, err)
+		f := Fetcher{CacheDir: t.TempDir(), Lock: lock, AllowUnlocked: true, OnFetch: func(e Entry, _ []byte) { lock.Entries[e.Key] = e }}
+		return f.Chart(t.Context(), Chart{Repo: "bucket://charts?ref=v1", Name: "web", Version: "^1"})
+	}
+	_, err := fetch("reviewed")
+	require.NoError(t, err)
+	require.Equal(t, "1.2.0", lock.Entries[Key{KindChart, "bucket://charts/web?ref=v1", "^1"}].Version)
+	_, err = fetch("swapped")
 	require.ErrorContains(t, err, "it has changed since it was locked")
 }

@@ -91,17 +91,6 @@ func (f *Fetcher) For(address string) *Fetcher {
 	return &lenient
 }
 
-// Bypass says whether another program may fetch from an address, where no lock and no vendor folder applies.
-func (f *Fetcher) Bypass(address string) error {
-	if f.NoNetwork {
-		return request{address: address}.failure(ErrOffline)
-	}
-	if f.Lock != nil {
-		f.warn("what helm pulls from %s for a kustomization is neither locked nor vendored; a helm source would be", project.WithoutCredentials(address))
-	}
-	return nil
-}
-
 // request is one thing to fetch.
 type request struct {
 	kind Kind
@@ -176,7 +165,7 @@ func (f *Fetcher) obtain(ctx context.Context, r request, locked Entry) (Content,
 	}
 	inTime, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("the download took longer than %s: %w", timeout, context.DeadlineExceeded))
 	defer cancel()
-	content, err := r.download(inTime, locked.Version)
+	content, err := retryDropped(inTime, func() (Content, error) { return r.download(inTime, locked.Version) })
 	if err != nil {
 		// What may have changed is never taken from the cache, but for a module's tag.
 		if ctx.Err() == nil && unreachable(err) && (want != "" || r.kind == KindModule) {

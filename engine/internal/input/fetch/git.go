@@ -1,19 +1,16 @@
 package fetch
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/url"
 	"os"
-	"os/exec"
-	"regexp"
-	"slices"
+	"path/filepath"
 	"strings"
-	"time"
 
+	"github.com/kx-engine/kx/engine/internal/input/git"
 	"github.com/kx-engine/kx/engine/internal/input/project"
 )
 
@@ -50,44 +47,31 @@ func (r Repository) checkOut(ctx context.Context, ref string) (Content, error) {
 		return Content{}, err
 	}
 	defer os.RemoveAll(dir)
-	commands := [][]string{
-		{"init", "--quiet"},
-		{"remote", "add", "--", "origin", r.Address}, // submodules may have addresses that are relative to it
-		{"fetch", "--quiet", "--depth=1", "--", "origin", ref},
-		{"checkout", "--quiet", "FETCH_HEAD"},
-	}
-	if !r.NoSubmodules {
-		commands = append(commands, []string{"submodule", "--quiet", "update", "--init", "--recursive"})
-	}
-	var commit string
-	for _, args := range append(commands, []string{"rev-parse", "HEAD"}) {
-		if commit, err = r.git(ctx, dir, args); err != nil {
-			return Content{}, err
-		}
+	commit, err := git.Clone(ctx, r.Address, ref, dir, !r.NoSubmodules)
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return Content{}, err
+	case err != nil:
+		return Content{}, errors.New(r.withoutCredentials(err.Error()))
 	}
 	data, err := pack(dir)
 	return Content{data, commit}, err
 }
 
-// ownRepository matches the variables that git sets for its hooks. They would send these commands to the user's repository.
-var ownRepository = regexp.MustCompile(`^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX)=`)
-
-func (r Repository) git(ctx context.Context, dir string, args []string) (string, error) {
-	// Line ends must not depend on the machine, since the lock holds a hash of the files.
-	command := exec.CommandContext(ctx, "git", append([]string{"-c", "core.autocrlf=false", "-c", "core.eol=lf"}, args...)...)
-	var stderr bytes.Buffer
-	command.Dir, command.Stderr, command.WaitDelay = dir, &stderr, time.Second
-	command.Env = slices.DeleteFunc(command.Environ(), ownRepository.MatchString)
-	output, err := command.Output()
-	switch {
-	case err == nil:
-		return strings.TrimSpace(string(output)), nil
-	case ctx.Err() != nil:
-		return "", context.Cause(ctx)
-	case errors.Is(err, exec.ErrNotFound):
-		return "", errors.New("it needs git, which is not on PATH")
+// CheckOut writes a repository's files into a new temporary folder, which the caller removes. It returns its real path.
+func (f *Fetcher) CheckOut(ctx context.Context, repository Repository) (root string, _ error) {
+	content, err := f.Git(ctx, repository)
+	if err != nil {
+		return "", err
 	}
-	return "", fmt.Errorf("git %s failed: %s", args[0], cmp.Or(r.withoutCredentials(stderr.String()), err.Error()))
+	if root, err = os.MkdirTemp("", "kx-base-"); err != nil {
+		return "", err
+	}
+	if err := Unpack(content.Data, root); err != nil {
+		_ = os.RemoveAll(root) // it is only a temporary copy
+		return "", fmt.Errorf("cannot unpack %s: %w", project.WithoutCredentials(repository.Address), err)
+	}
+	return filepath.EvalSymlinks(root)
 }
 
 // withoutCredentials cleans what git said, which may repeat the address whole or in parts.

@@ -12,13 +12,14 @@ import (
 	"strings"
 	"time"
 
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"oras.land/oras-go/v2/registry/remote/errcode"
 	"oras.land/oras-go/v2/registry/remote/retry"
 )
 
 const maxRedirects = 10
 
-// retries covers a busy or restarting server: 408, 429, 5xx and a broken connection.
+// retries covers a busy or restarting server: 408, 429, 5xx and a timeout.
 var retries = &retry.GenericPolicy{
 	Retryable: retry.DefaultPredicate, Backoff: retry.DefaultBackoff, MinWait: 100 * time.Millisecond, MaxWait: 10 * time.Second, MaxRetry: 2,
 }
@@ -40,7 +41,7 @@ func (f *Fetcher) URL(ctx context.Context, address, pin string) ([]byte, error) 
 		return nil, request{address: address}.failure(err)
 	}
 	content, err := f.For(address).get(ctx, request{kind: KindURL, address: bare, pin: pin, download: func(ctx context.Context, _ string) (Content, error) {
-		data, err := download(ctx, f.Transport, bare, nil)
+		data, err := download(ctx, f.Transport, bare, http.Header{})
 		return Content{Data: data}, err
 	}})
 	return content.Data, err
@@ -69,17 +70,35 @@ func checkRedirect(next *http.Request, via []*http.Request) error {
 	return nil
 }
 
-// download gets one file. user is nil where the address has its own credentials, or needs none.
-func download(ctx context.Context, transport http.RoundTripper, address string, user *url.Userinfo) ([]byte, error) {
+// retryDropped repeats a whole download whose connection broke. The transport cannot, once it has handed over the body.
+func retryDropped(ctx context.Context, attempt func() (Content, error)) (Content, error) {
+	for retry := 0; ; retry++ {
+		content, err := attempt()
+		if !dropped(err) || retry == retries.MaxRetry {
+			return content, err
+		}
+		select {
+		case <-time.After(retries.MinWait << retry):
+		case <-ctx.Done():
+			return Content{}, err
+		}
+	}
+}
+
+// dropped reports whether a server or a proxy closed the connection before the reply was complete.
+func dropped(err error) bool {
+	return err != nil && (errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) ||
+		utilnet.IsProbableEOF(err) || utilnet.IsConnectionReset(err) || utilnet.IsHTTP2ConnectionLost(err))
+}
+
+// download gets one file.
+func download(ctx context.Context, transport http.RoundTripper, address string, header http.Header) ([]byte, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil {
 		// The parser's own message quotes parts of the address, which may be a password.
 		return nil, errors.New("it is not a valid address; write special characters in it as %XX")
 	}
-	if user != nil {
-		password, _ := user.Password()
-		request.SetBasicAuth(user.Username(), password)
-	}
+	request.Header = header
 	response, err := newClient(transport).Do(request)
 	if err != nil {
 		return nil, err
@@ -111,7 +130,7 @@ func unreachable(err error) bool {
 		return status >= http.StatusInternalServerError || status == http.StatusTooManyRequests
 	}
 	_, isNetwork := errors.AsType[*net.OpError](err)
-	return isNetwork || errors.Is(err, context.DeadlineExceeded)
+	return isNetwork || dropped(err) || errors.Is(err, context.DeadlineExceeded)
 }
 
 // withoutURL drops the wrapper that repeats an address, query and all.

@@ -15,6 +15,7 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/input/project"
+	"github.com/kx-engine/kx/internal/atomicfile"
 	"github.com/kx-engine/kx/internal/object"
 )
 
@@ -105,7 +106,7 @@ func (l *Lock) Sorted() []Entry {
 func (l *Lock) Write() error {
 	value, _ := object.Marshal(lockFile{APIVersion: "kx/v1", Kind: "Lock", Entries: append([]Entry{}, l.Sorted()...)}) // it holds only strings
 	const comment = "# Written by kx lock. Commit this file, and change it with kx lock --update.\n"
-	return os.WriteFile(l.Path, append([]byte(comment), manifest.Emit(value)...), 0o666)
+	return atomicfile.Write(l.Path, append([]byte(comment), manifest.Emit(value)...))
 }
 
 // credentialParameter matches the parts of a query that say who asks, and not for what.

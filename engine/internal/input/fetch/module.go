@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"strings"
 )
@@ -29,7 +30,7 @@ func (f *Fetcher) Module(ctx context.Context, ref, pin string) ([]byte, error) {
 			if address, err := url.Parse(bare); err == nil && address.Scheme != "https" && !isLoopback(address.Hostname()) {
 				return Content{}, errors.New("use https:// or oci://")
 			}
-			data, err := download(ctx, f.Transport, bare, nil)
+			data, err := download(ctx, f.Transport, bare, http.Header{})
 			return Content{Data: data}, err
 		}
 		if _, locked := f.Lock.Find(f.key(r)); pin == "" && !locked && f.OnFetch == nil {

@@ -34,12 +34,12 @@ const (
 
 var errNoLayer = errors.New("it has no layer of the expected type")
 
+// dockerLogins are empty where Docker's settings cannot be read, since public content needs none. A refusal says so.
 func dockerLogins() (credentials.Store, error) {
-	store, err := credentials.NewStoreFromDocker(credentials.StoreOptions{})
-	if err != nil {
-		return nil, fmt.Errorf("reading Docker's credentials: %w", err)
+	if store, err := credentials.NewStoreFromDocker(credentials.StoreOptions{}); err == nil {
+		return store, nil
 	}
-	return store, nil
+	return credentials.NewMemoryStore(), nil
 }
 
 func openRepository(ref string, transport http.RoundTripper, logins func() (credentials.Store, error)) (*remote.Repository, error) {
@@ -67,15 +67,10 @@ func pull(ctx context.Context, repository *remote.Repository, c cache, mediaType
 	if err != nil {
 		return Content{}, err
 	}
-	var manifest ocispec.Manifest
-	if err := json.Unmarshal(data, &manifest); err != nil {
-		return Content{}, fmt.Errorf("reading its manifest: %w", err)
+	layer, err := findLayer(resolving, repository, data, mediaTypes)
+	if err != nil {
+		return Content{}, err
 	}
-	index := slices.IndexFunc(manifest.Layers, func(layer ocispec.Descriptor) bool { return slices.Contains(mediaTypes, layer.MediaType) })
-	if index < 0 {
-		return Content{}, errNoLayer
-	}
-	layer := manifest.Layers[index]
 	if layer.Size > maxSize {
 		return Content{}, errTooLarge
 	}
@@ -89,11 +84,37 @@ func pull(ctx context.Context, repository *remote.Repository, c cache, mediaType
 	return Content{data, top.Digest.String()}, err
 }
 
+// findLayer looks in a manifest or, for an index, in the manifests that it lists.
+func findLayer(ctx context.Context, repository *remote.Repository, data []byte, mediaTypes []string) (ocispec.Descriptor, error) {
+	var manifest struct{ Layers, Manifests []ocispec.Descriptor }
+	if err := json.Unmarshal(data, &manifest); err != nil {
+		return ocispec.Descriptor{}, fmt.Errorf("reading its manifest: %w", err)
+	}
+	for _, layer := range manifest.Layers {
+		if slices.Contains(mediaTypes, layer.MediaType) {
+			return layer, nil
+		}
+	}
+	for _, listed := range manifest.Manifests {
+		_, data, err := oras.FetchBytes(ctx, repository, listed.Digest.String(), oras.DefaultFetchBytesOptions)
+		if err != nil {
+			return ocispec.Descriptor{}, err
+		}
+		if layer, err := findLayer(ctx, repository, data, mediaTypes); !errors.Is(err, errNoLayer) {
+			return layer, err
+		}
+	}
+	return ocispec.Descriptor{}, errNoLayer
+}
+
 // explained turns a registry's refusal into advice. login is the command that signs in.
 func explained(err error, repository *remote.Repository, login string) error {
 	answer, answered := errors.AsType[*errcode.ErrorResponse](err)
 	if errors.Is(err, auth.ErrBasicCredentialNotFound) ||
 		answered && (answer.StatusCode == http.StatusUnauthorized || answer.StatusCode == http.StatusForbidden) {
+		if _, unreadable := credentials.NewStoreFromDocker(credentials.StoreOptions{}); unreadable != nil {
+			return fmt.Errorf("the registry refused access, and Docker's logins cannot be read: %w", unreadable)
+		}
 		return fmt.Errorf("the registry refused access: check the name, and sign in with '%s %s'", login, repository.Reference.Registry)
 	}
 	return err

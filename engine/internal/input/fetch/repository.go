@@ -39,10 +39,7 @@ func helmLogins() (credentials.Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("reading Helm's registry logins: %w", err)
 	}
-	docker, err := dockerLogins()
-	if err != nil {
-		return nil, err
-	}
+	docker, _ := dockerLogins()
 	return credentials.NewStoreWithFallbacks(helm, docker), nil
 }
 
@@ -74,13 +71,18 @@ func findRepository(location string) (chartRepository, error) {
 	return closest, nil
 }
 
+// What Helm says that it accepts. Some servers, such as GitHub for a release's asset, otherwise answer with a description.
+const acceptArchive, acceptAnything = "application/gzip,application/octet-stream", "*/*"
+
 // download gets a file of the repository. Credentials go to another server only if the user told Helm to pass them on.
-func (r chartRepository) download(ctx context.Context, transport http.RoundTripper, address string) ([]byte, error) {
-	var user *url.Userinfo
+func (r chartRepository) download(ctx context.Context, transport http.RoundTripper, address, accept string) ([]byte, error) {
+	request := http.Request{Header: http.Header{"Accept": {accept}}}
 	home, homeErr := url.Parse(r.URL)
 	if target, err := url.Parse(address); err == nil && homeErr == nil && (r.PassCredentials || target.Scheme == home.Scheme && target.Host == home.Host) {
-		if user = home.User; r.Username != "" {
-			user = url.UserPassword(r.Username, r.Password)
+		if password, _ := home.User.Password(); r.Username != "" {
+			request.SetBasicAuth(r.Username, r.Password)
+		} else if home.User != nil {
+			request.SetBasicAuth(home.User.Username(), password)
 		}
 	}
 	if transport == nil {
@@ -89,11 +91,11 @@ func (r chartRepository) download(ctx context.Context, transport http.RoundTripp
 			return nil, fmt.Errorf("the TLS settings of Helm's repository %q: %w", r.Name, err)
 		}
 		// Some servers label an archive as gzip-encoded, and Go would unpack it.
-		own := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, DisableCompression: strings.Contains(address, ".tgz")}
+		own := &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, DisableCompression: accept == acceptArchive}
 		defer own.CloseIdleConnections()
 		transport = own
 	}
-	return download(ctx, transport, address, user)
+	return download(ctx, transport, address, request.Header)
 }
 
 func (r chartRepository) tlsConfig() (*tls.Config, error) {
@@ -139,11 +141,11 @@ func (f *Fetcher) index(ctx context.Context, r chartRepository) (object.JSON, er
 		if err != nil {
 			return nil, err
 		}
-		data, err := r.download(ctx, f.Transport, address)
+		data, err := r.download(ctx, f.Transport, address, acceptAnything)
 		if err != nil {
 			return nil, fmt.Errorf("reading the repository's index.yaml: %w", withoutURL(err))
 		}
-		documents, findings := manifest.File{Name: "index.yaml"}.Documents(data)
+		documents, findings := manifest.File{Name: "index.yaml", AnyLength: true}.Documents(data)
 		if len(findings) > 0 {
 			return nil, fmt.Errorf("the repository's index cannot be read: %s", findings[0])
 		}
@@ -193,8 +195,9 @@ func (f *Fetcher) downloadChart(ctx context.Context, r chartRepository, name, wa
 		content, err := f.pullChart(ctx, address, version, false)
 		return Content{content.Data, version}, err
 	case !project.IsURL(address):
-		return Content{}, ErrScheme
+		content, err := pullWithHelm(ctx, "", address, "")
+		return Content{content.Data, version}, err
 	}
-	data, err := r.download(ctx, f.Transport, address)
+	data, err := r.download(ctx, f.Transport, address, acceptArchive)
 	return Content{data, version}, err
 }

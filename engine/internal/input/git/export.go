@@ -11,9 +11,9 @@ import (
 // Export writes the files of a revision into a new directory, dest. It adds the working tree's ignored files, such as a
 // chart's downloaded dependencies, because those belong to no revision and a project may not render without them.
 func Export(ctx context.Context, root, revision, dest string) error {
-	commit, err := run(ctx, root, nil, "rev-parse", "--verify", "--quiet", "--end-of-options", revision+"^{commit}")
+	commit, err := resolve(ctx, root, revision)
 	if err != nil {
-		return fmt.Errorf("git has no revision %q; check the name, and in a shallow clone fetch it first", revision)
+		return err
 	}
 	if err := os.MkdirAll(dest, 0o700); err != nil {
 		return err
@@ -25,7 +25,7 @@ func Export(ctx context.Context, root, revision, dest string) error {
 	}
 	defer os.RemoveAll(scratch)
 	index := []string{"GIT_INDEX_FILE=" + filepath.Join(scratch, "index")}
-	if _, err := run(ctx, root, index, "read-tree", "--no-recurse-submodules", strings.TrimSpace(commit)); err != nil {
+	if _, err := run(ctx, root, index, "read-tree", "--no-recurse-submodules", commit); err != nil {
 		return err
 	}
 	if _, err := run(ctx, root, index, "checkout-index", "--all", "--prefix="+filepath.ToSlash(dest)+"/"); err != nil {

@@ -1,14 +1,11 @@
-// Package git asks the git program about a working tree and its revisions. It never changes either.
+// Package git runs the git program, to ask about a working tree and its revisions or to clone a repository. It never
+// changes the user's own.
 package git
 
 import (
-	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,7 +18,7 @@ var ErrNoRepository = errors.New("it is not in a git repository")
 func Root(ctx context.Context, dir string) (string, error) {
 	output, err := run(ctx, dir, nil, "rev-parse", "--show-toplevel")
 	switch {
-	case errors.Is(err, exec.ErrNotFound):
+	case errors.Is(err, errNotInstalled):
 		return "", fmt.Errorf("%w, or git is not on PATH", ErrNoRepository)
 	case err != nil && strings.Contains(err.Error(), "not a git repository"):
 		return "", ErrNoRepository
@@ -48,23 +45,4 @@ func Ignores(ctx context.Context, root, path string) bool {
 func list(ctx context.Context, dir string, env []string, args ...string) ([]string, error) {
 	output, err := run(ctx, dir, env, args...)
 	return strings.FieldsFunc(output, func(r rune) bool { return r == 0 }), err
-}
-
-// hookVariables tie git to one repository. Git sets them for a hook, with paths that hold only in the hook's directory.
-var hookVariables = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX"}
-
-func run(ctx context.Context, dir string, env []string, args ...string) (string, error) {
-	settings := []string{"-C", dir, "-c", "core.fsmonitor=false", "-c", "core.hooksPath=" + os.DevNull, "-c", "core.splitIndex=false"}
-	cmd := exec.CommandContext(ctx, "git", append(settings, args...)...)
-	inherited := slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		name, _, _ := strings.Cut(variable, "=")
-		return slices.Contains(hookVariables, name)
-	})
-	var stderr bytes.Buffer
-	cmd.Env, cmd.Stderr = slices.Concat(inherited, []string{"LC_ALL=C", "GIT_OPTIONAL_LOCKS=0"}, env), &stderr
-	output, err := cmd.Output()
-	if _, exited := errors.AsType[*exec.ExitError](err); exited {
-		return "", fmt.Errorf("git %s: %s", args[0], cmp.Or(strings.TrimPrefix(strings.TrimSpace(stderr.String()), "fatal: "), err.Error()))
-	}
-	return string(output), err
 }

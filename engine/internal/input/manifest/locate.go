@@ -22,8 +22,8 @@ type origin struct {
 	line   int    // of the text's first byte
 	indent int    // columns before that byte
 	isJSON bool
-	// keysAreNames is the file's setting.
-	keysAreNames bool
+	// keysAreNames and anyLength are the file's settings.
+	keysAreNames, anyLength bool
 	// preamble has the documents just before this one that hold only comments, such as a licence.
 	preamble []byte
 	// node is the object's mapping where it cannot be parsed again by itself, as with an item of a List.

@@ -37,6 +37,8 @@ type File struct {
 	SharedAnchors bool
 	// KeysAreNames reads an unquoted key as it is spelt, where YAML 1.1 would turn "no" into "false". It is for kx's own files.
 	KeysAreNames bool
+	// AnyLength lifts the limit on the entries of a document, for one that is no object, such as a chart repository's index.
+	AnyLength bool
 	// Growth is shared by the files that are read together. Nil gives the file a reserve of its own.
 	Growth *Growth
 }
@@ -118,7 +120,7 @@ func (d *Document) Locate(path fieldpath.Path) Position { return d.origin.locate
 // decode fills in the value of a YAML document, unless it is empty or has an error.
 func (d *Document) decode() Findings {
 	src := d.origin
-	if src.node == nil && tooManyEntries(src.text) {
+	if src.node == nil && !src.anyLength && tooManyEntries(src.text) {
 		d.Value = nil
 		return Findings{src.position.Errorf(RuleLimit, "%s", documentTooLarge)}
 	}

@@ -33,7 +33,7 @@ func (f File) position(at cursor) Position {
 }
 
 func (f File) origin(text []byte, at cursor, isJSON bool) *origin {
-	return &origin{position: f.position(at), source: f.Source, text: text, line: at.line, indent: at.indent, isJSON: isJSON, keysAreNames: f.KeysAreNames}
+	return &origin{position: f.position(at), source: f.Source, text: text, line: at.line, indent: at.indent, isJSON: isJSON, keysAreNames: f.KeysAreNames, anyLength: f.AnyLength}
 }
 
 // documents splits a file, leaving the parsing of YAML to be done in parallel.

@@ -30,7 +30,7 @@ func buildKustomization(ctx context.Context, s project.Source, o Options) ([]fil
 		fetched := &remotes{fetcher: o.Fetcher.For(location), files: map[string]remoteFile{}, checkouts: map[fetch.Repository]string{}}
 		defer fetched.close()
 		dir := location
-		if base, remote := parseRemoteBase(location); remote {
+		if base, remote := fetch.ParseGitFolder(location); remote {
 			if dir, err = fetched.base(ctx, base); err != nil {
 				return nil, err
 			}

@@ -23,7 +23,10 @@ import (
 // The keys under which kustomizations and the settings of built-in plugins name other files.
 var (
 	fileOrBaseKeys = []string{"resources", "bases", "components", "generators", "transformers", "validators"}
-	fileKeys       = []string{"path", "paths", "crds", "configurations", "patchesstrategicmerge", "env", "envs", "targetfilepath"}
+	fileKeys       = []string{
+		"path", "paths", "crds", "configurations", "patchesstrategicmerge", "env", "envs", "targetfilepath",
+		"valuesfile", "values", "additionalvaluesfiles",
+	}
 	// freeFormKeys hold the user's own keys, which may be spelt like those above.
 	freeFormKeys = []string{"metadata", "labels", "annotations", "commonlabels", "commonannotations", "valuesinline"}
 )
@@ -67,7 +70,7 @@ func (d *kustomizeDisk) ReadFile(path string) ([]byte, error) {
 		}
 		data, err = readRegularFile(path)
 	}
-	if err == nil {
+	if err == nil && !file.verbatim {
 		data, err = d.prepare(path, data)
 	}
 	if err != nil {
@@ -141,7 +144,11 @@ func (d *kustomizeDisk) localize(dir string, data []byte, kustomization bool) ([
 		value := document.Value
 		if kustomization || value.Field("apiVersion").Is("builtin") {
 			var err error
-			if value, err = d.localizeValue(dir, "", value); err != nil {
+			value, err = d.localizeValue(dir, "", value)
+			if err == nil && d.enableHelm {
+				value, err = d.localizeCharts(dir, value)
+			}
+			if err != nil {
 				return nil, err
 			}
 		}
@@ -213,8 +220,6 @@ func (d *kustomizeDisk) localizeText(dir, key, text string) (string, error) {
 		return string(inline), err
 	case slices.Contains(fileOrBaseKeys, key):
 		return d.remotes.fileOrBase(d.ctx, dir, text)
-	case key == "repo" && d.enableHelm: // helm pulls the chart by itself
-		return text, d.remotes.fetcher.Bypass(text)
 	case slices.Contains(fileKeys, key) && project.IsURL(text):
 		return d.remotes.file(d.ctx, text)
 	case key == "files":

@@ -22,11 +22,15 @@ type remotes struct {
 	// files are by the made-up names that stand for them. They are in no folder, and so in every one.
 	files     map[string]remoteFile
 	checkouts map[fetch.Repository]string
+	// temporary has the folders to remove at the end.
+	temporary []string
 }
 
 type remoteFile struct {
 	name string
 	data []byte
+	// verbatim marks a file of a packaged chart, which is not the user's to mend.
+	verbatim bool
 }
 
 var (
@@ -36,7 +40,7 @@ var (
 
 // fileOrBase returns a path from dir that stands for a reference. A local reference comes back as it is.
 func (r *remotes) fileOrBase(ctx context.Context, dir, reference string) (string, error) {
-	base, isBase := parseRemoteBase(reference)
+	base, isBase := fetch.ParseGitFolder(reference)
 	asFile := func() (string, error) { return r.file(ctx, reference) }
 	asBase := func() (string, error) {
 		folder, err := r.base(ctx, base)
@@ -79,37 +83,42 @@ func (r *remotes) file(ctx context.Context, address string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	standIn := ".kx-remote-" + strconv.Itoa(len(r.files))
-	r.files[standIn] = remoteFile{r.fetcher.Name(address), data}
-	return standIn, nil
+	return r.standIn(remoteFile{name: r.fetcher.Name(address), data: data}), nil
+}
+
+func (r *remotes) standIn(file remoteFile) string {
+	name := ".kx-remote-" + strconv.Itoa(len(r.files))
+	r.files[name] = file
+	return name
 }
 
 // base returns the absolute path of a remote base's folder.
-func (r *remotes) base(ctx context.Context, base remoteBase) (string, error) {
+func (r *remotes) base(ctx context.Context, base fetch.GitFolder) (string, error) {
 	if r.checkouts[base.Repository] == "" {
-		content, err := r.fetcher.Git(ctx, base.Repository)
+		root, err := r.fetcher.CheckOut(ctx, base.Repository)
 		if err != nil {
 			return "", err
 		}
-		root, err := os.MkdirTemp("", "kx-base-")
-		if err != nil {
-			return "", err
-		}
-		r.checkouts[base.Repository] = realPath(root)
-		if err := fetch.Unpack(content.Data, root); err != nil {
-			return "", fmt.Errorf("cannot unpack %s: %w", project.WithoutCredentials(base.Address), err)
-		}
+		r.checkouts[base.Repository], r.temporary = root, append(r.temporary, root)
 	}
 	root := r.checkouts[base.Repository]
-	folder := filepath.Join(root, base.folder)
+	folder := filepath.Join(root, base.Folder)
 	if info, err := os.Stat(folder); err != nil || !info.IsDir() || leaves(root, folder) {
-		return "", fmt.Errorf("%s has no folder %s", project.WithoutCredentials(base.Address), base.folder)
+		return "", fmt.Errorf("%s has no folder %s", project.WithoutCredentials(base.Address), base.Folder)
 	}
 	return folder, nil
 }
 
+func (r *remotes) temporaryFolder(prefix string) (string, error) {
+	dir, err := os.MkdirTemp("", prefix)
+	if err == nil {
+		r.temporary = append(r.temporary, dir)
+	}
+	return dir, err
+}
+
 func (r *remotes) close() {
-	for _, root := range r.checkouts {
+	for _, root := range r.temporary {
 		_ = os.RemoveAll(root) // it is only a temporary copy
 	}
 }

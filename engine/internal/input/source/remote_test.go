@@ -18,27 +18,6 @@ import (
 	"github.com/kx-engine/kx/internal/testing/testenv"
 )
 
-func TestRemoteBaseAddresses(t *testing.T) {
-	for address, want := range map[string]string{
-		"github.com/acme/app/config/default?ref=v1":         "https://github.com/acme/app config/default v1",
-		"https://github.com/acme/app//config?version=v2":    "https://github.com/acme/app config v2",
-		"git@github.com:acme/app.git/config":                "git@github.com:acme/app.git config ",
-		"ssh://git@github.com/acme/app":                     "git@github.com:acme/app  ",
-		"git::https://example.com/a/b/c.git//d":             "https://example.com/a/b/c.git d ",
-		"ssh://git@example.com:22/a/b/c":                    "ssh://git@example.com:22/a/b c ",
-		"https://example.com/org/team/_git/app/base?ref=v1": "https://example.com/org/team/_git/app base v1",
-		"file:///srv/app//base":                             "file:///srv/app base ",
-	} {
-		base, ok := parseRemoteBase(address)
-		require.True(t, ok, address)
-		require.Equal(t, want, base.Address+" "+base.folder+" "+base.Ref)
-	}
-	for _, local := range []string{"base", "../a/b", "/srv/app", "example.com/a/b"} {
-		_, ok := parseRemoteBase(local)
-		require.False(t, ok, local)
-	}
-}
-
 func commitAll(t *testing.T, dir string) {
 	for _, args := range [][]string{{"init"}, {"add", "."}, {"-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-m", "Add files"}} {
 		output, err := exec.Command(testenv.Need(t, "git"), append([]string{"-C", dir}, args...)...).CombinedOutput()

@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/kx-engine/kx/internal/atomicfile"
 )
 
 // ledgerName lists, in the format of sha256sum, the files that kx wrote. It is hidden, so that readers of the
@@ -99,20 +101,12 @@ func Current(dir string, files []File) bool {
 
 func digest(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
 
-// replace renames a new file into place, so that no reader sees half of one.
 func replace(root *os.Root, file File) error {
-	const temporary = ledgerName + ".new"
 	mode := fs.FileMode(0o666)
 	if file.Private {
 		mode = 0o600
 	}
-	if err := root.Remove(temporary); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if err := root.WriteFile(temporary, file.Content, mode); err != nil {
-		return err
-	}
-	return root.Rename(temporary, file.Name)
+	return atomicfile.Replace(filepath.Join(root.Name(), file.Name), file.Content, mode)
 }
 
 // ledger maps a file's name to the digests of the contents that kx may have given it.

@@ -1,4 +1,4 @@
-package source
+package fetch
 
 import (
 	"cmp"
@@ -6,8 +6,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-
-	"github.com/kx-engine/kx/engine/internal/input/fetch"
 )
 
 var (
@@ -22,14 +20,15 @@ var (
 	ownerAndName = regexp.MustCompile(`^([^/]+/[^/]+)(.*)$`)
 )
 
-// remoteBase is a folder in a git repository.
-type remoteBase struct {
-	fetch.Repository
-	folder string
+// GitFolder is a folder in a git repository.
+type GitFolder struct {
+	Repository
+	Folder string
 }
 
-// parseRemoteBase reads an address in the forms that kustomize takes, whose own parser is not exported.
-func parseRemoteBase(address string) (base remoteBase, ok bool) {
+// ParseGitFolder reads an address in the forms that kustomize takes, whose own parser is not exported.
+// A test holds the two to the same answers.
+func ParseGitFolder(address string) (base GitFolder, ok bool) {
 	address, rawQuery, _ := strings.Cut(address, "?")
 	if strings.HasPrefix(strings.ToLower(address), "git::") {
 		address = address[len("git::"):]
@@ -43,14 +42,15 @@ func parseRemoteBase(address string) (base remoteBase, ok bool) {
 		return base, false
 	}
 	if match := onGitHub.FindStringSubmatch(host); match != nil {
-		if host = "https://github.com/"; match[2] != "" || strings.EqualFold(match[1], "ssh") {
+		host = "https://github.com/"
+		if match[2] != "" || strings.EqualFold(match[1], "ssh") {
 			host = match[2] + "github.com:"
 		}
 	}
 	query, _ := url.ParseQuery(rawQuery) // it keeps the parts that it can read
 	submodules, err := strconv.ParseBool(query.Get("submodules"))
-	base.Repository = fetch.Repository{Address: host + parts[0], Ref: cmp.Or(query.Get("ref"), query.Get("version")), NoSubmodules: err == nil && !submodules}
-	base.folder = strings.Trim(parts[1], "/")
+	base.Repository = Repository{Address: host + parts[0], Ref: cmp.Or(query.Get("ref"), query.Get("version")), NoSubmodules: err == nil && !submodules}
+	base.Folder = strings.Trim(parts[1], "/")
 	return base, true
 }
 
