@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -42,7 +43,7 @@ type Diagnoser struct {
 
 	mu       sync.Mutex
 	warnings map[string]warningEvents
-	// nextInquiry is when Troubles may next ask the cluster.
+	// nextInquiry is when Inquire may next ask the cluster.
 	nextInquiry time.Time
 }
 
@@ -51,41 +52,90 @@ type warningEvents struct {
 	at   time.Time
 }
 
-// Clues says why an object is not ready: the reasons that its pods give, the warning events about it, its pods and its
-// ReplicaSets, and the end of the log of a container that has failed. Each is a line.
-func (d *Diagnoser) Clues(ctx context.Context, live object.JSON) []string {
-	return d.diagnose(ctx, live, true)
+// Diagnosis says why an object is not ready, from what kx finds around it.
+type Diagnosis struct {
+	// Clues has a line for each reason that its pods give, each warning event about it, its pods and its ReplicaSets, and
+	// each line at the end of the log of a container that has failed.
+	Clues []string
+	// Cures say what a person can do about clues that time alone is unlikely to mend.
+	Cures []string
+	// DeadEnd, if set, says why no wait can end well.
+	DeadEnd string
+	// Blocker, if set, is a pod that holds up its StatefulSet's rollout.
+	Blocker *Blocker
+
+	// refusals identifies how often the server has refused the object's pods so far. It is nil if no events were read.
+	refusals map[string]bool
 }
 
-// Troubles is Clues for an object that may simply need more time. It leaves out what every starting pod says, and it
-// waits for its turn, so as not to crowd out the run's own requests.
+// Lines returns the clues, and then the cures.
+func (d Diagnosis) Lines() []string {
+	lines := slices.Clone(d.Clues)
+	for _, cure := range d.Cures {
+		lines = append(lines, "to fix: "+cure)
+	}
+	return lines
+}
+
+// Clues is the lines of Diagnose.
+func (d *Diagnoser) Clues(ctx context.Context, live object.JSON) []string {
+	return d.Diagnose(ctx, live).Lines()
+}
+
+// Troubles is the lines of Inquire.
 func (d *Diagnoser) Troubles(ctx context.Context, live object.JSON) []string {
+	return d.Inquire(ctx, live, Diagnosis{}).Lines()
+}
+
+// Diagnose finds out why an object is not ready.
+func (d *Diagnoser) Diagnose(ctx context.Context, live object.JSON) Diagnosis {
+	return d.diagnose(ctx, live, Diagnosis{}, true)
+}
+
+// Inquire is Diagnose for an object that may simply need more time. It leaves out what every starting pod says, and it
+// waits for its turn, so as not to crowd out the run's own requests. earlier is the last result in the same wait.
+func (d *Diagnoser) Inquire(ctx context.Context, live object.JSON, earlier Diagnosis) Diagnosis {
 	d.mu.Lock()
 	pause := max(time.Until(d.nextInquiry), 0)
 	d.nextInquiry = time.Now().Add(pause + inquiryPause)
 	d.mu.Unlock()
 	select {
 	case <-time.After(pause):
-		return d.diagnose(ctx, live, false)
+		return d.diagnose(ctx, live, earlier, false)
 	case <-ctx.Done():
-		return nil
+		return Diagnosis{}
 	}
 }
 
-func (d *Diagnoser) diagnose(ctx context.Context, live object.JSON, routineToo bool) []string {
+func (d *Diagnoser) diagnose(ctx context.Context, live object.JSON, earlier Diagnosis, routineToo bool) Diagnosis {
 	ctx, cancel := context.WithTimeout(ctx, readPatience)
 	defer cancel()
-	var clues []string
+	allPods := d.podsOf(ctx, live)
+	pods := slices.DeleteFunc(slices.Clone(allPods), object.JSON.Terminating)
+	warnings := warningsAbout(d.warningsIn(ctx, cmp.Or(live.Namespace(), "default")), live, pods)
+
+	var causes []string
 	if status, detail := find(live, "ReplicaFailure"); status == "True" {
-		clues = append(clues, "its pods cannot be created: "+detail)
+		causes = append(causes, "its pods cannot be created: "+detail)
 	}
-	pods := d.podsOf(ctx, live)
 	reasons, log := d.podClues(ctx, pods, routineToo)
-	events := eventClues(d.warningsIn(ctx, cmp.Or(live.Namespace(), "default")), live, pods)
-	return slices.Concat(clues, reasons, events, log)
+	causes = slices.Concat(causes, reasons, eventClues(warnings))
+
+	// A log is the program's own text, so no cure is drawn from it.
+	found := Diagnosis{Clues: slices.Concat(causes, log), Cures: curesFor(causes), Blocker: blockerOf(live, allPods, time.Now())}
+	if found.Blocker != nil {
+		found.Clues, found.Cures = append(found.Clues, found.Blocker.String()), []string{found.Blocker.Cure()}
+	}
+	found.noteUnstartable(live, pods)
+	found.noteRefusals(live, warnings, earlier)
+	d.noteClaim(ctx, &found, live)
+	if routineToo {
+		found.noteMissingController(live, warnings)
+	}
+	return found
 }
 
-// podsOf returns the pods that an object selects and that are not on their way out, the newest first.
+// podsOf returns the pods that an object selects, the newest first.
 func (d *Diagnoser) podsOf(ctx context.Context, live object.JSON) []object.JSON {
 	if live.Query("kind").Str == "Pod" && live.Query("apiVersion").Str == "v1" {
 		return []object.JSON{live}
@@ -103,7 +153,6 @@ func (d *Diagnoser) podsOf(ctx context.Context, live object.JSON) []object.JSON 
 		return nil
 	}
 	pods, _ := d.Client.List(ctx, kube.Target{Resource: kube.Pods, Namespace: live.Namespace()}, kube.ListOptions{Labels: matcher.String()})
-	pods = slices.DeleteFunc(pods, object.JSON.Terminating)
 	slices.SortStableFunc(pods, func(a, b object.JSON) int {
 		return strings.Compare(b.Query("metadata.creationTimestamp").Str, a.Query("metadata.creationTimestamp").Str)
 	})
@@ -133,31 +182,52 @@ func lastSeen(event object.JSON) string {
 	return cmp.Or(event.Query("series.lastObservedTime").Str, event.Query("lastTimestamp").Str, event.Query("eventTime").Str)
 }
 
-// eventClues gives each warning once, however many pods it is about.
-func eventClues(warnings []object.JSON, live object.JSON, pods []object.JSON) (clues []string) {
+// warningsAbout picks the events about an object, its ReplicaSets, and those of its pods that are not ready.
+func warningsAbout(warnings []object.JSON, live object.JSON, pods []object.JSON) (picked []object.JSON) {
 	kind := live.Query("kind").Str
 	uids := map[string]string{kind + "/" + live.Name(): live.UID()}
 	for _, pod := range pods {
 		// What a pod has got over is no longer a reason.
-		if status, _ := find(pod, "Ready"); status != "True" {
+		if !podIsReady(pod) {
 			uids["Pod/"+pod.Name()] = pod.UID()
 		}
 	}
+	for _, event := range warnings {
+		uid, involved := uids[subjectOf(event)]
+		// An event outlives its object, and a later one may have the same name.
+		involved = involved && cmp.Or(event.Query("involvedObject.uid").Str, uid) == uid
+		hash, isChild := strings.CutPrefix(subjectOf(event), "ReplicaSet/"+live.Name()+"-")
+		if involved || kind == "Deployment" && isChild && !strings.Contains(hash, "-") {
+			picked = append(picked, event)
+		}
+	}
+	return picked
+}
+
+func subjectOf(event object.JSON) string {
+	return event.Query("involvedObject.kind").Str + "/" + event.Query("involvedObject.name").Str
+}
+
+// eventClues gives each warning once, however many pods it is about.
+func eventClues(warnings []object.JSON) (clues []string) {
 	said := map[string]bool{}
 	for _, event := range warnings {
-		subject := event.Query("involvedObject")
-		about := subject.Get("kind").Str + "/" + subject.Get("name").Str
-		uid, involved := uids[about]
-		// An event outlives its object, and a later one may have the same name.
-		involved = involved && cmp.Or(subject.Get("uid").Str, uid) == uid
-		hash, isChild := strings.CutPrefix(about, "ReplicaSet/"+live.Name()+"-")
 		text := event.Query("reason").Str + ": " + event.Query("message").Str
-		if (involved || kind == "Deployment" && isChild && !strings.Contains(hash, "-")) && !said[text] && len(clues) < maxClues {
-			said[text] = true
-			clues = append(clues, fmt.Sprintf("event on %s: %s", about, text))
+		// Each try to create a pod draws a new name.
+		gist := refusedPodName.ReplaceAllString(text, "")
+		if !said[gist] && len(clues) < maxClues {
+			said[gist] = true
+			clues = append(clues, fmt.Sprintf("event on %s: %s", subjectOf(event), text))
 		}
 	}
 	return clues
+}
+
+var refusedPodName = regexp.MustCompile(`(?i)pods? "[^"]*"|\(combined from similar events\): `)
+
+func podIsReady(pod object.JSON) bool {
+	status, _ := find(pod, "Ready")
+	return status == "True"
 }
 
 func containersOf(pod object.JSON) []gjson.Result {

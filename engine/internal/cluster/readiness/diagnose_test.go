@@ -43,8 +43,8 @@ func TestEachCauseIsGivenOnce(t *testing.T) {
 		"pod p1 and 1 more: container b: ImagePullBackOff: no such tag", "pod p4: Unschedulable",
 		"event on Pod/p1: Failed: denied", "event on ReplicaSet/x-5d4: Failed: quota",
 	}
-	assert.Equal(t, troubles, d.Troubles(t.Context(), live))
-	assert.ElementsMatch(t, append(troubles, "pod p3: container a: ContainerCreating"), d.Clues(t.Context(), live))
+	assert.Equal(t, troubles, d.Inquire(t.Context(), live, Diagnosis{}).Clues)
+	assert.ElementsMatch(t, append(troubles, "pod p3: container a: ContainerCreating"), d.Diagnose(t.Context(), live).Clues)
 }
 
 func TestLogIsShownOnlyMasked(t *testing.T) {
@@ -54,7 +54,7 @@ func TestLogIsShownOnlyMasked(t *testing.T) {
 		replies["/pods"] = listOf(t, "Pod", podWith("p", spec, crashing))
 		d := &Diagnoser{Client: serving(t, replies), Secrets: &secret.Set{}}
 		d.Secrets.AddValue("our-passw0rd")
-		return d.Clues(t.Context(), at2(t, "batch/v1 Job", selecting))
+		return d.Diagnose(t.Context(), at2(t, "batch/v1 Job", selecting)).Lines()
 	}
 	const reason, heading = "pod p: container c: CrashLoopBackOff: Error, exit code 1", "log of pod p, container c:"
 	log := "tried our-passw0rd\n" + padding + "their-passw0rd\n"

@@ -31,6 +31,9 @@ type Rule struct {
 	Expressions
 }
 
+// SameKind reports whether two rules are for the same objects.
+func (r Rule) SameKind(other Rule) bool { return r.Group == other.Group && r.Kind == other.Kind }
+
 // Set is the rules of one installation.
 type Set []Rule
 
