@@ -32,7 +32,7 @@ func (es Entries) Succession(adopting bool) (t Transfer) {
 			continue
 		}
 		// kubectl and the deploy tools can be made to use any name, but their annotations and marks give them away.
-		isKubectl := class == Kubectl || class != Person && e.Fields().Has(nil, fieldpath.Path{"metadata", "annotations", lastAppliedKey})
+		isKubectl := class == Kubectl || class != Person && e.holdsLastApplied()
 		isTool := class == DeployTool || class != Person && slices.ContainsFunc(marks, func(m mark) bool { return m.isHeldBy(e) })
 		switch {
 		case name == kube.Manager, adopting && isTool, first && isKubectl && class != DeployTool:
@@ -42,6 +42,16 @@ func (es Entries) Succession(adopting bool) (t Transfer) {
 		}
 	}
 	return t
+}
+
+func (e Entry) holdsLastApplied() bool {
+	return e.Fields().Has(nil, fieldpath.Path{"metadata", "annotations", lastAppliedKey})
+}
+
+// IsFromManifest reports the entry of an apply, server-side or client-side. The next such apply removes the fields that its
+// manifest no longer has.
+func (e Entry) IsFromManifest() bool {
+	return e.Operation == metav1.ManagedFieldsOperationApply || e.holdsLastApplied()
 }
 
 // After returns the entries of a live object as they are after a transfer.
