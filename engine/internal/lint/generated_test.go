@@ -86,7 +86,7 @@ func (s *server) aboutTheObject(t *testing.T, cases []mutant) (kept []mutant, re
 }
 
 // generate returns random changes to those of the originals that the server takes.
-func (s *server) generate(t *testing.T) []mutant {
+func (s *server) generate(t *testing.T, count int) []mutant {
 	var api *mutate.API
 	// For a moment, the server still lists the OpenAPI of a CRD that was removed.
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
@@ -106,7 +106,7 @@ func (s *server) generate(t *testing.T) []mutant {
 	}
 	require.NotEmpty(t, accepted)
 	t.Logf("changing %d objects of %d kinds", len(accepted), len(kindsSeen))
-	generator, cases := mutate.New(api, bodies, *seed), make([]mutant, *caseCount)
+	generator, cases := mutate.New(api, bodies, *seed), make([]mutant, count)
 	for i := range cases {
 		c := generator.Next()
 		cases[i] = mutant{c.Change + " (" + accepted[c.Original].name + ")", accepted[c.Original].base, c.Body}

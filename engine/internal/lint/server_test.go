@@ -52,7 +52,7 @@ func TestAgainstServer(t *testing.T) {
 		assert.GreaterOrEqual(t, s.compare(t, cases, rejections).percent(), claimedPercent)
 	}
 	t.Run("random", func(t *testing.T) {
-		cases, rejections := s.aboutTheObject(t, s.generate(t))
+		cases, rejections := s.aboutTheObject(t, s.generate(t, *caseCount))
 		holdsToClaim(t, cases, rejections)
 	})
 	t.Run("slips", func(t *testing.T) {
@@ -213,21 +213,29 @@ func (s *server) apply(ctx context.Context, body map[string]any, dryRun []string
 	return err
 }
 
-func (s *server) send(ctx context.Context, body map[string]any, dryRun []string) (*unstructured.Unstructured, error) {
+// resourceOf returns a body as apply would send it, and where to.
+func (s *server) resourceOf(body map[string]any) (dynamic.ResourceInterface, *unstructured.Unstructured, error) {
 	obj := &unstructured.Unstructured{Object: runtime.DeepCopyJSON(body)}
 	ssa.Normalize(obj.Object, s.schemas.SchemaOf(object.Ref{APIVersion: obj.GetAPIVersion(), Kind: obj.GetKind()}))
 	kind := obj.GroupVersionKind()
 	mapping, err := s.mapper.RESTMapping(kind.GroupKind(), kind.Version)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	if mapping.Scope == meta.RESTScopeRoot {
 		obj.SetNamespace("")
 	} else if namespace := lookUp(obj.Object, []string{"metadata", "namespace"}); namespace == nil || namespace == "" {
 		obj.SetNamespace("default")
 	}
-	resource := s.client.Resource(mapping.Resource).Namespace(obj.GetNamespace())
-	if kind.Kind == "Service" && dryRun != nil && strings.Contains(string(object.Encode(body)), `odePort"`) {
+	return s.client.Resource(mapping.Resource).Namespace(obj.GetNamespace()), obj, nil
+}
+
+func (s *server) send(ctx context.Context, body map[string]any, dryRun []string) (*unstructured.Unstructured, error) {
+	resource, obj, err := s.resourceOf(body)
+	if err != nil {
+		return nil, err
+	}
+	if obj.GetKind() == "Service" && dryRun != nil && strings.Contains(string(object.Encode(body)), `odePort"`) {
 		// A dry run allocates no node port, and so takes any. Such Services are created and deleted, one at a time.
 		s.services.Lock()
 		defer s.services.Unlock()

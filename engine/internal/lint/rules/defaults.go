@@ -14,7 +14,8 @@ import (
 )
 
 // WithDefaults returns a copy of a normalised body as the server shows it to admission policies: with its defaults,
-// with quantities in their canonical form, and without the empty values that the server cannot tell from missing ones.
+// with quantities in their canonical form, without the fields behind a closed feature gate, and without the empty values
+// that the server cannot tell from missing ones.
 func (v *Validator) WithDefaults(ref object.Ref, body map[string]any) map[string]any {
 	body = runtime.DeepCopyJSON(body)
 	if t := v.catalog.Lookup(ref.APIVersion + "." + ref.Kind); t != nil {
@@ -55,6 +56,11 @@ func (v *Validator) fill(t *schema.Type, value any) any {
 }
 
 func (v *Validator) fillStruct(t *schema.Type, s tree) {
+	for key, g := range v.gates[t.Name] {
+		if g.isOff(v.minor) {
+			delete(s, key)
+		}
+	}
 	for _, member := range t.Members {
 		switch value, isSet := s[member.Name]; {
 		case member.Pointer || !member.In(v.minor):
