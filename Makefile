@@ -11,8 +11,9 @@ export GOFLAGS := $(shell go env GOFLAGS) -tags=$(NO_PLUGINS)
 # WITH_TOOLS installs the pinned programs if they are missing, and puts them first on PATH for the command after it.
 WITH_TOOLS = PATH="$$(go run ./internal/testing/tools)" &&
 GO_TOOL    = go tool -modfile=internal/testing/tools/tools.mod
+GO_TEST    = $(GO_TOOL) gotestsum --format-hide-empty-pkg -- -vet=off
 
-.PHONY: build install demo tools test race lint faults convergence operators bench growth generate clean
+.PHONY: build install demo tools test race race-core lint faults convergence operators bench growth generate clean
 
 build:
 	go build -tags '$(NO_PLUGINS),$(TAGS)' -ldflags '$(if $(VERSION),-X main.version=$(VERSION))' -o bin/kx ./cmd/kx
@@ -32,14 +33,24 @@ tools:
 
 # gotestsum ends with each test that skipped or failed, and its reason. `make lint` does the vetting.
 test:
-	$(WITH_TOOLS) $(GO_TOOL) gotestsum --format-hide-empty-pkg -- -vet=off -timeout 30m $(TESTFLAGS) ./...
+	$(WITH_TOOLS) $(GO_TEST) -timeout 30m $(TESTFLAGS) ./...
 
 # wazero's compiler stays uninstrumented, since the detector makes it ten times slower on each guest. Only packages that
 # do not synchronise may be left out: the rest share generic code with the whole program, and would cause false reports.
-race: COMPILER = github.com/tetratelabs/wazero/internal/engine/wazevo
+COMPILER = github.com/tetratelabs/wazero/internal/engine/wazevo
+RACE     = GOFLAGS="$$GOFLAGS -gcflags=$(COMPILER)/ssa=-race=false -gcflags=$(COMPILER)/backend/...=-race=false" \
+	GORACE=atexit_sleep_ms=0 $(GO_TEST) -race -timeout 2h $(TESTFLAGS)
 race:
-	GOFLAGS="$$(go env GOFLAGS) -gcflags=$(COMPILER)/ssa=-race=false -gcflags=$(COMPILER)/backend/...=-race=false" \
-		GORACE=atexit_sleep_ms=0 $(MAKE) test TESTFLAGS='-race -timeout 2h $(TESTFLAGS)'
+	$(WITH_TOOLS) $(RACE) ./...
+
+# What CI has the time for: the packages in which goroutines share state, and the binary's runs that have the most of them.
+race-core:
+	$(WITH_TOOLS) $(RACE) ./engine ./engine/internal/change/... ./engine/internal/cluster/installation/... \
+		./engine/internal/cluster/kube ./engine/internal/input/chart/... ./engine/internal/input/fetch ./engine/internal/input/source \
+		./engine/internal/pipeline -skip 'Grow|Linear'
+	$(WITH_TOOLS) $(RACE) ./wasm -run 'RepliesComeBack|InstancesShare|CallerCanStop'
+	$(WITH_TOOLS) $(RACE) ./e2e \
+		-run 'SeveralClusters|FailureSkips|Interrupt|SecondRunWaits|LosesIts|HooksRunByPhase|LostWatches|StallIsExplained|OperatorWithFinalizers'
 
 lint:
 	$(WITH_TOOLS) golangci-lint run

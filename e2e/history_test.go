@@ -170,7 +170,7 @@ func TestRunThatDoesNotWaitFinishesAnInterruptedRevisionButNoFailedOne(t *testin
 	s.revisions("1 interrupted", "2 succeeded")
 
 	s.manifests(with(deployment("web"), neverReady), configMap("a"))
-	s.tryApply("--timeout=5s").fails("timed out")
+	s.tryApply(shortTimeout).fails("timed out")
 	s.apply("--wait=false")
 	s.revisions("1 interrupted", "2 succeeded", "3 failed")
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -48,6 +49,10 @@ func (b *lockedBuffer) String() string {
 // start runs kx in the background.
 func (s *scene) start(args ...string) *process {
 	s.Helper()
+	if i := slices.Index(args, shortTimeout); i >= 0 {
+		args = slices.Clone(args)
+		args[i] = "--timeout=" + s.timeToGetFar().Round(time.Second).String()
+	}
 	return s.startProgram(testenv.Kx(s), args...)
 }
 
@@ -191,8 +196,21 @@ func unattended(command string, args ...string) []string {
 	return append([]string{command, "--yes", "-o", "json", "--timeout", patience.String()}, args...)
 }
 
-// shortTimeout is for runs that are meant to time out. It leaves a busy machine the time to get that far.
-var shortTimeout = map[string]string{"-race=false": "--timeout=6s", "-race=true": "--timeout=15s"}[testenv.RaceFlag]
+// shortTimeout is for runs that are meant to time out. start replaces it with the time that the machine needs to get
+// that far.
+const shortTimeout = "--timeout=SHORT"
+
+// timeToGetFar scales with the machine's load, which it measures by starting kx for a few requests.
+func (s *scene) timeToGetFar() time.Duration {
+	const least, factor = 6 * time.Second, 30
+	probe := *s
+	probe.kubeconfig = s.cp.Kubeconfig() // not through a proxy that counts or spoils requests
+	probe.dir = s.TempDir()
+	testenv.Kx(s) // building it is not to count
+	started := time.Now()
+	probe.kx("history", "--name", "none", "-n", "default")
+	return min(max(least, factor*time.Since(started)), *patience/2)
+}
 
 func (s *scene) startApply(args ...string) *process {
 	s.Helper()

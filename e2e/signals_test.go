@@ -38,7 +38,7 @@ func TestReadingAPipeCanBeStopped(t *testing.T) {
 		require.NoError(t, run.cmd.Process.Signal(signal))
 		run.wait().fails("interrupted")
 	}
-	s.stuckOnAPipe("apply", "--yes", "--timeout=2s").wait().fails("timed out")
+	s.stuckOnAPipe("apply", "--yes", shortTimeout).wait().fails("timed out")
 }
 
 func TestClosedStdoutDoesNotEndARun(t *testing.T) {
