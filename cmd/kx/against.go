@@ -23,3 +23,11 @@ func planAgainst(ctx context.Context, cmd *cobra.Command, in engine.Input, revis
 	plan, err := engine.PlanAgainst(ctx, in, revision)
 	return plan, "top of " + revision + ", without a cluster", err
 }
+
+// pickAllByDefault stands in for --env '*' where the project has environments and none is picked.
+func (f *inputFlags) pickAllByDefault() {
+	declared, _ := engine.Environments(engine.Input{Project: f.project()}) // reading the input reports a broken project
+	if len(f.envs) == 0 && len(declared) > 0 {
+		f.envs = []string{"*"}
+	}
+}

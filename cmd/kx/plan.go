@@ -158,6 +158,9 @@ func (c *planCommand) makeWithoutCluster(cmd *cobra.Command, t *view.Terminal) (
 	if name, found := firstGiven(cmd, func(name string) bool { return needsCluster(name) && name != "detail" }); found {
 		return nil, fmt.Errorf("a plan with --offline or --against uses no cluster, so it takes no --%s", name)
 	}
+	if cmd.Flags().Changed("against") {
+		c.inputs.pickAllByDefault()
+	}
 	environments, err := c.inputs.environments(t)
 	if err != nil {
 		return nil, err

@@ -70,7 +70,7 @@ func TestUsersTextStaysText(t *testing.T) {
 	}
 
 	var page strings.Builder
-	require.NoError(t, writeMarkdownPlan(&page, &engine.Plan{Changes: []engine.Change{change}}, "`here`", false))
+	require.NoError(t, writeMarkdownPlans(&page, []view.PlacedPlan{{Place: "`here`", Plan: &engine.Plan{Changes: []engine.Change{change}}}}, false))
 	parts := strings.Split(page.String(), "\n````")
 	require.Len(t, parts, 3, "one block, with a fence longer than the text's")
 	assert.NotContains(t, parts[0]+parts[2], "<b>")
@@ -86,12 +86,52 @@ func TestUsersTextStaysText(t *testing.T) {
 func TestMarkdownFitsACommentAndKeepsTheRemovals(t *testing.T) {
 	var plan engine.Plan
 	for i := range 5000 {
-		plan.Changes = append(plan.Changes, changeOf(engine.ActionUpdate, "ConfigMap", fmt.Sprint("c", i), textChange("data.k", "a", "b")))
+		plan.Changes = append(plan.Changes, changeOf(engine.ActionUpdate, "ConfigMap", fmt.Sprint("c", i), textChange("data.k", "a", fmt.Sprint(i))))
 	}
 	plan.Changes = append(plan.Changes, changeOf(engine.ActionDelete, "Secret", "last"))
 	var page strings.Builder
-	require.NoError(t, writeMarkdownPlan(&page, &plan, "here", true))
+	require.NoError(t, writeMarkdownPlans(&page, []view.PlacedPlan{{Place: "here", Plan: &plan}}, true))
 	assert.Less(t, page.Len(), 65_536)
 	assert.Contains(t, page.String(), "- delete   Secret last")
-	assert.True(t, strings.HasSuffix(page.String(), "see kx plan\n```\n\n</details>\n"))
+	assert.Contains(t, page.String(), "4990 more of kind ConfigMap")
+}
+
+func TestAnObjectsOwnChangeIsNotFoldedAway(t *testing.T) {
+	var plan engine.Plan
+	for i := range 300 {
+		change := changeOf(engine.ActionUpdate, "ConfigMap", fmt.Sprint("c", i), textChange("metadata.labels.chart", "1", "2"))
+		for field := 0; i%4 == 3 && field < 30; field++ {
+			change.Diff = append(change.Diff, textChange(fmt.Sprint("data.rule", field), strings.Repeat("old ", 30), fmt.Sprint("new ", i)))
+		}
+		plan.Changes = append(plan.Changes, change)
+	}
+	var page strings.Builder
+	require.NoError(t, writeMarkdownPlans(&page, []view.PlacedPlan{{Plan: &plan}}, false))
+	assert.Less(t, page.Len(), 65_536)
+	for _, text := range []string{page.String(), planText(t, false, plan.Changes...)} {
+		assert.Equal(t, 75, strings.Count(text, "~ update   ConfigMap c"))
+		assert.Equal(t, 75, strings.Count(text, "data.rule0:"))
+		assert.Contains(t, text, "225 objects with only the shared changes above")
+	}
+}
+
+func TestAllEnvironmentsShareOneComment(t *testing.T) {
+	for _, count := range []int{3, 30, 300} {
+		plans := make([]view.PlacedPlan, count)
+		for e := range plans {
+			plans[e] = view.PlacedPlan{Place: fmt.Sprint("env-", e), Plan: &engine.Plan{}}
+			for i := range 900 / count * (e % 3) {
+				field := textChange("data.k", "a", fmt.Sprint(e, i, strings.Repeat("`", 200)))
+				plans[e].Plan.Changes = append(plans[e].Plan.Changes, changeOf(engine.ActionDelete, "ConfigMap", fmt.Sprint("c", e, i), field))
+			}
+		}
+		var page strings.Builder
+		require.NoError(t, writeMarkdownPlans(&page, plans, true))
+		assert.Less(t, page.Len(), 65_000, count)
+		if shown := strings.Count(page.String(), "### kx plan"); count <= 30 {
+			assert.Equal(t, count, shown)
+		} else {
+			assert.Contains(t, page.String(), fmt.Sprint(count-shown, " more do not fit a comment"))
+		}
+	}
 }

@@ -64,7 +64,7 @@ func TestRisksAndCautionsOpenThePlan(t *testing.T) {
 	require.NoError(t, view.WritePlan(&detailed, false, plan, "here", true))
 	assert.Contains(t, detailed.String(), "runs 19")
 
-	require.NoError(t, writeMarkdownPlan(&page, plan, "here", false))
+	require.NoError(t, writeMarkdownPlans(&page, []view.PlacedPlan{{Place: "here", Plan: plan}}, false))
 	assert.Contains(t, page.String(), "> **Caution:** `the Job has run`\n\n**Review first**\n\n- permission: `` Role r: gains `<b>`\\n- x ``\n")
 	assert.Equal(t, 1, strings.Count(page.String(), "the Job has run"))
 }

@@ -37,7 +37,8 @@ func withoutShared(changes []engine.Change) (rest []engine.Change, shared []shar
 		for _, field := range change.Diff {
 			// Masked values look alike, and need not be.
 			if key := keyOf(field); !strings.Contains(key.before+key.after, mask) {
-				if owners[key] = append(owners[key], change.String()); len(owners[key]) == sharedBy {
+				owners[key] = append(owners[key], change.String())
+				if len(owners[key]) == sharedBy {
 					fields = append(fields, field)
 				}
 			}

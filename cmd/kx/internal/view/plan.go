@@ -20,6 +20,8 @@ const (
 	manyChanges = 100
 	perKind     = 10
 	fieldsShown = 20
+	// fewChanges is the size up to which a plan also lists the objects that have only changes which many share.
+	fewChanges = 30
 	// longValue is the length from which a value is cut, or compared word by word.
 	longValue = 70
 )
@@ -34,8 +36,11 @@ type planView struct {
 	out    io.Writer
 	color  Palette
 	detail bool
-	width  int
-	text   strings.Builder
+	// maxFields is how many fields of an object are shown without detail. everyObject turns perKind off.
+	maxFields   int
+	everyObject bool
+	width       int
+	text        strings.Builder
 	// descriptions counts, for each CRD, the changes of descriptions that are left out.
 	descriptions map[engine.Ref]int
 	// abridged is true once something was left out.
@@ -43,14 +48,27 @@ type planView struct {
 }
 
 func newPlanView(out io.Writer, color Palette, detail bool) *planView {
-	return &planView{out: out, color: color, detail: detail, width: WidthOf(out)}
+	return &planView{out: out, color: color, detail: detail, maxFields: fieldsShown, width: WidthOf(out)}
 }
 
-// PlanBody returns a plan's changes and outputs as plain text.
-func PlanBody(plan *engine.Plan, detail bool) string {
-	v := planView{detail: detail}
-	v.body(plan)
-	return strings.TrimLeft(v.text.String(), "\n")
+// PlanBody returns a plan's changes and outputs as plain text. To fit a budget of bytes it shows fewer fields of each
+// object, and only then fewer objects. The result is too long if even that does not suffice.
+func PlanBody(plan *engine.Plan, detail bool, budget int) (text string) {
+	var views []*planView
+	if detail {
+		views = append(views, &planView{detail: true})
+	}
+	for _, fields := range []int{fieldsShown, 8, 3, 1, 0} {
+		views = append(views, &planView{maxFields: fields, everyObject: true})
+	}
+	for _, v := range append(views, &planView{}) {
+		v.body(plan)
+		text = strings.TrimLeft(v.text.String(), "\n")
+		if len(text) <= budget {
+			break
+		}
+	}
+	return text
 }
 
 // WritePlan writes a plan for people. place says where it would apply.
@@ -124,6 +142,14 @@ func (v *planView) changes(changes []engine.Change) {
 	}
 	v.shared(shared)
 	v.line("")
+	if all := len(changes); len(shared) > 0 && all > fewChanges {
+		changes = slices.DeleteFunc(changes, func(c engine.Change) bool {
+			return c.Action == engine.ActionUpdate && len(c.Diff) == 0 && c.Reason == "" && v.descriptions[c.Ref] == 0
+		})
+		if folded := all - len(changes); folded > 0 {
+			defer v.line("%s %s with only the shared changes above", v.action(engine.ActionUpdate), Counted(folded, "object"))
+		}
+	}
 	type bucket struct {
 		action engine.Action
 		kind   string
@@ -135,7 +161,7 @@ func (v *planView) changes(changes []engine.Change) {
 	for _, change := range changes {
 		key := bucket{change.Action, change.Kind}
 		switch seen[key]++; {
-		case v.detail || len(changes) <= manyChanges || Removes(change) || seen[key] <= perKind:
+		case v.detail || v.everyObject || len(changes) <= manyChanges || Removes(change) || seen[key] <= perKind:
 			v.change(change)
 		case seen[key] == perKind+1:
 			v.abridged = true
@@ -169,6 +195,10 @@ func (v *planView) change(change engine.Change) {
 		checked = "\n  " + checked
 	}
 	v.line("%s %s%s", v.action(change.Action), name, v.color.Dim(checked))
+	v.particulars(change)
+}
+
+func (v *planView) particulars(change engine.Change) {
 	if change.Reason != "" {
 		v.line("%s", v.color.Dim(wrap(OneLine(change.Reason), "    ", v.width)))
 	}
@@ -197,9 +227,9 @@ func Counted(n int, noun string) string {
 
 func (v *planView) fields(fields []engine.FieldChange) {
 	for i, field := range fields {
-		if i == fieldsShown && !v.detail {
+		if i == v.maxFields && !v.detail {
 			v.abridged = true
-			v.line("    ... and %d more fields", len(fields)-i)
+			v.line("    ... and %s", Counted(len(fields)-i, "more field"))
 			break
 		}
 		v.field(field)

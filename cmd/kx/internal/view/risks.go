@@ -88,7 +88,8 @@ func RiskLines(plan *engine.Plan, detail bool) (lines []RiskLine, abridged bool)
 
 func (v *planView) risks(plan *engine.Plan) {
 	lines, abridged := RiskLines(plan, v.detail)
-	if v.abridged = v.abridged || abridged; len(lines) > 0 {
+	v.abridged = v.abridged || abridged
+	if len(lines) > 0 {
 		v.line("\n%s", v.color.Bold("Review first:"))
 	}
 	const labelWidth = len("  permission  ")
