@@ -9,6 +9,7 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/input/chart"
 	"github.com/kx-engine/kx/engine/internal/input/chart/importer"
+	chartload "github.com/kx-engine/kx/engine/internal/input/chart/load"
 	"github.com/kx-engine/kx/engine/internal/input/fetch"
 	"github.com/kx-engine/kx/engine/internal/input/project"
 )
@@ -56,7 +57,7 @@ func (c *Cluster) ImportHelm(ctx context.Context, options HelmImport) (*Imported
 		Chart: options.Chart, Repo: options.Repo, Version: record.Chart.Metadata.Version, PlainHTTP: options.PlainHTTP,
 		Release: options.Release, Namespace: namespace,
 	}
-	warnings, err := record.Compare(ctx, source, chart.Surroundings{Fetcher: &fetch.Fetcher{}})
+	warnings, err := record.Compare(ctx, source, chartload.Options{Fetcher: &fetch.Fetcher{}})
 	if err != nil {
 		return nil, err
 	}

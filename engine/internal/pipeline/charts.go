@@ -6,6 +6,7 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/input/chart"
+	"github.com/kx-engine/kx/engine/internal/input/chart/load"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/input/project"
 	"github.com/kx-engine/kx/engine/internal/input/source"
@@ -16,33 +17,27 @@ type charts struct {
 	run     *run
 	options chart.Options
 	sources []project.Source
+	access  project.SecretAccess
 	// releases has an entry for each source, which is nil unless that is a chart.
 	releases []*chart.Release
 }
 
 // newCharts also reports what is wrong with the sources' charts as a whole, before any of them is read.
 func (r *run) newCharts(sources []project.Source, options chart.Options) *charts {
-	var names []string
 	stdinTaken := slices.ContainsFunc(sources, func(s project.Source) bool { return s.Path == "-" })
 	for _, s := range sources {
 		if s.Helm == nil {
 			continue
 		}
-		names = append(names, s.Name)
 		for _, file := range s.Helm.ValuesFiles {
-			if chart.IsStdin(file) && stdinTaken {
+			if load.IsStdin(file) && stdinTaken {
 				r.record(manifest.Findings{s.Position.Errorf(source.Rule, "standard input can be read only once")})
 			}
-			stdinTaken = stdinTaken || chart.IsStdin(file)
+			stdinTaken = stdinTaken || load.IsStdin(file)
 		}
 	}
-	for _, name := range options.Regenerate {
-		if !slices.Contains(names, name) {
-			r.record(manifest.Findings{manifest.Position{}.Errorf(source.Rule,
-				"--regenerate: no source with a chart is named %q%s", name, project.Suggest(name, names))})
-		}
-	}
-	return &charts{run: r, options: options, sources: sources, releases: make([]*chart.Release, len(sources))}
+	access := (&project.Project{Sources: sources}).SecretAccess(r.Namespace)
+	return &charts{run: r, options: options, sources: sources, access: access, releases: make([]*chart.Release, len(sources))}
 }
 
 // chartSource is the source at an index among a run's sources, which is a chart.
@@ -60,7 +55,8 @@ func (c chartSource) Read(ctx context.Context) ([]*manifest.Object, manifest.Fin
 	}
 	c.releases[i] = chart.Open(ctx, c.sources[i], chart.Surroundings{
 		Options: c.options, Installation: installation.Ref{Name: r.bundle.Name, Namespace: r.Namespace},
-		Capabilities: r.Capabilities, Fetcher: o.Fetcher, ReadValues: o.ReadValues, Stdin: r.Stdin, Secrets: r.bundle.Secrets, Log: r.log,
+		Capabilities: r.Capabilities, Secrets: r.bundle.Secrets, SecretAccess: c.access,
+		Load: load.Options{Fetcher: o.Fetcher, ReadValues: o.ReadValues, Stdin: r.Stdin, Log: r.log},
 	})
 	return c.releases[i].Provisional(), nil
 }
@@ -92,6 +88,7 @@ func (c *charts) withNamespaces(ctx context.Context, objects []*manifest.Object)
 
 // records returns what a plan must know of the charts, given all the run's objects as they will be applied.
 func (c *charts) records(objects []*manifest.Object) (records []installation.Chart) {
+	c.checkRegenerate()
 	for _, opened := range c.releases {
 		if opened == nil {
 			continue
@@ -101,4 +98,21 @@ func (c *charts) records(objects []*manifest.Object) (records []installation.Cha
 		}
 	}
 	return records
+}
+
+// checkRegenerate reports each entry of Options.Regenerate that has no effect.
+func (c *charts) checkRegenerate() {
+	var names []string
+	for i, opened := range c.releases {
+		if opened != nil {
+			names = append(names, c.sources[i].Name)
+		}
+	}
+	for _, entry := range c.options.Regenerate {
+		if slices.ContainsFunc(c.releases, func(opened *chart.Release) bool { return opened != nil && opened.Regenerates(entry) }) {
+			continue
+		}
+		c.run.record(manifest.Findings{manifest.Position{}.Errorf(source.Rule,
+			"ChartOptions.Regenerate: no source with a chart, and no KIND/NAME with a generated value, is named %q%s", entry, project.Suggest(entry, names))})
+	}
 }

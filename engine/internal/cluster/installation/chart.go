@@ -36,6 +36,12 @@ const NamespaceSuffix = " (createNamespace)"
 type Chart struct {
 	// Source is the name of the chart's source.
 	Source string `json:"source"`
+	// Release is the name of the release, and Name and Version are those of the chart.
+	Release string `json:"release,omitempty"`
+	Name    string `json:"name,omitempty"`
+	Version string `json:"version,omitempty"`
+	// Values are the user's, merged. They may be secret.
+	Values json.RawMessage `json:"values,omitempty"`
 	// Secret names the Secret with the chart's memory. It is empty for an installation without a name.
 	Secret string `json:"secret,omitempty"`
 	// Namespaces are where that Secret may be put, the best first.

@@ -13,6 +13,8 @@ type Lookup struct {
 	Resource  *kube.Resource `json:"resource"`
 	Namespace string         `json:"namespace,omitempty"`
 	Name      string         `json:"name,omitempty"`
+	// Foreign marks a read of Secrets outside the project's namespaces.
+	Foreign bool `json:"foreign,omitempty"`
 	// Seen is the fingerprint of the answer.
 	Seen string `json:"seen"`
 }

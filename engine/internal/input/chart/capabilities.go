@@ -20,16 +20,16 @@ type capabilities struct {
 	apis    []string
 }
 
-// capabilities describes the cluster as it is before the run.
-func (r *Release) capabilities(ctx context.Context) (c capabilities, err error) {
-	version := r.KubeVersion
+// capabilitiesOf describes the cluster as it is before the run.
+func capabilitiesOf(ctx context.Context, cluster *Cluster, s Surroundings) (c capabilities, err error) {
+	version := s.KubeVersion
 	c = capabilities{common.DefaultCapabilities.KubeVersion, common.DefaultVersionSet}
 	switch {
-	case r.cluster != nil:
+	case cluster != nil:
 		// An API whose server is down for a moment is still installed, and what needs it must not be pruned.
-		version, c.apis = r.cluster.Version, slices.Concat(r.cluster.API.APIVersions(), r.cluster.API.Failed)
-	case r.Capabilities != nil:
-		if version, c.apis, err = r.Capabilities(ctx); err != nil {
+		version, c.apis = cluster.Version, slices.Concat(cluster.API.APIVersions(), cluster.API.Failed)
+	case s.Capabilities != nil:
+		if version, c.apis, err = s.Capabilities(ctx); err != nil {
 			return c, err
 		}
 	}
@@ -40,11 +40,11 @@ func (r *Release) capabilities(ctx context.Context) (c capabilities, err error) 
 		}
 		c.version = *parsed
 	}
-	if r.cluster == nil {
-		if minor, _ := strconv.Atoi(c.version.Minor); r.Capabilities == nil && version != "" {
+	if cluster == nil {
+		if minor, _ := strconv.Atoi(c.version.Minor); s.Capabilities == nil && version != "" {
 			c.apis = DefaultAPIs(minor)
 		}
-		c.apis = union(c.apis, r.APIVersions)
+		c.apis = union(c.apis, s.APIVersions)
 	}
 	return c, nil
 }
@@ -60,12 +60,11 @@ func DefaultAPIs(minor int) []string {
 	return union(apis)
 }
 
-// visibleAPIs is what the chart is told: what is served, less the hidden APIs, plus what crds/ and earlier sources add.
-func (r *Release) visibleAPIs(hidden []string) []string {
-	served := slices.DeleteFunc(slices.Clone(r.served.apis), func(api string) bool {
+// without returns the APIs that are served, less the hidden ones.
+func (c capabilities) without(hidden []string) []string {
+	return slices.DeleteFunc(slices.Clone(c.apis), func(api string) bool {
 		return slices.ContainsFunc(hidden, func(h string) bool { return api == h || strings.HasPrefix(api, h+"/") })
 	})
-	return union(served, definedAPIs(r.loaded.crds), definedAPIs(r.earlier))
 }
 
 // definedAPIs lists what the CRDs and APIServices among objects add to a cluster.

@@ -1,28 +1,30 @@
-// Package chart renders Helm charts with Helm's own loader and template engine. Unlike Helm it remembers what a chart
-// generated and what it saw of its own objects, so that rendering an unchanged chart again gives the same objects.
+// Package chart installs Helm charts as sources. Unlike Helm it remembers what a chart generated and what it saw of its
+// own objects, so that rendering an unchanged chart again gives the same objects.
+//
+// Its parts are load, which reads a chart and its values; render, which runs the templates; and generated, which decides
+// on random values. This package gives them the cluster, and decides which revision of the release to render.
 package chart
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
+	"github.com/kx-engine/kx/engine/internal/input/chart/load"
 	"github.com/kx-engine/kx/engine/internal/input/fetch"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/input/project"
 	"github.com/kx-engine/kx/engine/internal/input/source"
 	"github.com/kx-engine/kx/engine/internal/secret"
-	"github.com/kx-engine/kx/internal/object"
 )
 
 // The rules of this package's warnings.
 const (
 	RuleUnknownValue    = "unknown-value"
-	RuleLookup          = "chart-lookup"
 	RuleGenerated       = "generated-value"
 	RuleCertificateEnds = "certificate-expiry"
 )
@@ -41,7 +43,7 @@ type Options struct {
 	// KubeVersion and APIVersions describe a cluster in its absence. The APIs add to the default ones.
 	KubeVersion string
 	APIVersions []string
-	// Regenerate names the sources whose generated values are made anew.
+	// Regenerate names the sources and objects whose generated values are made anew.
 	Regenerate []string
 	// NamesOnly says that the objects will not be applied, so that what their generated values are does not matter.
 	NamesOnly bool
@@ -50,114 +52,79 @@ type Options struct {
 // Surroundings is what a chart needs from its run.
 type Surroundings struct {
 	Options
+	Load load.Options
 	// Installation has no name where nothing can be remembered. Its namespace is that of a chart that names none.
 	Installation installation.Ref
 	// Capabilities, if set, lists exactly what an absent cluster serves.
 	Capabilities func(ctx context.Context) (kubeVersion string, apiVersions []string, err error)
-	Fetcher      *fetch.Fetcher
-	// ReadValues returns the text of a values file, given its path or address.
-	ReadValues func(ctx context.Context, location string) ([]byte, error)
-	Stdin      io.Reader
-	Secrets    *secret.Set
-	Log        func(message string)
+	SecretAccess project.SecretAccess
+	Secrets      *secret.Set
 }
 
 // Release is one chart source in one run.
 type Release struct {
-	Surroundings
-	source          project.Source
-	name, namespace string
-	loaded          *loaded
-	// cluster is nil where there is none.
-	cluster *Cluster
-	reads   *reads
-	served  capabilities
-	// live has each of the chart's objects that has been read, and nil for one that does not exist.
-	live map[object.ID]object.JSON
+	// Loaded is nil if the chart could not be loaded.
+	Loaded *load.Loaded
 
-	// twin is true for a source that has the same chart, release and namespace as an earlier one.
-	twin       bool
-	secretName string
-	stored     installation.ChartMemory
-	// remembered is nil if nothing is stored.
-	remembered *memory
-
-	// earlier are the objects of the sources that come before this one.
-	earlier []*manifest.Object
-	// result is the latest rendering, and next the memory that would repeat it.
-	result   *rendering
-	next     *memory
-	warnings manifest.Findings
-	err      error
+	surroundings Surroundings
+	source       project.Source
+	target       *target
+	// result is the revision to install. If err is set, it is nil or what a failed rendering saw.
+	result *revision
+	err    error
 }
 
 // Open loads a chart and renders it as if no source came before it. What goes wrong is reported by Objects.
 func Open(ctx context.Context, s project.Source, surroundings Surroundings) *Release {
-	r := &Release{Surroundings: surroundings, source: s, namespace: s.Helm.Namespace}
-	if r.namespace == "" {
-		r.namespace = r.Installation.Namespace
+	r := &Release{surroundings: surroundings, source: s}
+	loaded, err := load.Chart(ctx, s, surroundings.Load)
+	if err == nil {
+		r.target, err = newTarget(ctx, s, loaded.Chart.Helm.Name(), surroundings)
 	}
-	if r.err = r.open(ctx); r.err != nil {
-		r.loaded = nil
+	if err != nil {
+		r.err = err
 		return r
 	}
-	r.err = r.decide(ctx)
+	r.Loaded = loaded
+	r.decide(ctx)
 	return r
 }
 
-func (r *Release) open(ctx context.Context) (err error) {
-	if r.loaded, err = r.load(ctx); err != nil {
-		return err
-	}
-	if r.name, err = releaseName(r.source, r.loaded.chart.Name()); err != nil {
-		return err
-	}
-	if r.Cluster != nil {
-		cluster, err := r.Cluster()
-		if err != nil {
-			return err
-		}
-		r.cluster, r.reads, r.live = &cluster, &reads{reader: cluster.Reader}, map[object.ID]object.JSON{}
-		if r.source.Helm.CreateNamespace {
-			go r.readNamespace(ctx) //nolint:errcheck // this saves Namespace a round trip, and it gets the error
-		}
-	}
-	if r.served, err = r.capabilities(ctx); err != nil {
-		return err
-	}
-	return r.recall(ctx)
+func (r *Release) decide(ctx context.Context) {
+	c := &chooser{target: r.target, loaded: r.Loaded, source: r.source, options: r.surroundings.Options}
+	r.result, r.err = c.choose(ctx)
+	r.target.declareSecrets(r.surroundings.Secrets, r.result)
 }
 
 // Provisional returns the chart's objects as they are if no source comes before it.
 func (r *Release) Provisional() []*manifest.Object {
-	if r.result == nil {
+	if r.err != nil {
 		return nil
 	}
-	return slices.Clone(r.result.objects)
+	return slices.Clone(r.result.Objects)
 }
 
 // TellApart gives the release a memory of its own if one of the others has the same chart, name and namespace.
 func (r *Release) TellApart(ctx context.Context, others []*Release) {
-	if r.loaded == nil || r.secretName == "" || !slices.ContainsFunc(others, func(o *Release) bool { return o != nil && o.secretName == r.secretName }) {
+	if r.Loaded == nil || !r.target.remembers() || !slices.ContainsFunc(others, func(o *Release) bool {
+		return o != nil && o.Loaded != nil && o.target.stored.secret == r.target.stored.secret
+	}) {
 		return
 	}
-	r.twin, r.remembered = true, nil
-	if r.err = r.recall(ctx); r.err != nil {
-		r.loaded = nil
+	r.target.stored, r.err = recall(ctx, r.target, r.Loaded.Chart.Helm.Name(), r.source.Name)
+	if r.err != nil {
+		r.Loaded = nil
 		return
 	}
-	r.err = r.decide(ctx)
+	r.decide(ctx)
 }
 
 // Objects returns the chart's objects, hooks included, given the objects that earlier sources install in this run. It
 // renders the chart again only if those change what the chart sees.
 func (r *Release) Objects(ctx context.Context, earlier []*manifest.Object) ([]*manifest.Object, manifest.Findings) {
-	if r.loaded != nil && r.affectedBy(earlier) {
-		r.earlier = earlier
-		r.err = r.decide(ctx)
-	}
-	if r.result != nil {
-		r.declareSecrets(r.result)
+	if r.Loaded != nil && r.target.wouldShow(earlier, r.result) {
+		r.target.earlier = earlier
+		r.decide(ctx)
 	}
 	if r.err != nil {
 		rule := source.Rule
@@ -167,30 +134,17 @@ func (r *Release) Objects(ctx context.Context, earlier []*manifest.Object) ([]*m
 		return nil, manifest.Findings{r.source.Position.Errorf(rule,
 			"cannot render the chart %s: %v", project.WithoutCredentials(r.source.Helm.Chart), r.err)}
 	}
-	findings := slices.Concat(r.result.findings, r.warnings, r.expiring())
-	for _, message := range r.loaded.unknownValues {
-		findings = append(findings, r.warning(RuleUnknownValue, "%s", message))
+	findings := slices.Concat(r.result.Findings, r.result.warnings)
+	for _, message := range r.Loaded.UnknownValues {
+		findings = append(findings, warning(r.source, RuleUnknownValue, "%s", message))
 	}
-	for _, refused := range r.result.view.forbidden {
-		findings = append(findings, r.warning(RuleLookup, "the chart looks up %s, which you may not read, so it finds nothing", refused))
-	}
-	return slices.Clone(r.result.objects), findings
+	return slices.Clone(r.result.Objects), findings
 }
 
-func (r *Release) affectedBy(earlier []*manifest.Object) bool {
-	seen := r.served.apis
-	if r.result != nil {
-		seen = r.result.apis
-		if r.result.view.missed(earlier) {
-			return true
-		}
-	}
-	return slices.ContainsFunc(definedAPIs(earlier), func(api string) bool { return !slices.Contains(seen, api) })
+func warning(s project.Source, rule, format string, args ...any) manifest.Finding {
+	return manifest.Finding{Rule: rule, Severity: manifest.Warning, Position: s.Position, Message: fmt.Sprintf(format, args...)}
 }
 
-func (r *Release) warning(rule, format string, args ...any) manifest.Finding {
-	return manifest.Finding{Rule: rule, Severity: manifest.Warning, Position: r.source.Position, Message: fmt.Sprintf(format, args...)}
+func releaseNamespace(s project.Source, surroundings Surroundings) string {
+	return cmp.Or(s.Helm.Namespace, surroundings.Installation.Namespace)
 }
-
-// remembers reports whether the run has a place to keep the chart's memory.
-func (r *Release) remembers() bool { return r.cluster != nil && r.Installation.Name != "" }

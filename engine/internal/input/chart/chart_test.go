@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
+	"github.com/kx-engine/kx/engine/internal/input/chart/load"
 	"github.com/kx-engine/kx/engine/internal/input/fetch"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/input/project"
@@ -43,18 +44,21 @@ func facts(text string) string {
 
 func surroundings(t *testing.T) Surroundings {
 	return Surroundings{
-		Installation: installation.Ref{Namespace: "home"}, Fetcher: &fetch.Fetcher{CacheDir: t.TempDir()}, Secrets: &secret.Set{},
-		ReadValues: func(_ context.Context, path string) ([]byte, error) { return os.ReadFile(path) }, Log: func(string) {},
+		Installation: installation.Ref{Namespace: "home"}, Secrets: &secret.Set{}, SecretAccess: (&project.Project{}).SecretAccess("home"),
+		Load: load.Options{
+			Fetcher: &fetch.Fetcher{CacheDir: t.TempDir()}, Log: func(string) {},
+			ReadValues: func(_ context.Context, path string) ([]byte, error) { return os.ReadFile(path) },
+		},
 	}
 }
 
-func render(t *testing.T, c project.Chart, with Surroundings) ([]*manifest.Object, manifest.Findings) {
+func objectsOf(t *testing.T, c project.Chart, with Surroundings) ([]*manifest.Object, manifest.Findings) {
 	return Open(t.Context(), project.Source{Name: "site", Helm: &c}, with).Objects(t.Context(), nil)
 }
 
 func factsOf(t *testing.T, c project.Chart, with Surroundings) string {
 	t.Helper()
-	objects, findings := render(t, c, with)
+	objects, findings := objectsOf(t, c, with)
 	require.NoError(t, findings.Err())
 	var all []string
 	for _, o := range objects {
@@ -87,7 +91,7 @@ dependencies:
   - {name: db, version: 1.x, alias: spare, condition: spare.enabled}
   - {name: db, version: 1.x, alias: tagged, tags: [extra]}
 `,
-		"values.yaml": "global: {team: a}\nspare: {enabled: true}\ngone: 1\nbig: 10000000\ngreeting: '{{ .Release.Name }} {{ include \"shout\" . }}'\n",
+		"values.yaml": "global: {team: a}\nspare: {enabled: true}\ngone: 1\nbig: 100000\ngreeting: '{{ .Release.Name }} {{ include \"shout\" . }}'\n",
 		"mine.yaml":   "global: {team: b}\nspare: {enabled: false}\ntags: {extra: true}\ngone: null\nmain: {port: {number: 5}}\n",
 		".helmignore": "files/ignored.txt\n", "files/a.txt": "one\r\ntwo\n", "files/ignored.txt": "no",
 		"crds/thing.yaml":        "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {name: 'things.{{ not.a.template }}'}\n",
@@ -130,7 +134,7 @@ data:
 	require.NoError(t, findings.Err())
 	with := surroundings(t)
 	with.KubeVersion = "v1.31.2"
-	got, findings := render(t, project.Chart{Chart: dir, ValuesFiles: []string{values}}, with)
+	got, findings := objectsOf(t, project.Chart{Chart: dir, ValuesFiles: []string{values}}, with)
 	require.NoError(t, findings.Err())
 	require.Len(t, want, 8)
 	require.Len(t, got, len(want))
@@ -182,9 +186,9 @@ func TestChartsAndDependenciesFromRepositories(t *testing.T) {
 	} {
 		assert.Equal(t, want, factsOf(t, chart, surroundings(t)))
 	}
-	_, findings := render(t, project.Chart{Chart: "web", Repo: files.URL, Version: "3.0.0"}, surroundings(t))
+	_, findings := objectsOf(t, project.Chart{Chart: "web", Repo: files.URL, Version: "3.0.0"}, surroundings(t))
 	assert.ErrorContains(t, findings.Err(), `version "3.0.0" not found`)
-	_, findings = render(t, project.Chart{Chart: "web", Repo: "bucket://charts"}, surroundings(t))
+	_, findings = objectsOf(t, project.Chart{Chart: "web", Repo: "bucket://charts"}, surroundings(t))
 	assert.ErrorContains(t, findings.Err(), "needs a Helm plugin")
 }
 
@@ -216,10 +220,10 @@ func TestMistakesAreExplained(t *testing.T) {
 		"mine.yaml: expected a mapping":                    {"mine.yaml": "- a\n"},
 		"at '/size': got string, want integer":             {"mine.yaml": "size: big", "values.schema.json": `{"properties": {"size": {"type": "integer"}}}`},
 		"(web/templates/a.yaml:4:3): needs a size":         {"templates/a.yaml": "{{- range until 1 -}}\n\n{{- end }}\n{{ fail \"needs a size\" }}"},
-		"tpl calls itself":                                 {"values.yaml": "a: '{{ tpl .Values.a . }}'", "templates/a.yaml": "{{ tpl .Values.a . }}"},
-		"asks until for a length of 2000000000":            {"templates/a.yaml": "{{ range until 2000000000 }}{{ end }}"},
-		"asks repeat for a length of 2000000000":           {"templates/a.yaml": `{{ repeat 2000000000 "x" }}`},
-		"asks randAlphaNum for a length of 2000000000":     {"templates/a.yaml": `{{ randAlphaNum 2000000000 }}`},
+		"call each other more than":                        {"values.yaml": "a: '{{ tpl .Values.a . }}'", "templates/a.yaml": "{{ tpl .Values.a . }}"},
+		"asks until for 15259 MiB":                         {"templates/a.yaml": "{{ range until 2000000000 }}{{ end }}"},
+		"asks repeat for 1907 MiB":                         {"templates/a.yaml": `{{ repeat 2000000000 "x" }}`},
+		"asks randAlphaNum for 15259 MiB":                  {"templates/a.yaml": `{{ randAlphaNum 2000000000 }}`},
 		`(web/templates/a.yaml:1): function "nope" not de`: {"templates/a.yaml": `{{ range nope }}{{ end }}`},
 	} {
 		all := map[string]string{"Chart.yaml": metadata, "mine.yaml": ""}
@@ -229,7 +233,7 @@ func TestMistakesAreExplained(t *testing.T) {
 			}
 		}
 		dir := write(t, all)
-		_, findings := render(t, project.Chart{Chart: dir, ValuesFiles: []string{filepath.Join(dir, "mine.yaml")}}, surroundings(t))
+		_, findings := objectsOf(t, project.Chart{Chart: dir, ValuesFiles: []string{filepath.Join(dir, "mine.yaml")}}, surroundings(t))
 		assert.ErrorContains(t, findings.Err(), want)
 	}
 }
@@ -246,9 +250,9 @@ func TestValuesFromStdin(t *testing.T) {
 	chart := project.Chart{Chart: write(t, map[string]string{"Chart.yaml": metadata, "templates/a.yaml": facts("{{ .Values.a }} {{ .Values.b }}")}),
 		ValuesFiles: []string{"-"}, Values: object.JSON(`{"b":"inline"}`)}
 	with := surroundings(t)
-	with.Stdin = strings.NewReader("a: piped\nb: piped")
+	with.Load.Stdin = strings.NewReader("a: piped\nb: piped")
 	assert.Equal(t, "piped inline", factsOf(t, chart, with))
-	_, findings := render(t, chart, with)
+	_, findings := objectsOf(t, chart, with)
 	assert.ErrorContains(t, findings.Err(), "standard input, which is empty")
 }
 
@@ -274,7 +278,7 @@ func TestUnknownValues(t *testing.T) {
 		`{"db":{"storge":2}}`:     `the chart does not know the value db.storge; did you mean "storage"?`,
 		`{"elsewhere":"private"}`: `the chart does not know the value elsewhere`,
 	} {
-		_, findings := render(t, project.Chart{Chart: dir, Values: object.JSON(values)}, surroundings(t))
+		_, findings := objectsOf(t, project.Chart{Chart: dir, Values: object.JSON(values)}, surroundings(t))
 		var messages []string
 		for _, finding := range findings {
 			messages = append(messages, finding.Message)

@@ -10,14 +10,16 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kx-engine/kx/engine/internal/input/chart/fields"
+	"github.com/kx-engine/kx/engine/internal/input/chart/load"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/input/project"
 	"github.com/kx-engine/kx/internal/phrase"
 )
 
 // Compare loads a chart, and says how it differs from the one that Helm installed. Another chart altogether is an error.
-func (h *HelmRecord) Compare(ctx context.Context, c project.Chart, surroundings Surroundings) (warnings []string, _ error) {
-	chart, _, err := surroundings.obtain(ctx, c)
+func (h *HelmRecord) Compare(ctx context.Context, c project.Chart, options load.Options) (warnings []string, _ error) {
+	chart, _, err := options.Obtain(ctx, c)
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the chart %s: %w", project.WithoutCredentials(c.Chart), err)
 	}
@@ -69,11 +71,11 @@ func (h *HelmRecord) SplitValues() (plain, secret map[string]any, secretPaths []
 	for _, hook := range h.Hooks {
 		text += "\n---\n" + hook.Manifest
 	}
-	var inSecrets []field
+	var inSecrets []fields.Field
 	objects, _ := manifest.File{}.Parse([]byte(text)) // names and forms still count if this cannot be read
 	for _, o := range objects {
 		if o.IsSecret() {
-			inSecrets = append(inSecrets, slices.DeleteFunc(fieldsOf(o.ID(), o.Body()), func(f field) bool { return !f.isSecret })...)
+			inSecrets = append(inSecrets, slices.DeleteFunc(fields.Of(o.ID(), o.Body()), func(f fields.Field) bool { return !f.IsSecret })...)
 		}
 	}
 	var split func(values map[string]any, path []string) (plain, secret map[string]any)
@@ -102,7 +104,7 @@ func (h *HelmRecord) SplitValues() (plain, secret map[string]any, secretPaths []
 }
 
 // maybeSecret judges a list as a whole, since Helm does not merge lists.
-func maybeSecret(name string, value any, inSecrets []field) bool {
+func maybeSecret(name string, value any, inSecrets []fields.Field) bool {
 	var text string
 	switch value := value.(type) {
 	case []any:
@@ -121,7 +123,7 @@ func maybeSecret(name string, value any, inSecrets []field) bool {
 		text = strconv.FormatFloat(value, 'f', -1, 64)
 	}
 	return text != "" && (secretName.MatchString(name) && !referenceName.MatchString(name) || secretText.MatchString(text) ||
-		slices.ContainsFunc(inSecrets, func(f field) bool {
-			return f.text == text || len(text) >= minPassword && (f.shows(strings.TrimSpace(text)) || slices.Contains(layers(text), f.text))
+		slices.ContainsFunc(inSecrets, func(f fields.Field) bool {
+			return f.Text == text || len(text) >= 6 && (fields.Shows(f.Text, strings.TrimSpace(text)) || slices.Contains(fields.Layers(text), f.Text))
 		}))
 }

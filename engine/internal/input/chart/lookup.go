@@ -1,116 +1,136 @@
 package chart
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
-
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"strings"
 
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
 	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
+	"github.com/kx-engine/kx/engine/internal/input/chart/fields"
+	"github.com/kx-engine/kx/engine/internal/input/chart/render"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/internal/object"
-	"github.com/kx-engine/kx/internal/parallel"
 )
 
-// reads asks the cluster each question once, so that all the renderings of a run see the same.
-type reads struct {
-	reader  kube.Reader
-	answers parallel.Memo[[2]string, answer]
-}
-
-type answer struct {
-	found []object.JSON
-	err   error
-}
-
-func (r *reads) read(ctx context.Context, lookup installation.Lookup) answer {
-	return r.answers.Get([2]string{lookup.Resource.Version, keyOf(lookup.ID())}, func() answer {
-		found, err := lookup.Read(ctx, r.reader)
-		return answer{found, err}
-	})
-}
+// The marks by which Helm, and charts, tell a release's objects.
+const (
+	releaseNameMark      = "meta.helm.sh/release-name"
+	releaseNamespaceMark = "meta.helm.sh/release-namespace"
+	managedByMark        = "app.kubernetes.io/managed-by"
+)
 
 // view is the cluster as one rendering sees it.
 type view struct {
-	release *Release
-	past    func(id object.ID, live object.JSON) (object.JSON, bool)
+	target *target
+	// instead has what lookup is to find in place of the live objects. It is nil for one that is not to be found.
+	instead map[object.ID]object.JSON
 
 	// asked has each question once, and lookups those of them that the cluster answered.
 	asked, lookups []installation.Lookup
-	forbidden      []string
 	// live has the objects that the cluster returned, and shown those that the chart was given.
 	live, shown map[object.ID]object.JSON
+	// results has what each call returned, by its arguments.
+	results map[[4]string]object.JSON
+}
+
+func newView(t *target, instead map[object.ID]object.JSON) *view {
+	return &view{
+		target: t, instead: instead,
+		live: map[object.ID]object.JSON{}, shown: map[object.ID]object.JSON{}, results: map[[4]string]object.JSON{},
+	}
 }
 
 // lookup is the template function. As in Helm, an empty name asks for a list, and what is not there is an empty map.
 func (v *view) lookup(ctx context.Context, apiVersion, kind, namespace, name string) (map[string]any, error) {
-	r := v.release
-	if r.cluster == nil {
-		return map[string]any{}, nil
+	call := [4]string{apiVersion, kind, namespace, name}
+	if result, known := v.results[call]; known {
+		return result.Map(), nil
 	}
-	question := installation.Lookup{Resource: r.cluster.API.Find(apiVersion, kind), Namespace: namespace, Name: name}
+	question := installation.Lookup{Resource: v.target.cluster.API.Find(apiVersion, kind), Namespace: namespace, Name: name}
 	served := question.Resource != nil
 	if !served {
-		id := object.Ref{APIVersion: apiVersion, Kind: kind}.ID()
-		question.Resource = &kube.Resource{Group: id.Group, Kind: kind, Namespaced: true}
+		question.Resource = &kube.Resource{Group: object.Ref{APIVersion: apiVersion, Kind: kind}.ID().Group, Kind: kind, Namespaced: true}
 	}
 	if !question.Resource.Namespaced {
 		question.Namespace = ""
 	}
-	isNew := !slices.ContainsFunc(v.asked, func(asked installation.Lookup) bool { return asked.ID() == question.ID() })
-	if isNew {
-		v.asked = append(v.asked, question)
-	}
+	v.asked = append(v.asked, question)
 	found := map[object.ID]object.JSON{}
 	if served {
-		answer := r.reads.read(ctx, question)
-		switch question.Seen = question.Fingerprint(answer.found); {
-		case apierrors.IsForbidden(answer.err):
-			v.forbidden = union(v.forbidden, []string{question.String()})
-		case answer.err != nil:
-			return nil, answer.err
-		case isNew:
-			v.lookups = append(v.lookups, question)
-		}
-		for _, live := range answer.found {
-			found[object.ID{Group: question.Resource.Group, Kind: kind, Namespace: live.Namespace(), Name: live.Name()}] = live
+		if err := v.ask(ctx, question, found); err != nil {
+			return nil, err
 		}
 	}
-	items := v.show(question, found)
-	switch {
-	case name == "" && (served || len(items) > 0):
-		return map[string]any{"apiVersion": apiVersion, "kind": kind + "List", "metadata": map[string]any{}, "items": items}, nil
-	case len(items) == 0:
-		return map[string]any{}, nil
+	items, result := v.show(question, found), object.JSON("{}")
+	if name == "" && (served || len(items) > 0) {
+		result = object.Encode(map[string]any{"apiVersion": apiVersion, "kind": kind + "List", "metadata": map[string]any{}, "items": object.NewArray(items)})
+	} else if len(items) > 0 {
+		result = items[0]
 	}
-	return items[0].(map[string]any), nil
+	v.results[call] = result
+	return result.Map(), nil
+}
+
+// ask adds the live objects that answer a question to found.
+func (v *view) ask(ctx context.Context, question installation.Lookup, found map[object.ID]object.JSON) error {
+	t, wanted := v.target, question.ID()
+	if fields.IsSecret(wanted) {
+		namespace := cmp.Or(wanted.Namespace, "*")
+		if err := t.access.Check(namespace, cmp.Or(wanted.Name, "*")); err != nil {
+			return err
+		}
+		question.Foreign = t.access.Foreign(namespace)
+	}
+	installed := t.installedAs(wanted)
+	question.Namespace, question.Name = installed.Namespace, installed.Name
+	answer := t.read(ctx, question)
+	if answer.err != nil {
+		return fmt.Errorf("it looks up %s: %w", question, answer.err)
+	}
+	question.Seen = question.Fingerprint(answer.found)
+	v.lookups = append(v.lookups, question)
+	for _, live := range answer.found {
+		id := wanted
+		if id == installed {
+			id.Namespace, id.Name = live.Namespace(), live.Name()
+		}
+		v.live[id], found[id] = live, withHelmMarks(t, id, live)
+	}
+	return nil
+}
+
+// withHelmMarks gives one of the release's own objects the marks that it would have under Helm.
+func withHelmMarks(t *target, id object.ID, live object.JSON) object.JSON {
+	// An object that was kept when it left the installation has no label any more.
+	unclaimed := live.Label(installation.PartOfLabel) == ""
+	own := t.isMember(live) && !slices.ContainsFunc(t.earlier, func(o *manifest.Object) bool { return t.identifyIn(o, t.installation.Namespace) == id }) ||
+		unclaimed && ssa.AppliedByKx(live)
+	if m := t.stored.memory; m != nil && m.Objects != nil {
+		own = (unclaimed || t.isMember(live)) && slices.Contains(m.Objects, fields.Key(id))
+	}
+	if !own || live.Annotation(releaseNameMark) != "" {
+		return live
+	}
+	return live.Merge(object.Encode(map[string]any{"metadata": map[string]any{
+		"labels":      map[string]any{managedByMark: "Helm"},
+		"annotations": map[string]any{releaseNameMark: t.name, releaseNamespaceMark: t.namespace},
+	}}))
 }
 
 // show returns what the chart gets for the live objects that answer a question.
-func (v *view) show(question installation.Lookup, found map[object.ID]object.JSON) []any {
-	r := v.release
-	if v.live == nil {
-		v.live, v.shown = map[object.ID]object.JSON{}, map[object.ID]object.JSON{}
-	}
-	maps.Copy(v.live, found)
-	if v.past != nil {
-		// What the chart once saw of its own objects may be gone since.
-		for _, id := range r.remembered.seenIDs() {
-			if _, present := found[id]; !present && question.Covers(id) {
-				found[id] = nil
-			}
-		}
-		for id, live := range found {
-			if then, replaced := v.past(id, live); replaced {
-				found[id] = then
-			}
+func (v *view) show(question installation.Lookup, found map[object.ID]object.JSON) (items []object.JSON) {
+	for id, body := range v.instead {
+		if question.Covers(id) {
+			found[id] = body
 		}
 	}
-	for _, o := range r.earlier {
-		if id := r.placed(o, r.Installation.Namespace); question.Covers(id) && found[id] == nil && !isHook(o) {
+	for _, o := range v.target.earlier {
+		if id := v.target.identifyIn(o, v.target.installation.Namespace); question.Covers(id) && found[id] == nil && !render.IsHook(o) {
 			body := o.Map()
 			ssa.Normalize(body, nil)
 			if metadata, ok := body["metadata"].(map[string]any); ok && id.Namespace != "" {
@@ -119,21 +139,12 @@ func (v *view) show(question installation.Lookup, found map[object.ID]object.JSO
 			found[id] = object.Encode(body)
 		}
 	}
-	items := []any{}
-	for _, id := range slices.SortedFunc(maps.Keys(found), compareIDs) {
+	for _, id := range slices.SortedFunc(maps.Keys(found), func(a, b object.ID) int { return strings.Compare(fields.Key(a), fields.Key(b)) }) {
 		if found[id] != nil {
-			v.shown[id], items = found[id], append(items, found[id].Map())
+			v.shown[id], items = found[id], append(items, found[id])
 		}
 	}
 	return items
-}
-
-// missed reports whether one of the objects would have answered a question, had it been in the cluster already.
-func (v *view) missed(objects []*manifest.Object) bool {
-	return len(v.asked) > 0 && slices.ContainsFunc(objects, func(o *manifest.Object) bool {
-		id := v.release.placed(o, v.release.Installation.Namespace)
-		return v.shown[id] == nil && v.covers(id)
-	})
 }
 
 func (v *view) covers(id object.ID) bool {

@@ -8,7 +8,12 @@ import (
 	"strings"
 
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
+	"github.com/kx-engine/kx/engine/internal/input/chart/fields"
+	"github.com/kx-engine/kx/engine/internal/input/chart/generated"
+	"github.com/kx-engine/kx/engine/internal/input/chart/load"
+	"github.com/kx-engine/kx/engine/internal/input/chart/render"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
+	"github.com/kx-engine/kx/engine/internal/input/project"
 	"github.com/kx-engine/kx/internal/object"
 )
 
@@ -19,148 +24,143 @@ type memory struct {
 	// Input is the digest of the chart and its values, and Output that of the objects before any pin.
 	Input  string `json:"input"`
 	Output string `json:"output"`
-	Draws  []draw `json:"draws,omitempty"`
-	Pins   []pin  `json:"pins,omitempty"`
+	generated.Values
 	// Own has what lookup found of the chart's own objects, by key. It is null for one that was not there yet.
 	Own map[string]json.RawMessage `json:"own,omitempty"`
 	// Defines are the APIs that the chart's objects add, and Unseen those that the run added after the chart's turn.
 	Defines []string `json:"defines,omitempty"`
 	Unseen  []string `json:"unseen,omitempty"`
+	// Objects has the keys of the chart's objects, and of those that earlier revisions had. Hooks are left out.
+	Objects []string `json:"objects,omitempty"`
+	// Moved is target.moved.
+	Moved map[string]string `json:"moved,omitempty"`
 }
 
-// pin keeps a live value in a field that is generated in a way that cannot be repeated, such as the checksum of a
-// password that was thrown away. It holds for as long as the chart renders the same there.
-type pin struct {
-	Place string `json:"place"`
-	// Rendered is a digest.
-	Rendered string `json:"rendered"`
-	Live     []byte `json:"live"`
+// stored is the Secret with a release's memory.
+type stored struct {
+	installation.ChartMemory
+	secret string
+	// memory is nil if the Secret does not exist.
+	memory *memory
 }
 
-// recall reads the stored memory, if there is one.
-func (r *Release) recall(ctx context.Context) (err error) {
-	if !r.remembers() {
-		return nil
+// recall reads the memory of a release. identity tells it from other releases of that name in the namespace.
+func recall(ctx context.Context, t *target, identity ...string) (s stored, err error) {
+	s.secret = t.installation.ChartSecret(t.name, strings.Join(append([]string{t.namespace, t.name}, identity...), "\n"))
+	s.ChartMemory, err = t.installation.ReadChartMemory(ctx, t.cluster.Reader, s.secret, t.namespace)
+	if err != nil || s.Content == nil {
+		return s, err
 	}
-	identity := []string{r.namespace, r.name, r.loaded.chart.Name()}
-	if r.twin {
-		identity = append(identity, r.source.Name)
+	s.memory = &memory{}
+	if err := json.Unmarshal(s.Content, s.memory); err != nil {
+		return s, fmt.Errorf("what kx remembers of it in Secret %s/%s is damaged; delete that, and kx takes the generated values from the live objects",
+			s.Namespace, s.secret)
 	}
-	r.secretName = r.Installation.ChartSecret(r.name, strings.Join(identity, "\n"))
-	if r.stored, err = r.Installation.ReadChartMemory(ctx, r.cluster.Reader, r.secretName, r.namespace); err != nil || r.stored.Version == "" {
-		return err
-	}
-	r.remembered = &memory{}
-	if err := json.Unmarshal(r.stored.Content, r.remembered); err != nil {
-		return fmt.Errorf("what kx remembers of it in Secret %s/%s is damaged; delete that, and kx takes the generated values from the live objects",
-			r.stored.Namespace, r.secretName)
-	}
-	return nil
+	return s, nil
 }
 
-func (m *memory) seenIDs() (ids []object.ID) {
-	if m != nil {
-		for key := range m.Own {
-			ids = append(ids, parseKey(key))
-		}
+// lookedUp returns those of the chart's own objects that it looked up.
+func (m *memory) lookedUp() (ids []object.ID) {
+	for key := range m.Own {
+		ids = append(ids, fields.ParseKey(key))
 	}
 	return ids
 }
 
-// occasion is that of the remembered revision.
-func (m *memory) occasion() occasion {
-	return occasion{revision: m.Revision, upgrade: m.Upgrade, hiddenAPIs: m.Unseen, past: func(id object.ID, _ object.JSON) (object.JSON, bool) {
-		then, own := m.Own[keyOf(id)]
-		if object.JSON(then).Unset() {
-			return nil, own
+// situation is that of the remembered revision.
+func (m *memory) situation() situation {
+	s := situation{number: m.Revision, upgrade: m.Upgrade, hiddenAPIs: m.Unseen}.hiding(m.lookedUp()...)
+	for key, then := range m.Own {
+		if !object.JSON(then).Unset() {
+			s.instead[fields.ParseKey(key)] = object.JSON(then)
 		}
-		return object.JSON(then), true
-	}}
+	}
+	return s
 }
 
 // memorize returns the memory of a new revision.
-func (r *Release) memorize(out *rendering, spares []draw, pins []pin) *memory {
+func memorize(t *target, s project.Source, loaded *load.Loaded, r *revision) *memory {
 	m := &memory{
-		Revision: out.revision, Upgrade: out.upgrade, Input: r.loaded.digest, Output: out.digest,
-		Draws: slices.Concat(out.draws, spares), Pins: pins, Defines: definedAPIs(out.objects), Own: map[string]json.RawMessage{},
+		Revision: r.number, Upgrade: r.upgrade, Input: loaded.Digest, Output: r.Digest, Values: r.values,
+		Defines: definedAPIs(r.Objects), Own: map[string]json.RawMessage{},
 	}
 	var own []object.ID
-	for _, o := range out.objects {
-		own = append(own, r.idOf(o))
+	for _, o := range r.Objects {
+		own = append(own, t.identify(o))
 	}
-	if r.source.Helm.CreateNamespace {
-		own = append(own, object.ID{Kind: "Namespace", Name: r.namespace})
+	if s.Helm.CreateNamespace {
+		own = append(own, object.ID{Kind: "Namespace", Name: t.namespace})
 	}
 	// An object that this revision drops is about to go, and the chart must not take its absence for news.
-	for _, id := range r.remembered.seenIDs() {
-		if r.isMember(out.view.live[id]) {
-			own = append(own, id)
-		}
+	if before := t.stored.memory; before != nil {
+		own = append(own, slices.DeleteFunc(before.lookedUp(), func(id object.ID) bool { return !t.isMember(r.view.live[id]) && r.instead[id] == nil })...)
 	}
 	for _, id := range own {
-		if out.view.covers(id) {
-			m.Own[keyOf(id)] = nil
-			if shown := out.view.shown[id]; shown != nil {
-				m.Own[keyOf(id)] = json.RawMessage(shown.Delete("metadata", "managedFields"))
+		if r.view.covers(id) {
+			m.Own[fields.Key(id)] = nil
+			if shown := r.view.shown[id]; shown != nil {
+				m.Own[fields.Key(id)] = json.RawMessage(shown.Delete("metadata", "managedFields"))
 			}
 		}
 	}
 	return m
 }
 
-func (r *Release) isMember(live object.JSON) bool {
-	return r.Installation.Name != "" && live.Label(installation.PartOfLabel) == r.Installation.ID()
-}
-
-// applyPins puts the pinned values into a rendering's objects, and returns the pins that still hold.
-func (r *Release) applyPins(out *rendering, pins []pin) (held []pin) {
-	for i, o := range out.objects {
-		owner := keyOf(r.idOf(o)) + placeSeparator
-		if !slices.ContainsFunc(pins, func(p pin) bool { return strings.HasPrefix(p.Place, owner) }) {
-			continue
-		}
-		for _, f := range r.objectFields(o) {
-			for _, p := range pins {
-				if p.Place == f.place() && p.Rendered == installation.Digest([]byte(f.text)) {
-					out.objects[i], held = f.with(out.objects[i], string(p.Live)), append(held, p)
-				}
-			}
-		}
-	}
-	return held
-}
-
 // Record returns what a plan must know of the chart, given all the run's objects as they will be applied. It is nil
 // for a chart that failed or that has no cluster.
 func (r *Release) Record(all []*manifest.Object) *installation.Chart {
-	if r.err != nil || r.cluster == nil {
+	if r.err != nil || r.target.cluster == nil {
 		return nil
 	}
+	t, metadata := r.target, r.Loaded.Chart.Helm.Metadata
 	record := &installation.Chart{
-		Source: r.source.Name, Secret: r.secretName, Found: r.stored, Lookups: r.result.view.lookups,
-		Sensitive: r.holdsSecrets(), Notes: r.Secrets.Text(strings.TrimSpace(r.result.notes)),
+		Source: r.source.Name, Release: t.name, Name: metadata.Name, Version: metadata.Version,
+		Secret: t.stored.secret, Found: t.stored.ChartMemory, Lookups: r.result.view.lookups,
+		Sensitive: r.result.holdsSecrets(), Notes: r.surroundings.Secrets.Text(strings.TrimSpace(r.result.Notes)),
 	}
-	if !r.remembers() || r.NamesOnly {
+	if len(r.Loaded.Given) > 0 {
+		record.Values = json.RawMessage(object.Encode(r.Loaded.Given))
+		record.Sensitive = record.Sensitive || r.surroundings.Secrets.Shows(object.JSON(record.Values))
+	}
+	if !t.remembers() || r.result.memory == nil {
 		return record
 	}
-	next := *r.next
-	next.Unseen = union(next.Unseen, without(definedAPIs(all), r.result.apis))
-	if content := object.Encode(next); r.remembered == nil || string(content) != string(object.Encode(r.remembered)) {
+	next := *r.result.memory
+	next.Unseen, next.Moved, next.Objects = union(next.Unseen, without(definedAPIs(all), r.result.apis)), t.moved, ownKeys(t, r.result)
+	if content := object.Encode(next); t.stored.memory == nil || string(content) != string(object.Encode(t.stored.memory)) {
 		record.Memory = json.RawMessage(content)
 	}
 	// The memory goes where the chart's Secrets are, so that no more people can read it than can read those.
 	atHome := slices.ContainsFunc(all, func(o *manifest.Object) bool {
-		return o.Source() == r.source.Name && r.placed(o, r.Installation.Namespace).Namespace == r.namespace
+		return o.Source() == r.source.Name && t.identifyIn(o, t.installation.Namespace).Namespace == t.namespace
 	})
 	switch {
-	case r.stored.Version != "":
-		record.Namespaces = []string{r.stored.Namespace}
+	case t.stored.memory != nil:
+		record.Namespaces = []string{t.stored.Namespace}
 	case !atHome:
-		record.Namespaces = []string{r.Installation.Namespace}
-	case record.Sensitive && slices.ContainsFunc(r.result.objects, (*manifest.Object).IsSecret):
-		record.Namespaces = []string{r.namespace}
+		record.Namespaces = []string{t.installation.Namespace}
+	case record.Sensitive && slices.ContainsFunc(r.result.Objects, (*manifest.Object).IsSecret):
+		record.Namespaces = []string{t.namespace}
 	default:
-		record.Namespaces = slices.Compact([]string{r.namespace, r.Installation.Namespace})
+		record.Namespaces = slices.Compact([]string{t.namespace, t.installation.Namespace})
 	}
 	return record
+}
+
+// maxDropped bounds the memory of a chart that gives an object a new name in each revision.
+const maxDropped = 500
+
+// ownKeys returns memory.Objects.
+func ownKeys(t *target, r *revision) (keys []string) {
+	for _, o := range r.Objects {
+		if !render.IsHook(o) {
+			keys = append(keys, fields.Key(t.identify(o)))
+		}
+	}
+	// An object that the chart drops may be kept, and is still the release's if the chart comes back to it.
+	if before := t.stored.memory; before != nil {
+		dropped := without(before.Objects, keys)
+		keys = append(keys, dropped[:min(len(dropped), maxDropped)]...)
+	}
+	return union(keys)
 }

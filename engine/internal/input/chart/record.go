@@ -16,6 +16,7 @@ import (
 	helm "helm.sh/helm/v4/pkg/chart/v2"
 
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
+	"github.com/kx-engine/kx/engine/internal/input/chart/load"
 	"github.com/kx-engine/kx/engine/internal/input/source"
 	"github.com/kx-engine/kx/internal/nearest"
 	"github.com/kx-engine/kx/internal/object"
@@ -99,8 +100,8 @@ func (h *HelmRecord) decode(text string, inSecret bool) error {
 }
 
 // matches reports whether the record is of the same chart and values.
-func (h *HelmRecord) matches(l *loaded) bool {
-	return h.sameChart(l.chart) && (len(h.Values)+len(l.given) == 0 || reflect.DeepEqual(h.Values, l.given))
+func (h *HelmRecord) matches(l *load.Loaded) bool {
+	return h.sameChart(l.Chart.Helm) && (len(h.Values)+len(l.Given) == 0 || object.Equal(object.Encode(h.Values), object.Encode(l.Given)))
 }
 
 // sameChart compares the top chart only, since Helm does not record subcharts.

@@ -2,185 +2,200 @@ package chart
 
 import (
 	"context"
+	"errors"
+	"fmt"
 	"slices"
+	"sync"
+	"time"
 
-	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
+	"github.com/kx-engine/kx/engine/internal/input/chart/fields"
+	"github.com/kx-engine/kx/engine/internal/input/chart/generated"
+	"github.com/kx-engine/kx/engine/internal/input/chart/load"
+	"github.com/kx-engine/kx/engine/internal/input/chart/render"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
+	"github.com/kx-engine/kx/engine/internal/input/project"
 	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/phrase"
 )
 
-// decide renders the chart: as its remembered revision if nothing has changed, and else as the next one.
-func (r *Release) decide(ctx context.Context) (err error) {
-	r.warnings = nil
-	regenerate := slices.Contains(r.Regenerate, r.source.Name)
-	switch m := r.remembered; {
-	case r.cluster == nil || r.NamesOnly && m == nil:
-		r.result, err = r.render(ctx, occasion{revision: 1, past: r.hideOwn}, supply{})
-	case r.NamesOnly:
-		r.result, err = r.render(ctx, m.occasion(), supplyOf(m.Draws))
-	case regenerate:
-		err = r.regenerate(ctx)
+// chooser decides which revision of a release a run installs. Also beside an error, its methods return what the failed
+// rendering saw, if there is one.
+type chooser struct {
+	target  *target
+	loaded  *load.Loaded
+	source  project.Source
+	options Options
+}
+
+// choose returns the remembered revision if nothing has changed, and else the next one.
+func (c *chooser) choose(ctx context.Context) (*revision, error) {
+	m := c.target.stored.memory
+	switch {
+	case c.target.cluster == nil:
+		return c.render(ctx, situation{number: 1}, render.Call.New)
+	case c.options.NamesOnly && m == nil:
+		return c.beforeInstall(ctx, render.Call.New)
+	case c.options.NamesOnly:
+		return c.render(ctx, m.situation(), m.Replay(render.Call.New))
 	case m == nil:
-		err = r.firstRevision(ctx)
-	case !r.repeat(ctx):
-		err = r.nextRevision(ctx)
+		return c.first(ctx)
 	}
-	if r.next == nil {
-		r.next = &memory{}
+	if same := c.repeat(ctx, m); same != nil {
+		return same, nil
 	}
-	return err
+	return c.next(ctx, m)
 }
 
-// repeat renders the remembered revision again, and reports whether it still stands.
-func (r *Release) repeat(ctx context.Context) bool {
-	m := r.remembered
-	if m.Input != r.loaded.digest || len(r.lasting(m.Draws)) < len(m.Draws) {
-		return false
-	}
-	out, err := r.render(ctx, m.occasion(), supplyOf(m.Draws))
-	if err != nil || out.digest != m.Output {
-		return false
-	}
-	r.applyPins(out, m.Pins)
-	if slices.ContainsFunc(out.objects, func(o *manifest.Object) bool { return r.editedByOthers(o, out.view.live[r.idOf(o)]) }) {
-		return false
-	}
-	r.result, r.next = out, m
-	return true
+func (c *chooser) render(ctx context.Context, s situation, from generated.Source) (*revision, error) {
+	return renderChart(ctx, c.target, c.loaded.Configured, s, from)
 }
 
-// lasting leaves out the values that are to be new on every run.
-func (r *Release) lasting(draws []draw) []draw {
-	return slices.DeleteFunc(slices.Clone(draws), func(d draw) bool { return !d.Spare && d.onlyFor(r.alwaysNew) })
+// try renders the chart to see which objects it makes and what it looks up.
+func (c *chooser) try(ctx context.Context, s situation) (*revision, error) {
+	r, err := c.render(ctx, s, generated.StandIn)
+	if err != nil && len(r.values.Draws) > 0 && !isLimit(err) {
+		return c.render(ctx, s, render.Call.New)
+	}
+	return r, err
 }
 
-// editedByOthers reports whether someone else has given a field of the chart's object another value. A chart that looks
-// the object up must see that, or it would undo a password's rotation.
-func (r *Release) editedByOthers(o *manifest.Object, live object.JSON) bool {
-	if live == nil {
-		return false
-	}
-	rendered, decoded := texts(r.objectFields(o)), live.Map()
-	ours := ssa.Ours(decoded)
-	return slices.ContainsFunc(fieldsOf(r.idOf(o), live), func(f field) bool {
-		if text, set := rendered[f.place()]; !set || text == f.text {
-			return false
-		}
-		// Whoever changes a field takes it from kx. One that kx still owns was only respelt by the server.
-		part, atomic := ours.At(decoded, f.path)
-		return part == nil && !atomic
-	})
+func isLimit(err error) bool {
+	_, ok := errors.AsType[render.LimitError](err)
+	return ok
 }
 
-func (r *Release) nextOccasion() occasion {
-	return occasion{revision: r.remembered.Revision + 1, upgrade: r.stored.Installed}
+// in returns the chart in one situation.
+func (c *chooser) in(ctx context.Context, s situation) generated.Chart {
+	return generated.Chart{Identify: c.target.identify, Render: func(from generated.Source) (*render.Output, error) {
+		r, err := c.render(ctx, s, from)
+		return &r.Output, err
+	}}
 }
 
-func (r *Release) nextRevision(ctx context.Context) error {
-	m := r.remembered
-	draws := r.lasting(m.Draws)
-	on, err := r.protectOwn(ctx, r.nextOccasion(), draws)
-	if err != nil {
-		return err
-	}
-	if r.result, err = r.renderInPlace(ctx, on, draws); err != nil {
-		return err
-	}
-	pins := r.applyPins(r.result, slices.DeleteFunc(slices.Clone(m.Pins), func(p pin) bool { return r.alwaysNew(p.Place) }))
-	r.next = r.memorize(r.result, r.spares(r.result, draws), pins)
-	if r.result.digest == m.Output {
-		// Nothing comes of the change, so it is no revision.
-		r.next = m
-	}
-	return nil
-}
-
-// regenerate renders the chart with new values. Its own Secrets are hidden from lookup, where it would find the old.
-func (r *Release) regenerate(ctx context.Context) (err error) {
-	on := occasion{revision: 1}
-	if r.remembered != nil {
-		on = r.nextOccasion()
-	}
-	plain, err := r.render(ctx, on, supply{})
-	if r.result = plain; err != nil {
-		return err
-	}
-	if on, err = r.protectOwn(ctx, on, plain.draws); err != nil {
-		return err
-	}
-	protected := on.past
-	on.past = func(id object.ID, live object.JSON) (object.JSON, bool) {
-		if isSecretID(id) && slices.ContainsFunc(plain.objects, func(o *manifest.Object) bool { return r.idOf(o) == id }) {
-			return nil, true
-		}
-		if protected == nil {
-			return nil, false
-		}
-		return protected(id, live)
-	}
-	if r.result, err = r.render(ctx, on, supplyOf(plain.draws)); err != nil && on.upgrade {
-		// Many charts refuse to make a password in an upgrade.
-		on.upgrade = false
-		r.result, err = r.render(ctx, on, supplyOf(plain.draws))
-	}
-	if err != nil {
-		return err
-	}
-	r.locate(ctx, r.result)
-	r.next = r.memorize(r.result, nil, nil)
-	return nil
-}
-
-// isOwn reports whether a live object belongs to the installation, or to the Helm release that it may be adopting.
-func (r *Release) isOwn(live object.JSON) bool {
-	return r.isMember(live) ||
-		live.Annotation("meta.helm.sh/release-name") == r.name && live.Annotation("meta.helm.sh/release-namespace") == r.namespace
-}
-
-// hideOwn shows a chart the cluster as it was before the chart was installed.
-func (r *Release) hideOwn(_ object.ID, live object.JSON) (object.JSON, bool) {
-	return nil, r.isOwn(live) && !slices.ContainsFunc(r.earlier, func(o *manifest.Object) bool {
-		return o.Ref().Kind == live.Field("kind").Text() && o.Ref().Name == live.Name()
-	})
-}
-
-// protectOwn deals with a chart that makes an object only if it does not exist yet. Seeing its own object, the chart
-// would leave it out, and so have it deleted. The returned occasion hides such objects and APIs.
-func (r *Release) protectOwn(ctx context.Context, on occasion, draws []draw) (occasion, error) {
-	out, err := r.render(ctx, on, supplyOf(draws))
-	if err != nil {
-		r.result = out
-		return on, err
-	}
-	rendered := func(in *rendering, id object.ID) *manifest.Object {
-		if i := slices.IndexFunc(in.objects, func(o *manifest.Object) bool { return r.idOf(o) == id }); i >= 0 {
-			return in.objects[i]
-		}
+// repeat renders the remembered revision again. It returns nil if that no longer stands.
+func (c *chooser) repeat(ctx context.Context, m *memory) *revision {
+	if m.Input != c.loaded.Digest {
 		return nil
 	}
-	hidden := map[object.ID]bool{}
-	for id, live := range out.view.live {
-		if r.isOwn(live) && rendered(out, id) == nil {
-			hidden[id] = true
+	r := c.replay(ctx, m, m.situation())
+	if r == nil || slices.ContainsFunc(r.Objects, func(o *manifest.Object) bool { return editedByOthers(c.target, o, r.view) }) {
+		return nil
+	}
+	if len(c.secretsToRenew(ctx, r)) > 0 {
+		return nil
+	}
+	return r
+}
+
+// replay renders the chart with the remembered values in their order. It returns nil unless that gives the remembered
+// objects, and none of the values is to be new.
+func (c *chooser) replay(ctx context.Context, m *memory, s situation) *revision {
+	r, err := c.render(ctx, s, m.Replay(generated.StandIn))
+	if err != nil || r.Digest != m.Output || m.Due(time.Now()) || c.regeneratesAny(m.Values, r) {
+		return nil
+	}
+	same := *m
+	if !m.Owned && len(m.Draws) > 0 {
+		// If this fails the values stay as they are, and the chart's next change looks for their owners in the live objects.
+		same.Values, _ = generated.Locate(c.in(ctx, s), m.Values)
+	}
+	r.values, r.memory = same.Values, &same
+	if r.Objects, err = m.Pinned(r.Objects, c.target.identify); err != nil {
+		return nil
+	}
+	return r
+}
+
+func (c *chooser) next(ctx context.Context, m *memory) (*revision, error) {
+	s := situation{number: m.Revision + 1, upgrade: c.target.stored.Installed}
+	trial, err := c.try(ctx, s)
+	// A Secret that is gone still has its passwords, since the data that they guard may be there.
+	lost := slices.DeleteFunc(m.lookedUp(), func(id object.ID) bool { return !fields.IsSecret(id) || trial.view.live[id] != nil })
+	if len(lost) > 0 && !isLimit(err) {
+		s.instead = map[object.ID]object.JSON{}
+		for _, id := range lost {
+			s.instead[id] = m.situation().instead[id]
+		}
+		trial, err = c.try(ctx, s)
+		if err != nil && s.upgrade {
+			// Many charts refuse to make a password in an upgrade.
+			s.upgrade = false
+			trial, err = c.try(ctx, s)
 		}
 	}
-	blind := on
-	if r.remembered != nil {
-		blind.hiddenAPIs = without(r.remembered.Defines, definedAPIs(out.objects))
-	}
-	if len(hidden)+len(blind.hiddenAPIs) == 0 {
-		return on, nil
-	}
-	blind.past = func(id object.ID, _ object.JSON) (object.JSON, bool) { return nil, hidden[id] }
-	other, err := r.render(ctx, blind, supplyOf(slices.Concat(draws, out.draws)))
 	if err != nil {
-		return on, ctx.Err()
+		return trial, err
 	}
-	// Only what comes back stays hidden.
-	for id := range hidden {
-		o := rendered(other, id)
-		hidden[id] = o != nil && (r.remembered == nil || !r.editedByOthers(o, out.view.live[id]))
+	trial = c.protectOwn(ctx, trial)
+	renew := c.secretsToRenew(ctx, trial)
+	if same := c.replay(ctx, m, trial.situation); same != nil && len(renew) == 0 {
+		// Nothing comes of the change, so it is no revision.
+		return same, nil
 	}
-	blind.hiddenAPIs = without(blind.hiddenAPIs, without(blind.hiddenAPIs, definedAPIs(other.objects)))
-	return blind, nil
+	if trial, err = c.withoutSecrets(ctx, trial, renew); err != nil {
+		return trial, err
+	}
+	// What the chart used to read with lookup is known only from the live object.
+	takeLive := func(id object.ID) bool { return slices.Contains(renew, id) || m.situation().instead[id] != nil }
+	return c.complete(ctx, trial, generated.Request{Remembered: m.OutrankedByLive(renew), TakeLive: takeLive})
+}
+
+// complete turns a trial into a revision to install, by giving it its generated values.
+func (c *chooser) complete(ctx context.Context, trial *revision, request generated.Request) (*revision, error) {
+	var liveErr error
+	request.Now, request.Regenerate = time.Now(), c.regenerates
+	request.Live = sync.OnceValue(func() map[fields.Place]string {
+		var live map[object.ID]object.JSON
+		live, liveErr = c.target.readLive(ctx, trial.Objects)
+		return textsOf(live)
+	})
+	r, result := trial, &generated.Result{}
+	if len(trial.values.Draws)+len(request.Remembered.Draws) > 0 {
+		var err error
+		result, err = generated.Assign(c.in(ctx, trial.situation), request)
+		if err = errors.Join(liveErr, err); err != nil {
+			return trial, err
+		}
+		if r, err = c.render(ctx, trial.situation, result.Replay(render.Call.New)); err != nil {
+			return r, err
+		}
+		if r.Objects, err = result.Pinned(r.Objects, c.target.identify); err != nil {
+			return r, err
+		}
+	}
+	r.values = result.Values
+	r.memory = memorize(c.target, c.source, c.loaded, r)
+	if len(result.Replaced) > 0 {
+		r.warnings = append(r.warnings, warning(c.source, RuleGenerated,
+			"%s gets a new value, since the chart now generates it in another way or from other values", describe(result.Replaced)))
+	}
+	if len(result.Renewed) > 0 {
+		r.warnings = append(r.warnings, warning(c.source, RuleCertificateEnds, "the certificate in %s is near its end, and is renewed", describe(result.Renewed)))
+	}
+	if len(result.Unclear) > 0 {
+		return r, fmt.Errorf("kx cannot tell whose the generated value in %s is, since the text around it has changed. To keep it, set it in "+
+			"the values, or make the same change in the live object first. If one entry replaces another, remove the old one in one apply "+
+			"and add the new one in the next. %s", describe(result.Unclear), regenerateHint(result.Unclear))
+	}
+	if len(result.Unreadable) > 0 {
+		return r, fmt.Errorf("it would replace the generated value of %s, since kx cannot tell which part of the live value to keep. "+
+			"Apply once with the chart and values that made it, or set it in the values. %s", describe(result.Unreadable), regenerateHint(result.Unreadable))
+	}
+	return r, nil
+}
+
+func textsOf(objects map[object.ID]object.JSON) map[fields.Place]string {
+	var all []fields.Field
+	for id, o := range objects {
+		all = append(all, fields.Of(id, o)...)
+	}
+	return fields.Texts(all)
+}
+
+func describe(places []fields.Place) string {
+	var described []string
+	for _, place := range places {
+		described = append(described, place.Describe())
+	}
+	return phrase.Some(union(described))
 }

@@ -1,4 +1,4 @@
-package chart
+package load
 
 import (
 	"fmt"
@@ -10,6 +10,7 @@ import (
 	helm "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
+	"github.com/kx-engine/kx/engine/internal/input/chart/render"
 	"github.com/kx-engine/kx/internal/nearest"
 )
 
@@ -18,7 +19,7 @@ type vocabulary struct{ text string }
 
 func vocabularyOf(chart *helm.Chart) vocabulary {
 	var text strings.Builder
-	walkCharts(chart, func(c *helm.Chart) {
+	render.Walk(chart, func(c *helm.Chart) {
 		for _, template := range c.Templates {
 			text.Write(template.Data)
 		}

@@ -1,4 +1,4 @@
-package chart
+package load
 
 import (
 	"context"
@@ -9,15 +9,22 @@ import (
 	"strings"
 
 	helm "helm.sh/helm/v4/pkg/chart/v2"
-	"helm.sh/helm/v4/pkg/chart/v2/loader"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 
 	"github.com/kx-engine/kx/engine/internal/input/fetch"
 )
 
-// addDependencies does in memory what "helm dependency build" does: it adds the dependencies that charts/ lacks. dir is
+// dependencies finds the subcharts of one source.
+type dependencies struct {
+	Options
+	plainHTTP bool
+	// root is the folder that links must stay in.
+	root string
+}
+
+// add does in memory what "helm dependency build" does: it adds the dependencies that charts/ lacks. dir is
 // empty for an archive. parents are the folders of the charts that led here.
-func (r *Release) addDependencies(ctx context.Context, chart *helm.Chart, dir string, parents []os.FileInfo) error {
+func (d dependencies) add(ctx context.Context, chart *helm.Chart, dir string, parents []os.FileInfo) error {
 	if dir != "" {
 		here, err := os.Stat(dir)
 		if err != nil {
@@ -41,7 +48,7 @@ func (r *Release) addDependencies(ctx context.Context, chart *helm.Chart, dir st
 		if slices.ContainsFunc(shipped, named) || slices.ContainsFunc(chart.Dependencies(), fits) {
 			continue
 		}
-		subchart, err := r.dependency(ctx, chart, dependency, dir, parents)
+		subchart, err := d.obtain(ctx, chart, dependency, dir, parents)
 		if err == nil && !fits(subchart) {
 			err = fmt.Errorf("Chart.yaml asks for version %s, and found %s %s", dependency.Version, subchart.Name(), subchart.Metadata.Version) //nolint:staticcheck // a file's name
 		}
@@ -53,7 +60,7 @@ func (r *Release) addDependencies(ctx context.Context, chart *helm.Chart, dir st
 	return nil
 }
 
-func (r *Release) dependency(ctx context.Context, parent *helm.Chart, dependency *helm.Dependency, dir string, parents []os.FileInfo) (*helm.Chart, error) {
+func (d dependencies) obtain(ctx context.Context, parent *helm.Chart, dependency *helm.Dependency, dir string, parents []os.FileInfo) (*helm.Chart, error) {
 	folder, isLocal := strings.CutPrefix(dependency.Repository, "file://")
 	switch {
 	case dir == "":
@@ -62,17 +69,17 @@ func (r *Release) dependency(ctx context.Context, parent *helm.Chart, dependency
 	case dependency.Repository == "":
 		return nil, fmt.Errorf("it is not in %s, and Chart.yaml names no repository for it", filepath.Join(dir, "charts"))
 	case !isLocal:
-		return r.download(ctx, fetch.Chart{
-			Repo: dependency.Repository, Name: dependency.Name, Version: lockedVersion(parent, dependency), PlainHTTP: r.source.Helm.PlainHTTP,
+		return d.download(ctx, fetch.Chart{
+			Repo: dependency.Repository, Name: dependency.Name, Version: lockedVersion(parent, dependency), PlainHTTP: d.plainHTTP,
 		})
 	case !filepath.IsAbs(folder):
 		folder = filepath.Join(dir, filepath.FromSlash(folder))
 	}
-	subchart, err := loader.LoadDir(folder)
+	subchart, err := loadDir(folder, d.root)
 	if err != nil {
 		return nil, err
 	}
-	return subchart, r.addDependencies(ctx, subchart, folder, parents)
+	return subchart, d.add(ctx, subchart, folder, parents)
 }
 
 // lockedVersion returns the version that Chart.lock gives, as long as that still fits Chart.yaml.

@@ -1,0 +1,2 @@
+users: [admin, reader]
+tag: "1"

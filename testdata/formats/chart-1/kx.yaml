@@ -1,0 +1,5 @@
+apiVersion: kx/v1
+kind: Project
+name: shop
+namespace: fixture
+sources: [{name: db, helm: {chart: ./chart}}]
