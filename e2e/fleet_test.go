@@ -19,7 +19,8 @@ func (s *scene) useContexts(scenes map[string]*scene) {
 		config := must(clientcmd.LoadFromFile(other.cp.Kubeconfig()))
 		current := config.Contexts[config.CurrentContext]
 		merged.Clusters[name], merged.AuthInfos[name] = config.Clusters[current.Cluster], config.AuthInfos[current.AuthInfo]
-		if merged.Contexts[name] = (&clientcmdapi.Context{Cluster: name, AuthInfo: name}); other.cp == s.cp {
+		merged.Contexts[name] = (&clientcmdapi.Context{Cluster: name, AuthInfo: name})
+		if other.cp == s.cp {
 			merged.CurrentContext = name
 		}
 	}

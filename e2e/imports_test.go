@@ -71,7 +71,8 @@ func TestImportRules(t *testing.T) {
 			if !from.MatchString(name) || rule.except != "" && regexp.MustCompile(rule.except).MatchString(name) {
 				continue
 			}
-			if judged++; rule.direct {
+			judged++
+			if rule.direct {
 				imports = parts[1]
 			}
 			for _, imported := range strings.Fields(imports) {

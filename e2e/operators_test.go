@@ -30,7 +30,8 @@ func withRealOperator(t *testing.T, processes map[string]actors.Process) *scene 
 	s.cp.NeedControllers(t)
 	stop := actors.StartProcesses(s.cp, logs, processes)
 	t.Cleanup(func() {
-		if stop(); !t.Failed() {
+		stop()
+		if !t.Failed() {
 			return
 		}
 		for _, file := range must(filepath.Glob(filepath.Join(logs, "*.log"))) {

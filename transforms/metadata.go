@@ -113,7 +113,8 @@ func checkAnnotationSize(annotations object.JSON, report builtin.Reporter) {
 	var largest string
 	for key, value := range annotations.Members() {
 		size := len(key.Text()) + len(value.Text())
-		if total += size; size > largestSize {
+		total += size
+		if size > largestSize {
 			largest, largestSize = key.Text(), size
 		}
 	}

@@ -90,7 +90,8 @@ func (s *statusCommand) follow(ctx context.Context, t *view.Terminal) error {
 		default:
 			err = view.WriteStatusChanges(t, shown, status)
 		}
-		if shown = status; err != nil {
+		shown = status
+		if err != nil {
 			return err
 		}
 		if counts := view.CountStates(status); s.exitCode && (counts["progressing"] == 0 || counts["failed"] > 0) {

@@ -59,7 +59,8 @@ func connectAll(t *view.Terminal, inputs *inputFlags, cluster *clusterFlags, sel
 	targets := make([]target, len(environments))
 	for i, e := range environments {
 		flags := *cluster
-		if targets[i].Environment = e; e.Name != "" && e.Context == "" && !overridden {
+		targets[i].Environment = e
+		if e.Name != "" && e.Context == "" && !overridden {
 			return nil, fmt.Errorf("the environment %q names no context, and kx does not guess; set its context in kx.yaml, or pass --context", e.Name)
 		}
 		if flags.overrides.CurrentContext == "" && e.Context != "" {

@@ -84,7 +84,8 @@ func (s *suite) playSeeds(t *testing.T, first, end int) {
 	for seed := first; seed < end; seed++ {
 		running.Go(func() error {
 			t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-				if newWorld(t, s, seed).play(); !t.Failed() {
+				newWorld(t, s, seed).play()
+				if !t.Failed() {
 					s.count("seeds passed")
 				}
 			})

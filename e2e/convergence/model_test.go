@@ -99,7 +99,8 @@ func drawMember(random *rand.Rand, id identity) member {
 // with returns a copy in which a field has that value, or with nil is left out.
 func (m member) with(pointer string, value json.RawMessage) member {
 	m.values = maps.Clone(m.values)
-	if m.values[pointer] = value; value == nil {
+	m.values[pointer] = value
+	if value == nil {
 		delete(m.values, pointer)
 	}
 	return m

@@ -215,7 +215,8 @@ func (w *world) run(ctx context.Context, cluster *engine.Cluster, makePlan comma
 		result, err := cluster.Apply(ctx, plan, options)
 		// On a starved machine the API server may not renew the lock in time, and kx is then right to stop.
 		starved := err != nil && ctx.Err() == nil && strings.Contains(err.Error(), "lease could not be renewed")
-		if attempts++; attempts == 4 || !starved && !errors.Is(err, engine.ErrStalePlan) {
+		attempts++
+		if attempts == 4 || !starved && !errors.Is(err, engine.ErrStalePlan) {
 			return result, err
 		}
 		if starved {

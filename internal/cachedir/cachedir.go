@@ -68,7 +68,8 @@ func Trim(dir string, limit int64) {
 	slices.SortFunc(infos, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	for _, info := range infos {
 		path := filepath.Join(dir, info.Name())
-		if limit -= size(path); limit < 0 {
+		limit -= size(path)
+		if limit < 0 {
 			_ = os.RemoveAll(path)
 		}
 	}

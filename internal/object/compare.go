@@ -67,7 +67,8 @@ func PairElements(before, after JSON) []Pair {
 	for len(old) > 0 && len(now) > 0 {
 		dropped, added := nextMatch(old, now)
 		pairs = pairByPosition(pairs, old[:dropped], now[:added])
-		if old, now = old[dropped:], now[added:]; len(old) > 0 && len(now) > 0 {
+		old, now = old[dropped:], now[added:]
+		if len(old) > 0 && len(now) > 0 {
 			pairs = append(pairs, Pair{Before: old[0], After: now[0]})
 			old, now = old[1:], now[1:]
 		}

@@ -24,7 +24,8 @@ func FuzzRawJSON(f *testing.F) {
 		requireSameTree(t, want, value)
 		require.True(t, Equal(value, value.Sorted()))
 		tree, isMapping := want.(map[string]any)
-		if key = Quote(key).Text(); isMapping {
+		key = Quote(key).Text()
+		if isMapping {
 			edited, err := value.Set(value, key)
 			require.NoError(t, err)
 			tree[key] = value.Decode()

@@ -234,7 +234,8 @@ func skipSpace(data []byte, i int) int {
 }
 
 func skipComma(data []byte, i int) int {
-	if i = skipSpace(data, i); data[i] == ',' {
+	i = skipSpace(data, i)
+	if data[i] == ',' {
 		return skipSpace(data, i+1)
 	}
 	return i
@@ -261,7 +262,8 @@ func skipValue(data []byte, i int) int {
 			case '{', '[':
 				depth++
 			case '}', ']':
-				if depth--; depth == 0 {
+				depth--
+				if depth == 0 {
 					return i + 1
 				}
 			}

@@ -91,7 +91,8 @@ func TestPatchesAgreeWithTheLibrary(t *testing.T) {
 		}
 
 		merge := `{"v":` + strings.ReplaceAll(randomJSON(r, 2), ":true", ":null") + `}`
-		if want, err = jsonpatch.MergePatch([]byte(document), []byte(merge)); !strings.Contains(merge, "[") {
+		want, err = jsonpatch.MergePatch([]byte(document), []byte(merge))
+		if !strings.Contains(merge, "[") {
 			require.NoError(t, err)
 			require.True(t, Equal(must(t, string(want)), must(t, document).Merge(must(t, merge))), "%s on %s", merge, document)
 		}

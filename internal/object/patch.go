@@ -41,7 +41,8 @@ func (v JSON) PatchContext(ctx context.Context, patch JSON) (JSON, error) {
 			}
 		}
 		copied, err := d.operate(op.Text(), path, from, value)
-		if size += copied; size > limit {
+		size += copied
+		if size > limit {
 			size = len(d.join())
 		}
 		if err == nil && size > limit {
@@ -52,7 +53,8 @@ func (v JSON) PatchContext(ctx context.Context, patch JSON) (JSON, error) {
 		}
 		nests = nests || from != nil || value.Filled()
 	}
-	if v = d.join(); nests && v.tooDeep() {
+	v = d.join()
+	if nests && v.tooDeep() {
 		return nil, fmt.Errorf("the patched object nests deeper than %d levels", MaxDepth)
 	}
 	return v, nil

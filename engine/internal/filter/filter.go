@@ -82,7 +82,8 @@ func functionProject(ctx context.Context, in loader.Input, config object.JSON) (
 	if ref.Kind == "ConfigMap" {
 		vars := map[string]string{}
 		for key, value := range config.Field("data").Members() {
-			if vars[key.Text()] = value.Text(); value.Type() != object.String {
+			vars[key.Text()] = value.Text()
+			if value.Type() != object.String {
 				vars[key.Text()] = string(value)
 			}
 		}

@@ -130,13 +130,15 @@ func replace(in any, path []string, value any) any {
 		if i < 0 {
 			return append(items, value)
 		}
-		if items[i] = replace(items[i], path[1:], value); items[i] == (removed{}) {
+		items[i] = replace(items[i], path[1:], value)
+		if items[i] == (removed{}) {
 			return slices.Delete(items, i, i+1)
 		}
 		return items
 	}
 	fields := in.(map[string]any)
-	if fields[path[0]] = replace(fields[path[0]], path[1:], value); fields[path[0]] == (removed{}) {
+	fields[path[0]] = replace(fields[path[0]], path[1:], value)
+	if fields[path[0]] == (removed{}) {
 		delete(fields, path[0])
 	}
 	return fields

@@ -67,7 +67,8 @@ func Run(ctx context.Context, in Input) (Result, error) {
 			outcomes[i] = checker.examine(ctx, in.Objects[i], neighbours, hasServices)
 		}
 	})
-	if wg.Wait(); ctx.Err() != nil {
+	wg.Wait()
+	if ctx.Err() != nil {
 		return Result{}, ctx.Err()
 	}
 

@@ -118,7 +118,8 @@ func runFunc(ctx context.Context, b *batch) error {
 	items := make([]item, len(trees))
 	for i, tree := range trees {
 		index, known := indexes[reflect.ValueOf(tree).UnsafePointer()]
-		if items[i].claims = index; !known {
+		items[i].claims = index
+		if !known {
 			items[i].claims = -1
 		}
 		if items[i].body, err = object.Marshal(tree); err != nil {

@@ -67,7 +67,8 @@ func (s *step) finding(r result, o *manifest.Object) manifest.Finding {
 	}
 	var field fieldpath.Path
 	if r.field != "" {
-		if field = fieldIn(o, r.field); field == nil {
+		field = fieldIn(o, r.field)
+		if field == nil {
 			message += " (at " + r.field + ")"
 		}
 	}

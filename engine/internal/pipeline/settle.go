@@ -60,7 +60,8 @@ func (r *run) settle(objects []*manifest.Object) []*manifest.Object {
 	seen := make(map[object.ID]*manifest.Object, len(objects))
 	settled := objects[:0]
 	for _, o := range objects {
-		if o = r.named(o); o != nil {
+		o = r.named(o)
+		if o != nil {
 			settled = append(settled, o)
 		}
 	}

@@ -84,7 +84,8 @@ func Pair(list, other []any) []int {
 		return pairs
 	}
 	for i := range pairs {
-		if pairs[i] = i; i >= len(other) {
+		pairs[i] = i
+		if i >= len(other) {
 			pairs[i] = -1
 		}
 	}
@@ -118,7 +119,8 @@ func Counterpart(path Path, from, to any) (Path, bool) {
 			if index >= len(list) {
 				return nil, false
 			}
-			if translated[i] = Pair(list, other)[index]; translated[i] == -1 {
+			translated[i] = Pair(list, other)[index]
+			if translated[i] == -1 {
 				return nil, false
 			}
 		}

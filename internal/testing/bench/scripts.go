@@ -30,7 +30,8 @@ func (b *bench) firstStep() (failures error) {
 		script, _ := b.script(l)()
 		warm := b.printer(l.name, edited(1), b.kx, "render", "-f", one, "-t", script)
 		figures, err := b.race(b.withEmptyCache(warm), warm)
-		if failures = errors.Join(failures, err); err == nil {
+		failures = errors.Join(failures, err)
+		if err == nil {
 			b.report.scripts = append(b.report.scripts, []string{l.name, figures[0].String(), figures[1].String()})
 		}
 	}

@@ -65,7 +65,8 @@ func leadIn(head string) string {
 
 // leadOut returns the start of the first line of tail.
 func leadOut(tail string) string {
-	if tail, _, _ = strings.Cut(tail, "\n"); len(tail) > contextBytes {
+	tail, _, _ = strings.Cut(tail, "\n")
+	if len(tail) > contextBytes {
 		tail = strings.ToValidUTF8(tail[:contextBytes], "") + "..."
 	}
 	return OneLine(tail)

@@ -145,7 +145,8 @@ func (s *search) mayLead(from, to *Node) bool {
 			return false
 		}
 		v := queues[side][0][0]
-		if queues[side][0] = queues[side][0][1:]; len(queues[side][0]) == 0 {
+		queues[side][0] = queues[side][0][1:]
+		if len(queues[side][0]) == 0 {
 			queues[side] = queues[side][1:]
 		}
 		if v.reached[1-side] == s.round {

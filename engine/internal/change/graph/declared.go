@@ -80,7 +80,8 @@ func (g *Graph) addSourceEdges(bySource map[string][]*Node) {
 			gate.declare(member, true, "part of the source")
 		}
 		for _, id := range g.in.Outside[source] {
-			if id = g.Settle(id, ""); g.byID[id] == nil {
+			id = g.Settle(id, "")
+			if g.byID[id] == nil {
 				g.byID[id] = g.add(&Node{ID: id})
 			}
 			gate.declare(g.byID[id], true, "part of the source")

@@ -203,7 +203,8 @@ func (g *Graph) addPodEdges(objects []*Node, bindings map[account][]*Node) (used
 		if !isWorkload {
 			continue
 		}
-		if g.addReferences(node, podReferences, spec); len(bindings) == 0 && len(g.byKind[serviceAccountKind]) == 0 {
+		g.addReferences(node, podReferences, spec)
+		if len(bindings) == 0 && len(g.byKind[serviceAccountKind]) == 0 {
 			continue
 		}
 		account := accountOf(node, spec())

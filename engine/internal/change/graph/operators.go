@@ -17,7 +17,8 @@ func (g *Graph) addOperatorEdges(bindings []*Node) {
 	definitions, definers := map[string][]*Node{}, map[string][]string{}
 	for _, crd := range g.byKind[crdKind] {
 		source, group := crd.Object.Source(), gjson.GetBytes(crd.Object.JSON(), "spec.group").Str
-		if definitions[source] = append(definitions[source], crd); !slices.Contains(definers[group], source) {
+		definitions[source] = append(definitions[source], crd)
+		if !slices.Contains(definers[group], source) {
 			definers[group] = append(definers[group], source)
 		}
 	}

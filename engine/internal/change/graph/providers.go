@@ -39,7 +39,8 @@ func (g *Graph) addProviders(objects []*Node, bindings map[account][]*Node) {
 			providers[i] = Provider{node, named}
 		}
 		for _, node := range g.byKind[kind] {
-			if node.Providers = providers; len(node.Options.Provides) > 0 || kindOf(node.ID) == apiServiceKind {
+			node.Providers = providers
+			if len(node.Options.Provides) > 0 || kindOf(node.ID) == apiServiceKind {
 				node.Providers = slices.DeleteFunc(slices.Clone(providers), func(p Provider) bool { return p.Node == node })
 			}
 		}

@@ -77,7 +77,8 @@ func withoutDefaults(key string, value object.JSON) object.JSON {
 	case value.Type() == object.Mapping:
 		var members []object.Member
 		for name, member := range value.Members() {
-			if member = withoutDefaults(name.Text(), member); !member.Unset() {
+			member = withoutDefaults(name.Text(), member)
+			if !member.Unset() {
 				members = append(members, object.Member{Key: name, Value: member})
 			}
 		}

@@ -75,7 +75,8 @@ func (f *Fetcher) Offline() bool { return f.NoNetwork }
 
 // Name is what messages call an address.
 func (f *Fetcher) Name(address string) string {
-	if address = project.WithoutCredentials(address); f.Mask != nil {
+	address = project.WithoutCredentials(address)
+	if f.Mask != nil {
 		return f.Mask(address)
 	}
 	return address

@@ -126,7 +126,8 @@ func (r *reader) unused(read func()) (complete bool) {
 	outer, before := r.lacking, len(r.errors)
 	r.lacking = &[]string{}
 	read()
-	if complete = len(*r.lacking) == 0; !complete {
+	complete = len(*r.lacking) == 0
+	if !complete {
 		r.errors = r.errors[:before] // they may be about a value that is only missing
 	}
 	r.lacking = outer

@@ -114,7 +114,8 @@ func (l *loading) linkSources(p *Project) {
 	}
 	for _, dependency := range l.dependencies {
 		for _, name := range dependency.texts() {
-			if name = dependency.sourceNamed(name); !known[name] {
+			name = dependency.sourceNamed(name)
+			if !known[name] {
 				dependency.errorf("no source is named %q%s", name, Suggest(name, names))
 			}
 		}

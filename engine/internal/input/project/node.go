@@ -188,7 +188,8 @@ func (n node) obj(convert func(node) object.JSON) object.JSON {
 	seen := map[string]bool{}
 	for _, key := range n.keys() {
 		child := n.child(key)
-		if key = child.substitute(key); seen[key] {
+		key = child.substitute(key)
+		if seen[key] {
 			child.errorf("with its variables filled in, this key repeats %q", key)
 			continue
 		}

@@ -54,7 +54,8 @@ func (c *Controller) readBindings(objects []*manifest.Object) (bindings []*bindi
 	bindings = slices.DeleteFunc(bindings, func(b *binding) bool { return policies[b.PolicyName] == nil })
 	byKind := map[admissionv1.ParamKind][]*parameter{}
 	for _, b := range bindings {
-		if b.policy = policies[b.PolicyName]; b.hasParameters() {
+		b.policy = policies[b.PolicyName]
+		if b.hasParameters() {
 			kind := *b.policy.ParamKind
 			if _, ok := byKind[kind]; !ok {
 				byKind[kind] = c.parametersOfKind(objects, kind)

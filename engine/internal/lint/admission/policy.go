@@ -168,7 +168,8 @@ func computedMessage(evaluate evaluator, message plugincel.ConditionEvaluator) s
 		return ""
 	}
 	text, _ := results[0].EvalResult.Value().(string)
-	if text = strings.TrimSpace(text); strings.Contains(text, "\n") || len(text) > celconfig.MaxEvaluatedMessageExpressionSizeBytes {
+	text = strings.TrimSpace(text)
+	if strings.Contains(text, "\n") || len(text) > celconfig.MaxEvaluatedMessageExpressionSizeBytes {
 		return ""
 	}
 	return text

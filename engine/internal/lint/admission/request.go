@@ -51,7 +51,8 @@ func (c *Controller) newRequest(o *manifest.Object, body map[string]any) *reques
 	}
 	r.defaulted = sync.OnceValue(func() *unstructured.Unstructured {
 		u := &unstructured.Unstructured{Object: c.validator.WithDefaults(ref, body)}
-		if u.SetNamespace(name); isNamespace(r) {
+		u.SetNamespace(name)
+		if isNamespace(r) {
 			u.SetLabels(r.labels)
 		}
 		return u
@@ -79,7 +80,8 @@ func isNamespace(r *request) bool { return r.GetKind().Group == "" && r.GetKind(
 // verdict words a finding. A refusal only warns where there is a doubt, and then says which.
 func (r *request) verdict(rule string, refused bool, path fieldpath.Path, message, doubt string, grounds ...*manifest.Object) Verdict {
 	severity := manifest.Warning
-	if doubt = cmp.Or(doubt, r.doubt()); doubt != "" {
+	doubt = cmp.Or(doubt, r.doubt())
+	if doubt != "" {
 		message = fmt.Sprintf("%s (the server may decide otherwise, since %s)", message, doubt)
 	} else if refused {
 		severity = manifest.Error

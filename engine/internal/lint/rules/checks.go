@@ -228,7 +228,8 @@ func countOrPercent(n *node) {
 }
 
 func countOrShare(n *node) {
-	if countOrPercent(n); n.str() != "" && n.amount() > 100 {
+	countOrPercent(n)
+	if n.str() != "" && n.amount() > 100 {
 		n.errorf(ruleRange, "%s is more than all; use at most 100%%", n)
 	}
 }
@@ -240,7 +241,8 @@ func noBacksteps(n *node) {
 }
 
 func relativePath(n *node) {
-	if noBacksteps(n); strings.HasPrefix(n.str(), "/") {
+	noBacksteps(n)
+	if strings.HasPrefix(n.str(), "/") {
 		n.errorf(ruleValue, "%s must be a relative path; remove the leading '/'", n)
 	}
 }

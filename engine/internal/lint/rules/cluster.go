@@ -81,7 +81,8 @@ func olderEvent(event *node) {
 		requires("reportingComponent", "reportingInstance", "action", "reason")(event)
 		return
 	}
-	if unlessEmpty(dnsLabel)(subject); own != "" && own != cmp.Or(subject.str(), "default") {
+	unlessEmpty(dnsLabel)(subject)
+	if own != "" && own != cmp.Or(subject.str(), "default") {
 		subject.errorf(ruleConflict, "an Event is kept in the namespace of its object; make them agree")
 	}
 }

@@ -85,7 +85,8 @@ func succeedsOnce(probe *node) {
 }
 
 func recursiveReadOnly(n *node) {
-	if oneOf("Disabled", "IfPossible", "Enabled")(n); n.str() == "Disabled" {
+	oneOf("Disabled", "IfPossible", "Enabled")(n)
+	if n.str() == "Disabled" {
 		return
 	}
 	if !n.parent.at("readOnly").isTrue() {
@@ -110,7 +111,8 @@ func containerRestartPolicy(n *node) {
 }
 
 func restartAction(n *node) {
-	if oneOf("Restart", "RestartAllContainers")(n); n.str() == "RestartAllContainers" {
+	oneOf("Restart", "RestartAllContainers")(n)
+	if n.str() == "RestartAllContainers" {
 		n.needsGate(gate{"RestartAllContainersOnContainerExits", 36})
 	}
 }

@@ -99,7 +99,8 @@ func attributeName(n *node) {
 }
 
 func attributeWithDomain(n *node) {
-	if attributeName(n); !strings.Contains(n.str(), "/") {
+	attributeName(n)
+	if !strings.Contains(n.str(), "/") {
 		n.errorf(ruleName, "%s has no domain; put one before it, such as gpu.example.com/", n)
 	}
 }
@@ -119,7 +120,8 @@ func driverParameters(n *node) {
 }
 
 func extendedResource(n *node) {
-	if labelKey(n); !isExtended(n.str()) || strings.HasPrefix(n.str(), "requests.") {
+	labelKey(n)
+	if !isExtended(n.str()) || strings.HasPrefix(n.str(), "requests.") {
 		n.errorf(ruleName, "%s is not an extended resource; use a name with a domain, such as example.com/gpu", n)
 	}
 }

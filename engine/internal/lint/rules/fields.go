@@ -75,11 +75,13 @@ func (n *node) mismatch(t *schema.Type) string {
 	case schema.List:
 		want, advice = "a list", `; start each item with "- "`
 	case schema.Bool:
-		if want = "true or false"; n.value == "true" || n.value == "false" {
+		want = "true or false"
+		if n.value == "true" || n.value == "false" {
 			advice = "; remove the quotes"
 		}
 	case schema.Int32, schema.Int64, schema.Float:
-		if want = "a whole number"; n.str() != "" && strings.Trim(n.str(), "-0123456789") == "" {
+		want = "a whole number"
+		if n.str() != "" && strings.Trim(n.str(), "-0123456789") == "" {
 			advice = "; remove the quotes"
 		}
 	case schema.IntOrString:
@@ -87,7 +89,8 @@ func (n *node) mismatch(t *schema.Type) string {
 	case schema.Quantity:
 		want = "a quantity such as 500m or 2Gi"
 	default:
-		if advice = "; put it in quotes"; isMap || isList {
+		advice = "; put it in quotes"
+		if isMap || isList {
 			advice = "; give one value, with nothing nested under it"
 		}
 	}
@@ -112,7 +115,8 @@ func (n *node) parses(shape schema.Shape) bool {
 		}
 	case schema.Bytes:
 		if _, err := base64.StdEncoding.DecodeString(n.str()); err != nil {
-			if problem = "is not base64; encode it"; n.secret() {
+			problem = "is not base64; encode it"
+			if n.secret() {
 				problem += ", or move it to stringData"
 			}
 		}

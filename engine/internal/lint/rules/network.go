@@ -61,7 +61,8 @@ func hostPattern(n *node) {
 }
 
 func ruleHost(n *node) {
-	if hostPattern(n); netutils.ParseIPSloppy(n.str()) != nil {
+	hostPattern(n)
+	if netutils.ParseIPSloppy(n.str()) != nil {
 		n.errorf(ruleName, "%s is an address; use a host name, or leave host out to match any", n)
 	}
 }

@@ -57,7 +57,8 @@ func (r *Report) Close() {
 // Check applies the server's rules to the body, which must be normalised. It reports whether there was a schema for it.
 func (r *Report) Check() (checked bool) {
 	earlier, reported := len(r.remarks), maps.Clone(r.reported)
-	if checked = r.root.check(); len(r.overflows) == 0 {
+	checked = r.root.check()
+	if len(r.overflows) == 0 {
 		return checked
 	}
 	// An apply cuts such numbers to 32 bits without a word, and the server then judges what is left.

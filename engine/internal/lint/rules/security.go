@@ -42,7 +42,8 @@ func noPadding(n *node) {
 }
 
 func seLinuxChangePolicy(n *node) {
-	if oneOf("Recursive", "MountOption")(n); n.str() == "MountOption" {
+	oneOf("Recursive", "MountOption")(n)
+	if n.str() == "MountOption" {
 		n.needsGate(gate{"SELinuxMount", 37})
 	}
 }

@@ -36,7 +36,8 @@ func sourceRange(n *node) { cidr(n.withValue(strings.TrimSpace(n.str()))) }
 
 // nodePort only warns about the range, which each cluster sets for itself.
 func nodePort(n *node) {
-	if portNumber(n); (n.int() < 30000 || n.int() > 32767) && !n.explained() {
+	portNumber(n)
+	if (n.int() < 30000 || n.int() > 32767) && !n.explained() {
 		n.warnf(ruleRange, "%s is outside 30000 to 32767, the range of node ports in most clusters; choose one in it", n)
 	}
 }

@@ -91,7 +91,8 @@ func persistentVolume(spec *node) {
 		spec.at("flexVolume").warnf(ruleConflict, "the volume has a second source, and a node can mount only one; keep one")
 		sources = slices.DeleteFunc(sources, func(source string) bool { return source == "flexVolume" })
 	}
-	if atMostOne(sources...)(spec); len(sources) == 0 {
+	atMostOne(sources...)(spec)
+	if len(sources) == 0 {
 		spec.errorf(ruleRequired, "the volume has no source; add one, such as csi, nfs or local")
 	}
 	if spec.at("local").set() {
@@ -117,7 +118,8 @@ func inlineVolume(spec *node) {
 }
 
 func size(storage *node) {
-	if positiveQuantity(storage); !storage.set() {
+	positiveQuantity(storage)
+	if !storage.set() {
 		storage.errorf(ruleRequired, "the size is required; add it, such as storage: 10Gi")
 	}
 }

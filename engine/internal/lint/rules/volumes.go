@@ -60,7 +60,8 @@ func fileMode(n *node) {
 }
 
 func fileInVolume(n *node) {
-	if relativePath(n); strings.HasPrefix(n.str(), "..") {
+	relativePath(n)
+	if strings.HasPrefix(n.str(), "..") {
 		n.errorf(ruleValue, "%s starts with '..'; choose another name", n)
 	}
 }
@@ -106,7 +107,8 @@ func podVolumes(pod *node, containers []*node) {
 		for i, variable := range variables {
 			if lookUp(variable, "valueFrom", "fileKeyRef") != nil && pod.minor >= 35 {
 				name := container.at("env").item(i, variable).at("valueFrom", "fileKeyRef", "volumeName")
-				if isVolume(name); byName[name.str()] != nil && len(byName[name.str()].keysExcept("name", "emptyDir")) > 0 {
+				isVolume(name)
+				if byName[name.str()] != nil && len(byName[name.str()].keysExcept("name", "emptyDir")) > 0 {
 					name.errorf(ruleReference, "variables are read only from an emptyDir, and %s is none; name another volume", name)
 				}
 			}

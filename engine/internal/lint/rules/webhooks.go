@@ -42,7 +42,8 @@ func webhookRules() ruleTable {
 }
 
 func webhookName(n *node) {
-	if dnsSubdomain(n); strings.Count(n.str(), ".") < 2 {
+	dnsSubdomain(n)
+	if strings.Count(n.str(), ".") < 2 {
 		n.errorf(ruleName, "%s has fewer than three parts; use a name such as check.example.com", n)
 	}
 }
@@ -55,7 +56,8 @@ func webhookURL(n *node) {
 }
 
 func webhookPath(n *node) {
-	if absolutePath(n); n.str() == "/" {
+	absolutePath(n)
+	if n.str() == "/" {
 		return
 	}
 	for segment := range strings.SplitSeq(strings.TrimSuffix(strings.TrimPrefix(n.str(), "/"), "/"), "/") {
@@ -113,7 +115,8 @@ func apiService(obj *node) {
 }
 
 func apiServiceTrust(spec *node) {
-	if spec.at("version").require(); spec.at("version").str() != "v1" {
+	spec.at("version").require()
+	if spec.at("version").str() != "v1" {
 		spec.at("group").require()
 	}
 	bundle, skip := spec.at("caBundle"), spec.at("insecureSkipTLSVerify")

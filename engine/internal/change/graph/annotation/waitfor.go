@@ -27,7 +27,8 @@ func parseWaitFor(value string) (conditions []Condition, none bool, err error) {
 		return nil, true, nil
 	}
 	for line := range strings.Lines(value) {
-		if line = strings.TrimSpace(line); line == "" {
+		line = strings.TrimSpace(line)
+		if line == "" {
 			continue
 		}
 		condition := Condition{Text: line}
