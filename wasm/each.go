@@ -18,6 +18,8 @@ type Replies struct {
 	Lines [][]byte
 	// Stderr is cut off after 64 KiB. It is the guest's text: escape it for a terminal.
 	Stderr []byte
+	// DrewRandom says that the guest asked for random bytes, beyond those with which Go's runtime starts.
+	DrewRandom bool
 }
 
 // share is a run of consecutive objects, for one instance.
@@ -40,7 +42,11 @@ func (m *Module) RunEach(ctx context.Context, header []byte, objects [][]byte, l
 		return Replies{}, err
 	}
 	defer j.end()
-	shares := cut(j.deadline, objects)
+	size := shareSize
+	if m.options.OneInstance {
+		size = max(len(objects), 1)
+	}
+	shares := cut(j.deadline, objects, size)
 	// Instances that crowd each other out of memory run again with fewer beside them, and at last alone.
 	for workers := min(runtime.GOMAXPROCS(0), len(shares)); workers > 0; workers /= 2 {
 		j.runShares(header, shares, workers)
@@ -56,13 +62,14 @@ func (m *Module) RunEach(ctx context.Context, header []byte, objects [][]byte, l
 		}
 		replies.Lines = append(replies.Lines, s.talk.replies...)
 		replies.Stderr = appendStderr(replies.Stderr, s.result.stderr)
+		replies.DrewRandom = replies.DrewRandom || s.result.drew
 	}
 	replies.Stderr = shownStderr(replies.Stderr)
 	return replies, nil
 }
 
-func cut(ctx context.Context, objects [][]byte) []*share {
-	shares := make([]*share, (len(objects)+shareSize-1)/shareSize)
+func cut(ctx context.Context, objects [][]byte, size int) []*share {
+	shares := make([]*share, (len(objects)+size-1)/size)
 	for i := range shares {
 		from, to := i*len(objects)/len(shares), (i+1)*len(objects)/len(shares)
 		s := &share{first: from, objects: objects[from:to]}

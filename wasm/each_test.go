@@ -21,7 +21,7 @@ func TestRepliesComeBackInOrder(t *testing.T) {
 		guest := load(t, s, goGuest(t, "wasm/testdata/guest"))
 		replies, err := guest.RunEach(t.Context(), []byte("buffered"), objects, Limits{})
 		require.NoError(t, err)
-		require.Equal(t, Replies{objects, []byte("first\nlast\n")}, replies)
+		require.Equal(t, Replies{Lines: objects, Stderr: []byte("first\nlast\n")}, replies)
 
 		replies, err = guest.RunEach(t.Context(), nil, lines(`raw "a\r\n\n"`, `raw " b"`), Limits{})
 		require.NoError(t, err)
@@ -41,8 +41,8 @@ func TestFailuresNameTheObjectInHand(t *testing.T) {
 		want         string
 	}{
 		{"buffered", "panic", at, "exited with status 2"},
-		{"buffered", "hold 600", at, "--transform-memory"},
-		{"buffered", "sleep 1h", at, "--transform-timeout"},
+		{"buffered", "hold 600", at, "Limits.Memory"},
+		{"buffered", "sleep 1h", at, "Limits.Timeout"},
 		{"", "silent", at, "a reply missing"},
 		{"", "twice", at, "a surplus reply"},
 		{"buffered", "silent", -1, "a reply missing"},
@@ -60,7 +60,7 @@ func TestFailuresNameTheObjectInHand(t *testing.T) {
 			require.Equal(t, c.index, failure.Index, c)
 		}
 		_, err := guest.RunEach(t.Context(), []byte("buffered"), lines("{}", "spin", "{}"), Limits{Timeout: 2 * time.Second})
-		require.ErrorContains(t, err, "--transform-timeout")
+		require.ErrorContains(t, err, "Limits.Timeout")
 		require.Equal(t, 1, err.(*Error).Index) //nolint:errorlint // It is not wrapped.
 	})
 }
@@ -93,7 +93,7 @@ func TestInstancesShareOneMemoryBudget(t *testing.T) {
 		j, err := guest.begin(t.Context(), limits)
 		require.NoError(t, err)
 		require.True(t, j.memory.take(30<<20), "as another instance would")
-		require.False(t, j.runShare(nil, cut(j.deadline, share)[0], nil), "there is no room beside it")
+		require.False(t, j.runShare(nil, cut(j.deadline, share, shareSize)[0], nil), "there is no room beside it")
 		j.end()
 
 		replies, err := guest.RunEach(t.Context(), nil, slices.Repeat(share, 6), limits)

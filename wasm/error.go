@@ -40,13 +40,13 @@ func explain(cause error, limits Limits, denied string) *Error {
 	)
 	switch {
 	case errors.Is(cause, context.DeadlineExceeded):
-		e.message = fmt.Sprintf("the guest passed the time limit of %s; raise it with --transform-timeout", limits.Timeout)
+		e.message = fmt.Sprintf("the guest passed the time limit of %s; raise it with Limits.Timeout", limits.Timeout)
 	case errors.Is(cause, wasi.ErrOverslept):
-		e.message = fmt.Sprintf("the guest slept past the time limit of %s; raise it with --transform-timeout", limits.Timeout)
+		e.message = fmt.Sprintf("the guest slept past the time limit of %s; raise it with Limits.Timeout", limits.Timeout)
 	case errors.Is(cause, errMemory):
-		e.message = fmt.Sprintf("the guest passed the memory limit of %s; raise it with --transform-memory", quantity(limits.Memory))
+		e.message = fmt.Sprintf("the guest passed the memory limit of %s; raise it with Limits.Memory", quantity(limits.Memory))
 	case errors.Is(cause, errOutput):
-		e.message = fmt.Sprintf("the guest passed the output limit of %s; raise it with --transform-output", quantity(limits.Output))
+		e.message = fmt.Sprintf("the guest passed the output limit of %s; raise it with Limits.Output", quantity(limits.Output))
 	case errors.As(cause, &exit):
 		e.ExitCode, e.message = int(exit), "the guest "+exit.Error()+hint(denied)
 	case errors.As(cause, &fault), errors.Is(cause, wasi.ErrOutOfBounds):

@@ -13,9 +13,9 @@ import (
 )
 
 const (
-	overTime   = "the guest passed the time limit of 100ms; raise it with --transform-timeout"
-	overMemory = "the guest passed the memory limit of 512Mi; raise it with --transform-memory"
-	overOutput = "the guest passed the output limit of 1Mi; raise it with --transform-output"
+	overTime   = "the guest passed the time limit of 100ms; raise it with Limits.Timeout"
+	overMemory = "the guest passed the memory limit of 512Mi; raise it with Limits.Memory"
+	overOutput = "the guest passed the output limit of 1Mi; raise it with Limits.Output"
 )
 
 // endless are guests that only the deadline can end.
@@ -131,7 +131,7 @@ func TestGuestSeesNothingOfTheHost(t *testing.T) {
 		require.Regexp(t, `^\[transform\]\n2022-01-01T00:00:00Z\n2022-01-01T00:00:(19|20)Z\n$`, string(output.Stdout))
 
 		_, err = guest.Run(t.Context(), []byte("\nsleep 1h"), Limits{})
-		require.EqualError(t, err, "the guest slept past the time limit of 30s; raise it with --transform-timeout")
+		require.EqualError(t, err, "the guest slept past the time limit of 30s; raise it with Limits.Timeout")
 	})
 }
 

@@ -15,6 +15,8 @@ type Output struct {
 	Stdout []byte
 	// Stderr is cut off after 64 KiB. It is the guest's text: escape it for a terminal.
 	Stderr []byte
+	// DrewRandom says that the guest asked for random bytes, beyond those with which Go's runtime starts.
+	DrewRandom bool
 }
 
 // Run runs the module once on stdin. A guest's failure is an *Error. Stderr is set even then, and so is Stdout if the
@@ -27,7 +29,7 @@ func (m *Module) Run(ctx context.Context, stdin []byte, limits Limits) (Output, 
 	defer j.end()
 	var stdout bytes.Buffer
 	result := j.execute(j.deadline, 0, bytes.NewReader(stdin), &stdout)
-	output := Output{Stderr: shownStderr(result.stderr)}
+	output := Output{Stderr: shownStderr(result.stderr), DrewRandom: result.drew}
 	if result.cause == nil {
 		output.Stdout = stdout.Bytes()
 		return output, nil
@@ -76,6 +78,7 @@ type instance struct {
 	reserved, written int64
 	stderr            []byte
 	denied            string
+	drew              bool
 	cause             error // nil for success
 }
 
@@ -83,11 +86,15 @@ func (j *job) execute(ctx context.Context, seed int, stdin io.Reader, stdout io.
 	i := &instance{job: j}
 	p := &wasi.Process{
 		Context: ctx, Stdin: stdin, Stdout: i.counted(stdout.Write), Stderr: i.counted(i.keepStderr),
-		Reserve: i.reserve, MaxSleep: j.limits.Timeout, Seed: uint64(seed),
+		Reserve: i.reserve, MaxSleep: j.limits.Timeout, Seed: uint64(seed), Variant: j.module.options.RandomVariant,
 	}
-	if i.cause = cmp.Or(ctx.Err(), i.reserve(j.module.info.Initial)); i.cause == nil {
+	if j.module.info.Go {
+		p.RuntimeDraws = 1
+	}
+	i.cause = cmp.Or(ctx.Err(), i.reserve(j.module.info.Initial))
+	if i.cause == nil {
 		err := j.module.program.run(p, j.limits.Memory)
-		i.cause, i.denied = cmp.Or(p.Stopped, err), p.Denied
+		i.cause, i.denied, i.drew = cmp.Or(p.Stopped, err), p.Denied, p.Drew
 	}
 	if errors.Is(i.cause, wasi.Exit(0)) {
 		i.cause = nil

@@ -65,6 +65,23 @@ type Module struct {
 	sandbox *Sandbox
 	info    meter.Info
 	program program
+	options RunOptions
+}
+
+// RunOptions adjust how a module runs.
+type RunOptions struct {
+	// OneInstance has RunEach give all the objects to one instance, for a guest that may keep state between them.
+	OneInstance bool
+	// RandomVariant picks another sequence of random bytes. Two runs that differ only in this show whether a result
+	// depends on those bytes.
+	RandomVariant uint64
+}
+
+// With returns the same compiled guest, to be run with the options.
+func (m *Module) With(options RunOptions) *Module {
+	adjusted := *m
+	adjusted.options = options
+	return &adjusted
 }
 
 // Each reports whether the module asks for the each protocol, by exporting a function named kx_each_v1.
@@ -150,7 +167,7 @@ func (s *Sandbox) Load(ctx context.Context, name string, module []byte) (*Module
 func (s *Sandbox) load(name string, binary []byte, entry cacheEntry) (*Module, error) {
 	if info, ok := entry.info(); ok {
 		if program, err := guarded(func() (program, error) { return s.runtime.restore(entry, info) }); err == nil {
-			return &Module{s, info, program}, nil
+			return &Module{sandbox: s, info: info, program: program}, nil
 		}
 	}
 	metered, info, err := prepare(binary)
@@ -172,7 +189,7 @@ func (s *Sandbox) load(name string, binary []byte, entry cacheEntry) (*Module, e
 		return nil, fmt.Errorf("the module is not valid WebAssembly: %w", err)
 	}
 	entry.commit(draft, info)
-	return &Module{s, info, program}, nil
+	return &Module{sandbox: s, info: info, program: program}, nil
 }
 
 // guarded turns a compiler's panic over a strange module or a damaged cache into an error.

@@ -29,6 +29,9 @@ declare module "kx" {
   /** A file from the step's `files`: parsed if it is YAML or JSON, and otherwise its text. */
   export function data<T = any>(name: string): T;
 
+  /** Random letters and digits, 32 by default, which kx masks and remembers under the name. */
+  export function random(name: string, length?: number): string;
+
   /** Reports a warning on a field such as "spec.containers[0].image". In transform_all, obj names the object. */
   export function warn(message: string, path?: string, obj?: KubernetesObject): void;
 

@@ -8,6 +8,9 @@ def containers(obj: dict[str, Any]) -> list[dict[str, Any]]:
 def data(name: str) -> Any:
     """A file from the step's `files`: parsed if it is YAML or JSON, and otherwise its text."""
 
+def random(name: str, length: int = 32) -> str:
+    """Random letters and digits, which kx masks and remembers under the name."""
+
 def warn(message: str, path: str = "", obj: dict[str, Any] | None = None) -> None:
     """Reports a warning on a field such as "spec.containers[0].image". In transform_all, obj names the object."""
 

@@ -61,9 +61,9 @@ func TestScriptsRunUnderTheSandboxsLimits(t *testing.T) {
 	var failure *wasm.Error
 	_, err = run("while obj['n']: pass", wasm.Limits{Timeout: 2 * time.Second})
 	require.ErrorAs(t, err, &failure)
-	require.ErrorContains(t, err, "--transform-timeout")
+	require.ErrorContains(t, err, "Limits.Timeout")
 	require.Equal(t, 1, failure.Index)
 
 	_, err = run("obj['x'] = 'x' * 100000000", wasm.Limits{Memory: 64 << 20})
-	require.ErrorContains(t, err, "--transform-memory")
+	require.ErrorContains(t, err, "Limits.Memory")
 }

@@ -1,6 +1,9 @@
 package sdk
 
-import "strings"
+import (
+	"strconv"
+	"strings"
+)
 
 // Object is a Kubernetes object. Its fields are reached through the methods of Value.
 type Object struct {
@@ -10,7 +13,8 @@ type Object struct {
 	dropped bool
 	added   []string
 	results []Result
-	spare   []Value // see child
+	wanted  []string // the keys of the random values that kx has not given yet
+	spare   []Value  // see child
 }
 
 // Result is a message about an object.
@@ -57,6 +61,18 @@ func (o *Object) Containers() []*Value {
 	return append(containers, pod.Get("ephemeralContainers").Items()...)
 }
 
+// Random returns that many random letters and digits, which kx masks and remembers under the name. Under Apply they
+// are all "x".
+func (o *Object) Random(name string, length int) string {
+	key := "kx:random:" + strconv.Itoa(length) + ":" + name
+	if value := Data(key).String(); value != "" {
+		return value
+	}
+	// kx answers by running the transform again, with the value among its data.
+	o.wanted = append(o.wanted, key)
+	return strings.Repeat("x", length)
+}
+
 // Drop removes the object from the output. Objects given to Add stay.
 func (o *Object) Drop() { o.dropped = true }
 
@@ -95,8 +111,11 @@ func (o *Object) appendReply(out []byte) []byte {
 	} else if len(o.patch) > 0 {
 		out = append(closeWith(append(append(out, `"patch":[`...), o.patch...), ']'), ',')
 	}
-	if len(o.results) > 0 {
+	if len(o.results)+len(o.wanted) > 0 {
 		out = append(out, `"results":[`...)
+		for _, key := range o.wanted {
+			out = append(appendQuoted(append(out, `{"severity":"info","tags":{"rule":"kx-random"},"message":`...), key), "},"...)
+		}
 		for _, result := range o.results {
 			out = appendQuoted(append(out, `{"severity":`...), result.Severity)
 			out = appendQuoted(append(out, `,"message":`...), result.Message)

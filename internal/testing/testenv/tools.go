@@ -31,9 +31,11 @@ var (
 	extras    = Toolset{"extras", "go-sops=3.13.1 age=1.3.1 helmfile=1.5.2 kubernetes-helm=4.2.0"}
 	// helm3 gets the name helm3 too, since Helm 4 comes before it on PATH.
 	helm3 = Toolset{"helm3", "kubernetes-helm=3.19.0"}
+	// authors holds what checks a transform's types and its signature. Its Python also compiles the interpreter's modules.
+	authors = Toolset{"authors", "python=3.13.5 pip mypy=1.20.0 cosign=3.0.4"}
 
 	// Toolsets lists them all, in their order on PATH.
-	Toolsets = []Toolset{Kubernetes, languages, extras, helm3}
+	Toolsets = []Toolset{Kubernetes, languages, extras, helm3, authors}
 )
 
 // pin says where a tool comes from, and how to tell whether a copy from elsewhere is the same minor release.
@@ -56,6 +58,8 @@ var pins = map[string]pin{
 	"sops":       {extras, "sops --version --disable-version-check", "sops 3.13."},
 	"age-keygen": {extras, "age-keygen --version", "1.3."},
 	"helmfile":   {extras, "helmfile --version", "1.5."},
+	"cosign":     {authors, "cosign version", "v3.0."},
+	"mypy":       {authors, "mypy --version", "mypy 1.20."},
 	"helm3":      {helm3, "helm3 version --short", "v3.19."},
 }
 

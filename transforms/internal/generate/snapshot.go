@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"io"
 	"os"
 
 	"github.com/tetratelabs/wazero"
@@ -30,7 +31,8 @@ func snapshot(module []byte) ([]byte, error) {
 	defer runtime.Close(ctx)
 	wasi_snapshot_preview1.MustInstantiate(ctx, runtime)
 	// By default wazero has no files, a fixed clock and seeded randomness, so the result is the same every time.
-	config := wazero.NewModuleConfig().WithStderr(os.Stderr).WithStartFunctions("_initialize", "kx_initialize")
+	// Python would also note the type and position of a real stderr, so it gets a plain writer.
+	config := wazero.NewModuleConfig().WithStderr(struct{ io.Writer }{os.Stderr}).WithStartFunctions("_initialize", "kx_initialize")
 	instance, err := runtime.InstantiateWithConfig(ctx, module, config)
 	if err != nil {
 		return nil, err

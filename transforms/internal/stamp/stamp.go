@@ -1,4 +1,5 @@
-// Package stamp identifies what an interpreter is built from, so that a test can tell when it needs building again.
+// Package stamp ties an interpreter's bytes to what it was built from, so that a test can tell when either has changed.
+// That catches mistakes. Only building it again, with generate -check, shows that the bytes come from the sources.
 package stamp
 
 import (
@@ -7,6 +8,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -16,10 +18,11 @@ import (
 // starlarkLibraries matches go.mod's lines for the modules that the Starlark guest links.
 var starlarkLibraries = regexp.MustCompile(`(go\.starlark\.net|go\.yaml\.in/yaml/v3) v\S+`)
 
-// Current hashes a guest's sources and the versions of its libraries, but not the compiler's version. It is called
-// from the folder of the language's package.
-func Current(language string) (string, error) {
+// Of hashes a module with its sources and the versions of its libraries. It is called from the folder of the language's
+// package.
+func Of(language string, module []byte) (string, error) {
 	hash := sha256.New()
+	hash.Write(module)
 	paths, _ := filepath.Glob("guest/*.*") // The build scripts among them pin the libraries.
 	if language == "starlark" {
 		paths, _ = filepath.Glob("internal/*/*.go")
@@ -42,15 +45,25 @@ func Current(language string) (string, error) {
 	return hex.EncodeToString(hash.Sum(nil)), nil
 }
 
-// Check fails unless the gzipped module was built from the present sources.
-func Check(language string, module []byte) error {
-	built, err := gzip.NewReader(bytes.NewReader(module))
+// Unpack returns the module in a guest.wasm.gz, and its stamp.
+func Unpack(gzipped []byte) (module []byte, stamp string, _ error) {
+	reader, err := gzip.NewReader(bytes.NewReader(gzipped))
+	if err != nil {
+		return nil, "", err
+	}
+	module, err = io.ReadAll(reader)
+	return module, reader.Comment, err
+}
+
+// Check fails unless the gzipped module is the one that was stamped, with the present sources.
+func Check(language string, gzipped []byte) error {
+	module, stamped, err := Unpack(gzipped)
 	if err != nil {
 		return err
 	}
-	current, err := Current(language)
-	if err == nil && current != built.Comment {
-		return fmt.Errorf("the interpreter is stale: run go generate ./transforms/%s", language)
+	current, err := Of(language, module)
+	if err == nil && current != stamped {
+		return fmt.Errorf("the interpreter or its sources have changed since it was built: run go generate ./transforms/%s", language)
 	}
 	return err
 }

@@ -17,6 +17,10 @@ static const char yaml_source[] = {
 #embed "js-yaml.min.js" suffix(, 0)
 };
 
+static const char yaml_set_up_source[] = {
+#embed "yaml.js" suffix(, 0)
+};
+
 static buffer line, replies;
 
 static void write_all(int stream, const char *bytes, size_t length) {
@@ -119,15 +123,48 @@ HOST_FUNCTION(host_evaluate) {
     return value;
 }
 
-// yamlSource() returns the code of js-yaml, which few scripts need.
-HOST_FUNCTION(host_yaml_source) { return JS_NewString(ctx, yaml_source); }
+// yamlSources() returns the code of js-yaml and of yaml.js, which few scripts need.
+HOST_FUNCTION(host_yaml_sources) {
+    JSValue sources[] = {JS_NewString(ctx, yaml_source), JS_NewString(ctx, yaml_set_up_source)};
+    return JS_NewArrayFrom(ctx, 2, sources);
+}
 
-// settle(promise) runs what is queued, and returns the promise's value or throws its reason.
-HOST_FUNCTION(host_settle) {
-    for (JSContext *job; JS_PromiseState(ctx, argv[0]) == JS_PROMISE_PENDING;) {
-        int ran = JS_ExecutePendingJob(JS_GetRuntime(ctx), &job);
-        if (ran < 0) return JS_EXCEPTION;
-        if (ran == 0) return JS_ThrowTypeError(ctx, "it waits for a promise that nothing will resolve");
+// random() is Math.random, from the sandbox's random bytes.
+HOST_FUNCTION(host_random) {
+    uint64_t bits;
+    if (getentropy(&bits, sizeof bits) != 0) abort();
+    return JS_NewFloat64(ctx, (double)(bits >> 11) * 0x1p-53);
+}
+
+static JSValue rejection_listener;
+
+static void track_rejection(JSContext *ctx, JSValueConst promise, JSValueConst reason, bool handled, [[maybe_unused]] void *opaque) {
+    JSValueConst arguments[] = {promise, reason, JS_NewBool(ctx, handled)};
+    JS_FreeValue(ctx, JS_Call(ctx, rejection_listener, JS_UNDEFINED, 3, arguments));
+}
+
+// onRejection(listener) calls listener(promise, reason, handled) when a promise fails with no handler, and again if it
+// gets one.
+HOST_FUNCTION(host_on_rejection) {
+    rejection_listener = JS_DupValue(ctx, argv[0]);
+    JS_SetHostPromiseRejectionTracker(JS_GetRuntime(ctx), track_rejection, nullptr);
+    return JS_UNDEFINED;
+}
+
+// runJobs() runs what is queued, until nothing is.
+HOST_FUNCTION(host_run_jobs) {
+    JSContext *job;
+    int ran;
+    do {
+        ran = JS_ExecutePendingJob(JS_GetRuntime(ctx), &job);
+    } while (ran > 0);
+    return ran < 0 ? JS_EXCEPTION : JS_UNDEFINED;
+}
+
+// settled(promise) returns the promise's value, or throws its reason.
+HOST_FUNCTION(host_settled) {
+    if (JS_PromiseState(ctx, argv[0]) == JS_PROMISE_PENDING) {
+        return JS_ThrowTypeError(ctx, "it waits for a promise that nothing will resolve");
     }
     JSValue result = JS_PromiseResult(ctx, argv[0]);
     return JS_PromiseState(ctx, argv[0]) == JS_PROMISE_REJECTED ? JS_Throw(ctx, result) : result;
@@ -137,8 +174,9 @@ static const JSCFunctionListEntry host_functions[] = {
     JS_CFUNC_DEF("read", 0, host_read),         JS_CFUNC_DEF("reply", 2, host_reply),
     JS_CFUNC_DEF("log", 1, host_log),           JS_CFUNC_DEF("decode", 1, host_decode),
     JS_CFUNC_DEF("encode", 2, host_encode),     JS_CFUNC_DEF("clone", 1, host_clone),
-    JS_CFUNC_DEF("evaluate", 1, host_evaluate), JS_CFUNC_DEF("yamlSource", 0, host_yaml_source),
-    JS_CFUNC_DEF("settle", 1, host_settle),
+    JS_CFUNC_DEF("evaluate", 1, host_evaluate), JS_CFUNC_DEF("yamlSources", 0, host_yaml_sources),
+    JS_CFUNC_DEF("random", 0, host_random),     JS_CFUNC_DEF("onRejection", 1, host_on_rejection),
+    JS_CFUNC_DEF("runJobs", 0, host_run_jobs),  JS_CFUNC_DEF("settled", 1, host_settled),
 };
 
 int main(void) {

@@ -35,6 +35,20 @@
   globalThis.console = { log, info: log, warn: log, error: log, debug: log };
   globalThis.structuredClone = host.clone;
   globalThis.self = globalThis;
+  // QuickJS would seed it from the fixed clock. This way kx sees that the script drew random bytes.
+  Math.random = host.random;
+
+  // rejected has the reason of each promise that has failed and has no handler so far.
+  const rejected = new Map();
+  host.onRejection((promise, reason, handled) => (handled ? rejected.delete(promise) : rejected.set(promise, reason)));
+
+  // finish runs all that a call has queued, so that work which nothing awaits is neither lost nor fails unseen.
+  function finish(returned) {
+    host.runJobs();
+    if (returned instanceof Promise) returned = host.settled(returned);
+    for (const reason of rejected.values()) throw reason;
+    return returned;
+  }
 
   function report(severity, message, path, obj) {
     const result = { severity, message: String(message) };
@@ -53,17 +67,9 @@
   function yamlLibrary() {
     if (loadedYAML) return loadedYAML;
     const library = {};
-    new Function("exports", "module", host.yamlSource())(library, {});
-    const { int, merge } = library.types;
-    const construct = (text) => (/^-?\d{16,}$/.test(text) ? host.decode(text) : int.construct(text));
-    const predicate = (value) => typeof value === "bigint" || int.predicate(value);
-    const exactInt = new library.Type(int.tag, { ...int.options, construct, predicate });
-    const forReading = library.CORE_SCHEMA.extend({ implicit: [exactInt, merge] });
-    const forWriting = library.DEFAULT_SCHEMA.extend({ implicit: [exactInt] });
-    return (loadedYAML = {
-      read: (text) => library.loadAll(text, null, { schema: forReading }).filter((document) => document != null),
-      write: (value) => library.dump(value, { schema: forWriting, lineWidth: -1, noRefs: true, quotingType: '"' }),
-    });
+    const [source, setUp] = host.yamlSources();
+    new Function("exports", "module", source)(library, {});
+    return (loadedYAML = (0, eval)(setUp)(library, host.decode));
   }
 
   const kx = {
@@ -83,6 +89,13 @@
     data(name) {
       if (!Object.hasOwn(files, name)) throw new Error(`the step has no data file ${JSON.stringify(name)}: list it in the step's files`);
       return files[name];
+    },
+    random(name, length = 32) {
+      const key = `kx:random:${length}:${name}`;
+      if (Object.hasOwn(files, key)) return files[key];
+      // kx answers by running the script again, with the value among its data.
+      results.push({ severity: "info", message: key, tags: { rule: "kx-random" } });
+      return "x".repeat(length);
     },
     json: {
       decode: (text) => JSON.parse(text),
@@ -112,13 +125,15 @@
   function describe(failure) {
     const places = String(failure?.stack).match(/kx-bundle:\d+:\d+/g) ?? [program.main];
     const callers = places.slice(1, MAX_PLACES).join(", ");
-    return `${places[0]}: ${shown(failure)}${callers && ` (called from ${callers})`}`;
+    const hint = failure?.message === "crypto is not defined" ? "; for a password or a token, use random(name) from the module kx" : "";
+    return `${places[0]}: ${shown(failure)}${hint}${callers && ` (called from ${callers})`}`;
   }
 
   // load returns the script's function, and whether it takes all objects at once.
   function load() {
     const module = { exports: {} };
     host.evaluate(program.files[program.main])(module, module.exports, require);
+    finish();
     const names = program.function ? [program.function] : ["transform", "transform_all"];
     const defined = names.filter((name) => module.exports[name] !== undefined);
     if (defined.length > 1) throw "export transform or transform_all, not both";
@@ -137,9 +152,7 @@
 
   // call returns the objects that stand for the subject.
   function call(subject) {
-    let returned = transform(subject, program.config);
-    if (returned instanceof Promise) returned = host.settle(returned);
-    returned ??= subject;
+    const returned = finish(transform(subject, program.config)) ?? subject;
     const objects = Array.isArray(returned) ? returned : [returned];
     for (const object of objects) {
       if (!isObject(object)) {

@@ -5,7 +5,10 @@ import importlib.util
 import inspect
 import io
 import json
+import os
+import posix
 import sys
+import warnings
 from collections.abc import Callable, Iterable
 from typing import Any, BinaryIO
 
@@ -25,6 +28,21 @@ class ContractError(Exception):
 
 def refuse(value: object) -> Any:
     raise ContractError(f"a {type(value).__name__} cannot be written as JSON")
+
+
+def refuse_random_bytes(size: int) -> bytes:
+    raise ContractError(
+        "the sandbox's random bytes are the same for everyone, so secrets, uuid4 and os.urandom cannot be used: "
+        "call kx.random(name) for a value that kx remembers"
+    )
+
+
+def report_unawaited(unraisable: Any) -> None:
+    """A coroutine that nothing awaits has not done its work, and Python would only warn."""
+    if isinstance(unraisable.exc_value, RuntimeWarning):
+        kx.error(str(unraisable.exc_value))
+    else:
+        sys.__unraisablehook__(unraisable)
 
 
 scan = json.JSONDecoder().scan_once
@@ -177,6 +195,9 @@ def prepare() -> Callable[[], int]:
     sys.stderr = io.TextIOWrapper(io.FileIO(2, "w", closefd=False), "utf-8", "backslashreplace", write_through=True)
     sys.stdout = sys.__stdout__ = sys.__stderr__ = sys.stderr
     sys.stdin = sys.__stdin__ = io.StringIO()
+    os.urandom = posix.urandom = refuse_random_bytes
+    warnings.filterwarnings("error", "coroutine .* was never awaited")
+    sys.unraisablehook = report_unawaited
     gc.collect()
     gc.freeze()  # No later collection needs to look at these objects.
     return lambda: serve(lines, out)

@@ -40,6 +40,7 @@ type Import struct {
 type Info struct {
 	Imports   []Import // the guest's own, without the hooks
 	Each      bool     // whether it exports kx_each_v1
+	Go        bool     // whether Go's linker made it
 	Functions int      // how many it defines
 	Initial   int64    // the bytes of memory and tables that it starts with
 }
@@ -81,14 +82,14 @@ func Rewrite(binary []byte) (metered []byte, info Info, err error) {
 		}
 	}()
 	var m module
-	m.rewrite(split(binary))
+	m.rewrite(m.split(binary))
 	return join(m.sections), m.Info, nil
 }
 
 // Hollow returns a module from Rewrite with a lone unreachable as the body of every function.
 func Hollow(metered []byte) []byte {
 	var sections [sectionTag][]byte
-	for id, r := range split(metered) {
+	for id, r := range new(module).split(metered) {
 		if r != nil {
 			sections[id] = r.data[r.pos:]
 		}
@@ -121,14 +122,16 @@ func checkHeader(binary []byte) error {
 	}
 }
 
-// split finds the sections. Custom ones are left out: they hold names and debugging data, which nothing reads.
-func split(binary []byte) (sections [sectionTag]*reader) {
+// split finds the sections. Custom ones are left out: they hold names, debugging data and the
+// compiler's name.
+func (m *module) split(binary []byte) (sections [sectionTag]*reader) {
 	last := -1
 	for r := (&reader{data: binary, pos: len(header)}); !r.done(); {
 		id := r.byte()
 		contents := r.sized()
 		switch place := slices.Index(sectionOrder, id); {
 		case id == sectionCustom:
+			m.Go = m.Go || bytes.Contains(contents.data[contents.pos:], []byte("\x0eGo cmd/compile"))
 		case id == sectionTag:
 			unsupported("exception handling")
 		case place <= last:

@@ -122,9 +122,15 @@ func randomGet(p *Process, m memory, args []uint64) uint32 {
 	if !ok {
 		return errFault
 	}
-	if p.random == nil {
+	if !p.Drew {
 		var seed [32]byte
 		binary.LittleEndian.PutUint64(seed[:], p.Seed)
+		p.Drew = p.RuntimeDraws == 0
+		if p.Drew {
+			binary.LittleEndian.PutUint64(seed[8:], 1+p.Variant)
+		} else {
+			p.RuntimeDraws--
+		}
 		p.random = rand.NewChaCha8(seed)
 	}
 	p.inChunks(len(buffer), func(from, to int) { _, _ = p.random.Read(buffer[from:to]) })

@@ -31,12 +31,18 @@ type Process struct {
 	Reserve func(bytes int64) error
 	// MaxSleep bounds the sum of the guest's sleeps, which take no real time.
 	MaxSleep time.Duration
-	Seed     uint64
+	// Seed and Variant choose the random bytes.
+	Seed, Variant uint64
+	// RuntimeDraws is how many requests for random bytes the language's runtime makes as it starts. They do not count
+	// for Drew, and Variant does not change them.
+	RuntimeDraws int
 
 	// Stopped is why the guest must not run on. A runtime looks at it after each call.
 	Stopped error
 	// Denied names what the guest asked for and the sandbox lacks, such as "files".
 	Denied string
+	// Drew says that the guest asked for random bytes.
+	Drew bool
 
 	slept    time.Duration
 	readings time.Duration

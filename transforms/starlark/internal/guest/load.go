@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"strings"
 
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
@@ -29,7 +30,7 @@ func load(program, files starlark.Value) (*transform, error) {
 	}
 	l := &loader{program: program, thread: t.thread, predeclared: helpers(), loaded: map[string]starlark.StringDict{}}
 	maps.Copy(l.predeclared, starlark.StringDict{
-		"warn": t.reporter("warn", "warning"), "error": t.reporter("error", "error"), "data": dataReader(files),
+		"warn": t.reporter("warn", "warning"), "error": t.reporter("error", "error"), "data": dataReader(files), "random": t.randomReader(files),
 	})
 	t.thread.Load = l.load
 	main := lookupString(program, "main")
@@ -97,5 +98,23 @@ func dataReader(files starlark.Value) *starlark.Builtin {
 			return lookup(files, name), nil
 		}
 		return nil, fmt.Errorf("the step has no data file %q: list it in the step's files", name)
+	})
+}
+
+// randomReader gives a named random value. kx answers a request for one by running the script again, with the value
+// among its data.
+func (t *transform) randomReader(files starlark.Value) *starlark.Builtin {
+	return builtin("random", func(unpack unpacker) (starlark.Value, error) {
+		var name string
+		length := uint16(32)
+		if err := unpack("name", &name, "length?", &length); err != nil {
+			return nil, err
+		}
+		key := fmt.Sprintf("kx:random:%d:%s", length, name)
+		if value := lookup(files, key); value != starlark.None {
+			return value, nil
+		}
+		t.results = append(appendQuoted(append(t.results, `{"severity":"info","tags":{"rule":"kx-random"},"message":`...), key), "},"...)
+		return starlark.String(strings.Repeat("x", int(length))), nil
 	})
 }

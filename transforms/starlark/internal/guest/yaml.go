@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"math/big"
+	"slices"
 	"strings"
 
 	"go.starlark.net/starlark"
@@ -59,6 +61,9 @@ func fromYAML(n *yaml.Node, depth int) (_ starlark.Value, err error) {
 	if n.Kind == yaml.ScalarNode {
 		return fromScalar(n)
 	}
+	if n.Tag != "!!map" && n.Tag != "!!seq" {
+		return nil, unknownTag(n)
+	}
 	children := make([]starlark.Value, len(n.Content))
 	for i, child := range n.Content {
 		if children[i], err = fromYAML(child, depth+1); err != nil {
@@ -70,10 +75,13 @@ func fromYAML(n *yaml.Node, depth int) (_ starlark.Value, err error) {
 	}
 	dict := new(starlark.Dict)
 	for i := 0; i < len(children) && err == nil; i += 2 {
-		if n.Content[i].ShortTag() == "!!merge" {
+		switch key := cmp.Or(n.Content[i].Alias, n.Content[i]); {
+		case key.Kind != yaml.ScalarNode:
+			err = fmt.Errorf("line %d: a key must be a scalar", key.Line)
+		case key.ShortTag() == "!!merge":
 			err = merge(dict, children[i+1])
-		} else {
-			err = dict.SetKey(children[i], children[i+1])
+		default: // A key is the text that was written.
+			err = dict.SetKey(starlark.String(key.Value), children[i+1])
 		}
 	}
 	return dict, err
@@ -95,7 +103,14 @@ func merge(dict *starlark.Dict, from starlark.Value) error {
 	return err
 }
 
+func unknownTag(n *yaml.Node) error {
+	return fmt.Errorf("line %d: cannot read a value with the tag %s", n.Line, n.Tag)
+}
+
 func fromScalar(n *yaml.Node) (starlark.Value, error) {
+	if n.Style&yaml.TaggedStyle != 0 && !slices.Contains([]string{"!!str", "!!null", "!!bool", "!!int", "!!float"}, n.Tag) {
+		return nil, unknownTag(n)
+	}
 	var value any
 	if err := n.Decode(&value); err != nil {
 		return nil, err
@@ -107,10 +122,12 @@ func fromScalar(n *yaml.Node) (starlark.Value, error) {
 		return starlark.Bool(value), nil
 	case int:
 		return starlark.MakeInt(value), nil
+	case int64:
+		return starlark.MakeInt64(value), nil
 	case uint64:
 		return starlark.MakeUint64(value), nil
 	case float64:
-		if whole, ok := new(big.Int).SetString(n.Value, 10); ok {
+		if whole, ok := new(big.Int).SetString(strings.ReplaceAll(n.Value, "_", ""), 10); ok {
 			return starlark.MakeBigInt(whole), nil
 		}
 		return starlark.Float(value), nil
@@ -145,6 +162,9 @@ func toYAML(value starlark.Value, depth int) (*yaml.Node, error) {
 	var children starlark.Tuple
 	switch value := value.(type) {
 	case starlark.String:
+		if value == "<<" { // The library would write it as a merge key.
+			return &yaml.Node{Kind: yaml.ScalarNode, Value: "<<", Style: yaml.DoubleQuotedStyle}, nil
+		}
 		return n, n.Encode(string(value)) // This quotes what YAML 1.1 would misread, such as "no".
 	case starlark.Float:
 		if _, err := appendJSON(nil, value, 0); err != nil {

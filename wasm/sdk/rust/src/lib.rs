@@ -95,6 +95,19 @@ impl Object {
         self.added.push(object);
     }
 
+    /// That many random letters and digits, which kx masks and remembers under the name.
+    /// Under [`apply`] they are all `x`.
+    pub fn random(&mut self, name: &str, length: usize) -> String {
+        let key = format!("kx:random:{length}:{name}");
+        if let Some(value) = data(&key).and_then(Value::as_str) {
+            return value.into();
+        }
+        // kx answers by running the transform again, with the value among its data.
+        let request = json!({"severity": "info", "message": key, "tags": {"rule": "kx-random"}});
+        self.results.push(request);
+        "x".repeat(length)
+    }
+
     /// Reports a warning about a field, or about the whole object if `path` is empty.
     pub fn warn(&mut self, message: &str, path: &str) {
         self.report("warning", message, path);
