@@ -74,8 +74,11 @@ type Step struct {
 	SHA256 string
 	// Files are data files that the step may read.
 	Files []string
-	// Enforce makes a check binding: neither kx/lint-ignore nor lint.disable silences it.
-	Enforce bool
+	// Allow confines the step. If it is nil, a fetched step gets safe defaults, and any other may do anything.
+	Allow *Allow
+	// Only the project's own lint.disable silences a check. With Enforce not even that does, and with Ignorable the
+	// annotation kx/lint-ignore and included projects do too.
+	Enforce, Ignorable bool
 }
 
 // Selector matches the objects that fit every part that is set. The first four are globs, or several with commas

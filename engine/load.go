@@ -85,7 +85,7 @@ func internalSteps(given []Step) (steps []project.Step, _ error) {
 		steps = append(steps, project.Step{
 			Name: s.Name, Use: s.Use, Func: s.Func, With: object.NewObject(settings),
 			Select: s.Select.internal(), Exclude: s.Exclude.internal(), Protocol: s.Protocol, SHA256: s.SHA256,
-			Dir: s.Dir, Files: s.Files, Enforce: s.Enforce,
+			Dir: s.Dir, Files: s.Files, Enforce: s.Enforce, Ignorable: s.Ignorable, Allow: (*project.Allow)(s.Allow),
 		})
 	}
 	return steps, nil

@@ -6,6 +6,7 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/input/fetch"
 	"github.com/kx-engine/kx/engine/internal/input/source"
+	"github.com/kx-engine/kx/engine/internal/pipeline/declaration"
 	"github.com/kx-engine/kx/internal/script"
 	"github.com/kx-engine/kx/wasm"
 )
@@ -18,17 +19,29 @@ func PushFile(ctx context.Context, file, ref string) (pinned string, err error) 
 	if err != nil {
 		return "", err
 	}
-	if script.LanguageOf(file) == nil {
+	declared, _, err := declaration.Beside(file)
+	isScript := script.LanguageOf(file) != nil
+	if err == nil && isScript {
+		content, err = packScript(ctx, file, function, content)
+	}
+	if err == nil {
+		content, err = declared.Attach(content)
+	}
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("nothing was pushed: %w", err)
+	case !isScript:
 		return Push(ctx, content, ref)
 	}
-	program, err := script.Pack(ctx, "", file, function, content)
-	if err == nil {
-		content, err = program.Encode()
-	}
-	if err != nil {
-		return "", fmt.Errorf("nothing was pushed: %w", err)
-	}
 	return fetch.Publish(ctx, content, ref)
+}
+
+func packScript(ctx context.Context, file, function string, source []byte) ([]byte, error) {
+	program, err := script.Pack(ctx, "", file, function, source)
+	if err != nil {
+		return nil, err
+	}
+	return program.Encode()
 }
 
 // Push publishes a WebAssembly transform to an OCI registry with Docker's credentials, after checking that the sandbox

@@ -14,6 +14,8 @@ const (
 	// RiskPrivilege is new access to the host, such as a privileged container or a host path.
 	RiskPrivilege RiskCategory = "privilege"
 	RiskWebhook   RiskCategory = "webhook"
+	// RiskSecret is a read of a Secret in another namespace.
+	RiskSecret RiskCategory = "secret"
 	// RiskCRD is a change in the versions that a CRD serves or stores.
 	RiskCRD     RiskCategory = "crd"
 	RiskImage   RiskCategory = "image"

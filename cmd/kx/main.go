@@ -49,7 +49,7 @@ func run(ctx context.Context, args []string, t *view.Terminal) int {
 	case errors.Is(err, context.Canceled):
 		t.Fail("interrupted")
 	default:
-		t.Fail(err.Error())
+		t.Fail(view.ErrorText(err))
 	}
 	return 1
 }

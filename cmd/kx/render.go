@@ -54,9 +54,9 @@ func (o *renderOptions) run(cmd *cobra.Command, t *view.Terminal) error {
 	}
 	switch {
 	case o.explain && o.format == "json":
-		return t.JSON(map[string]any{"edits": rendered.Explain()})
+		return t.JSON(map[string]any{"edits": rendered.Explain(), "needs": rendered.Needs()})
 	case o.explain:
-		return t.Edits(rendered.Explain())
+		return t.Edits(rendered.Explain(), rendered.Needs())
 	case o.format == "json":
 		return rendered.WriteJSON(t.Out)
 	}

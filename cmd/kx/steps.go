@@ -41,6 +41,10 @@ func parseStep(text string) (engine.Step, error) {
 			step.Select, err = withPart(step.Select, part, value)
 		case scope == "exclude" && !strings.Contains(key, "/") || strings.HasPrefix(key, "exclude.labels."):
 			step.Exclude, err = withPart(step.Exclude, part, value)
+		case scope == "allow" && part != "" && !isBuiltin:
+			step.Allow, err = withAllowed(step.Allow, part, value)
+		case key == "enforce" && !isBuiltin && (value == "true" || value == "false"):
+			step.Enforce, step.Ignorable, step.With[key] = value == "true", value == "false", value
 		case key == "protocol" && !isBuiltin:
 			step.Protocol = value
 		case key == "sha256" && !isBuiltin:
@@ -56,6 +60,22 @@ func parseStep(text string) (engine.Step, error) {
 		}
 	}
 	return step, nil
+}
+
+func withAllowed(a *engine.Allow, part, value string) (*engine.Allow, error) {
+	if a == nil {
+		a = &engine.Allow{}
+	}
+	list := map[string]*[]string{"write": &a.Write, "create": &a.Create, "drop": &a.Drop, "risks": &a.Risks}[part]
+	switch {
+	case list != nil:
+		*list = append(*list, value)
+	case part == "secrets" && (value == "true" || value == "false"):
+		a.Secrets = value == "true"
+	default:
+		return nil, errors.New("an allow has write, create, drop, risks and secrets, as in allow.write=metadata.labels or allow.secrets=true")
+	}
+	return a, nil
 }
 
 func namesFile(value string) bool {

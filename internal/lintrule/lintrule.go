@@ -31,6 +31,9 @@ var rules = []Rule{
 	{"merge-override", "A merge key overwrites a key that stands before it."},
 
 	{"step-failed", "A transform or a check failed to run."},
+	{"not-allowed", "A step did something that its allow does not permit."},
+	{"foreign-secret", "An annotation reads a Secret outside the project's namespaces, and readSecrets does not list it."},
+	{"random-not-remembered", "A step's named random values are new on every run, since there is no installation to remember them."},
 	{"step-unused", "A step selects no object."},
 	{"check-read-only", "A check tried to change an object, and the change was ignored."},
 	{"helm-hook-skipped", "A chart's test, delete or rollback hook is left out."},

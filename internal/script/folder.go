@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"unicode/utf8"
 )
@@ -27,18 +28,20 @@ var (
 // concurrent use.
 type Folder struct {
 	root string // absolute, with links resolved
+	home string // the folder of the step's script within root, which may be a hidden one
 
 	mutex       sync.Mutex
 	files, size int
 }
 
-// OpenFolder takes "" for the working directory.
-func OpenFolder(dir string) (*Folder, error) {
+// OpenFolder opens the folder of the project that a script or a module belongs to. It takes "" for the working directory.
+func OpenFolder(dir, script string) (*Folder, error) {
+	home, _ := relative(cmp.Or(dir, "."), filepath.Dir(script))
 	root, err := filepath.Abs(cmp.Or(dir, "."))
 	if err == nil {
 		root, err = filepath.EvalSymlinks(root)
 	}
-	return &Folder{root: root}, err
+	return &Folder{root: root, home: home}, err
 }
 
 // relative returns a file's name within a folder, and whether it is inside. It does not follow links.
@@ -60,8 +63,12 @@ func (f *Folder) path(name string) string {
 func (f *Folder) resolve(name string) (path string, _ fs.FileInfo, _ error) {
 	path, err := filepath.EvalSymlinks(f.path(name))
 	if err == nil {
-		if _, inside := relative(f.root, path); !inside {
+		within, inside := relative(f.root, path)
+		if !inside {
 			return "", nil, fmt.Errorf("%s leads outside the project's folder, and a step sees nothing else of the machine: copy it into the project", name)
+		}
+		if hidden := f.hiddenFolderOf(within); hidden != "" {
+			return "", nil, fmt.Errorf("%s leads into the hidden folder %s, and such folders often hold credentials: copy it out of there", name, hidden)
 		}
 		info, err := os.Stat(path)
 		return path, info, err
@@ -70,6 +77,22 @@ func (f *Folder) resolve(name string) (path string, _ fs.FileInfo, _ error) {
 		err = pathErr.Err
 	}
 	return "", nil, fmt.Errorf("%s: %w", name, err)
+}
+
+// hiddenFolderOf returns the hidden folder, such as .git, that a name lies in. It passes over those that hold packages
+// or the script itself.
+func (f *Folder) hiddenFolderOf(name string) string {
+	parts := strings.Split(name, "/")
+	for i, part := range parts[:len(parts)-1] {
+		folder := strings.Join(parts[:i+1], "/")
+		switch {
+		case part == ".venv" || part == "node_modules":
+			return ""
+		case strings.HasPrefix(part, ".") && !strings.HasPrefix(f.home+"/", folder+"/"):
+			return folder
+		}
+	}
+	return ""
 }
 
 // Read returns a file's bytes.

@@ -8,6 +8,8 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
+	"os"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -32,6 +34,8 @@ type Language struct {
 	Name string
 	// Interpreter returns the guest that runs it.
 	Interpreter func() []byte
+	// KeepsState says that a script can keep state between objects, so that one instance must see them all.
+	KeepsState bool
 
 	extensions []string
 	// gather fills in the program's files, given the main file's text.
@@ -39,9 +43,9 @@ type Language struct {
 }
 
 var languages = []*Language{
-	{"Starlark", starlark.Module, []string{".star"}, gatherStarlark},
-	{"JavaScript", javascript.Module, []string{".js", ".mjs", ".cjs", ".ts", ".mts"}, gatherJavaScript},
-	{"Python", python.Module, []string{".py"}, gatherPython},
+	{"Starlark", starlark.Module, false, []string{".star"}, gatherStarlark},
+	{"JavaScript", javascript.Module, true, []string{".js", ".mjs", ".cjs", ".ts", ".mts"}, gatherJavaScript},
+	{"Python", python.Module, true, []string{".py"}, gatherPython},
 }
 
 // LanguageOf goes by a file's extension. It returns nil for a file that is no script.
@@ -89,7 +93,7 @@ func Pack(ctx context.Context, folder, file, function string, source []byte) (*P
 	if !inside {
 		folder, main = filepath.Dir(file), filepath.Base(file)
 	}
-	project, err := OpenFolder(folder)
+	project, err := OpenFolder(folder, file)
 	if err != nil {
 		return nil, err
 	}
@@ -103,6 +107,26 @@ func Pack(ctx context.Context, folder, file, function string, source []byte) (*P
 		return nil, err
 	}
 	return p, language.gather(ctx, p, project, text)
+}
+
+// FromAddress returns what was fetched from an address as a module. A script's source is packed, as if it were published
+// with nothing to import.
+func FromAddress(ctx context.Context, address string, content []byte) ([]byte, error) {
+	name := path.Base(address)
+	if LanguageOf(name) == nil || strings.HasPrefix(address, "oci://") || bytes.HasPrefix(content, []byte(moduleStart[:4])) {
+		return content, nil
+	}
+	empty, err := os.MkdirTemp("", "kx-script-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(empty)
+	p, err := Pack(ctx, empty, filepath.Join(empty, name), "", content)
+	if err != nil {
+		text := strings.ReplaceAll(err.Error(), empty+string(filepath.Separator), "")
+		return nil, fmt.Errorf("%s (a script at an address stands alone; one that imports files must be published with kx push)", text)
+	}
+	return p.Encode()
 }
 
 // Language returns the language that the program is written in.
@@ -138,8 +162,9 @@ func (p *Program) Encode() ([]byte, error) {
 // Decode reads what Encode wrote. It returns nil for any other module.
 func Decode(module []byte) (*Program, error) {
 	rest, isModule := bytes.CutPrefix(module, []byte(moduleStart))
-	_, n := binary.Uvarint(rest)
-	text, isScript := bytes.CutPrefix(rest[max(n, 0):], []byte(sectionName))
+	size, n := binary.Uvarint(rest)
+	rest = rest[max(n, 0):]
+	text, isScript := bytes.CutPrefix(rest[:min(size, uint64(len(rest)))], []byte(sectionName))
 	if !isModule || !isScript {
 		return nil, nil
 	}

@@ -78,6 +78,8 @@ func (in Input) load(ctx context.Context, checks Checks, why Purpose) (*pipeline
 		p.Checks = nil
 	case GivenChecks:
 		p.Checks = in.Checks
+	case AllChecks:
+		in.Pipeline.CheckSecretReads = true
 	}
 	return in.Run(ctx, p)
 }

@@ -28,8 +28,11 @@ type Bundle struct {
 	Secrets *secret.Set
 	// Releases has what a plan must know of each chart that was rendered for a cluster.
 	Releases []installation.Chart
+	// HasRandomValues says that a step asked for a named random value.
+	HasRandomValues bool
 
 	edits []edit
+	ran   []stepEdits
 }
 
 // Describe returns what a project says of itself, with no source read.

@@ -57,7 +57,7 @@ func (f stepFiles) data() (object.JSON, error) {
 	if len(f.step.Files) == 0 {
 		return nil, nil
 	}
-	folder, err := script.OpenFolder(f.step.Dir)
+	folder, err := script.OpenFolder(f.step.Dir, f.step.Resolve(f.step.Use))
 	if err != nil {
 		return nil, err
 	}

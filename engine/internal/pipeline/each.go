@@ -18,7 +18,7 @@ func (g *guest) runEach(ctx context.Context, module *wasm.Module, b *batch) erro
 	}
 	header := object.NewObject([]object.Member{{Key: object.Quote("config"), Value: g.config}, {Key: object.Quote("data"), Value: g.data}})
 	replies, err := module.RunEach(ctx, header, objects, g.limits)
-	b.stderr = replies.Stderr
+	b.stderr, b.perObject, b.drewRandom = replies.Stderr, true, replies.DrewRandom
 	if failure, ok := errors.AsType[*wasm.Error](err); ok {
 		if b.stderr = failure.Stderr; failure.Index >= 0 && failure.Index < len(b.inputs) {
 			return objectError{b.inputs[failure.Index], err}

@@ -30,7 +30,7 @@ func IsHostAnnotation(key string) bool {
 
 func (g *guest) runKRM(ctx context.Context, module *wasm.Module, b *batch) error {
 	output, err := module.Run(ctx, g.resourceList(b), g.limits)
-	b.stderr = output.Stderr
+	b.stderr, b.perObject, b.drewRandom = output.Stderr, false, output.DrewRandom
 	if err != nil {
 		// A function that fails by itself gives its reasons as results.
 		if b.takeResourceList(output.Stdout) == nil && b.findings.Err() != nil {

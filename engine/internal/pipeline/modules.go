@@ -12,6 +12,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/input/project"
 	"github.com/kx-engine/kx/engine/internal/input/sops"
 	"github.com/kx-engine/kx/engine/internal/input/source"
+	"github.com/kx-engine/kx/engine/internal/pipeline/declaration"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/script"
 	"github.com/kx-engine/kx/wasm"
@@ -30,8 +31,9 @@ type modules struct {
 
 // loadedModule is a compiled guest. For a script it is the interpreter, and comes with the program to run.
 type loadedModule struct {
-	module  *wasm.Module
-	program *script.Program
+	module   *wasm.Module
+	program  *script.Program
+	declared declaration.Declaration
 }
 
 // load returns a function that waits for the module.
@@ -48,6 +50,9 @@ func (m *modules) load(key, name string, fetch func() ([]byte, error)) (func() (
 	if m.loads[key] == nil {
 		wait := sync.OnceValues(func() (loaded loadedModule, _ error) {
 			binary, err := fetch()
+			if err == nil {
+				loaded.declared, err = declaration.In(binary)
+			}
 			if err == nil {
 				loaded.program, err = script.Decode(binary)
 			}
@@ -82,12 +87,15 @@ type guest struct {
 	config   object.JSON
 	data     object.JSON // nil unless the step has data files
 	script   bool
+	options  wasm.RunOptions
 }
 
 func (r *run) bindGuest(s *step, files stepFiles) (_ func(context.Context, *batch) error, err error) {
-	g := &guest{limits: r.Limits, protocol: s.Protocol, config: s.With}
-	if g.config.Unset() {
-		g.config = object.JSON("{}")
+	g := &guest{limits: r.Limits, protocol: s.Protocol, config: s.settings()}
+	action := func(ctx context.Context, b *batch) error { return r.runGuest(ctx, g, b) }
+	s.declaration = func() (declaration.Declaration, error) {
+		loaded, err := g.module()
+		return loaded.declared, err
 	}
 	if g.protocol != "" && g.protocol != "krm" && g.protocol != "each" {
 		return nil, fmt.Errorf("the protocol is krm or each, not %q", g.protocol)
@@ -98,9 +106,13 @@ func (r *run) bindGuest(s *step, files stepFiles) (_ func(context.Context, *batc
 	pin := strings.ToLower(s.SHA256)
 	if fetch.Remote(s.Use) {
 		g.module, err = r.modules.load(s.Use+" "+pin, s.Name, func() ([]byte, error) {
-			return r.Fetcher.Module(r.modules.ctx, s.Use, pin)
+			content, err := r.Fetcher.Module(r.modules.ctx, s.Use, pin)
+			if err != nil {
+				return nil, err
+			}
+			return script.FromAddress(r.modules.ctx, project.WithoutCredentials(s.Use), content)
 		})
-		return g.run, err
+		return action, err
 	}
 	if strings.Contains(s.Use, "://") {
 		return nil, fmt.Errorf("cannot fetch %s; a module comes from https:// or oci://", project.WithoutCredentials(s.Use))
@@ -117,10 +129,17 @@ func (r *run) bindGuest(s *step, files stepFiles) (_ func(context.Context, *batc
 	if sops.IsEncrypted(content) {
 		return nil, errors.New("it is encrypted with SOPS, and kx does not decrypt code; put its secrets in a data file or a variable")
 	}
+	declared, found, err := declaration.Beside(file)
+	if err != nil {
+		return nil, err
+	}
+	if found {
+		s.declaration = func() (declaration.Declaration, error) { return declared, nil }
+	}
 	language := script.LanguageOf(file)
 	if language == nil {
 		g.module, err = r.modules.load(file, s.Name, func() ([]byte, error) { return content, nil })
-		return g.run, err
+		return action, err
 	}
 	if g.protocol != "" {
 		return nil, errScriptProtocol
@@ -130,7 +149,7 @@ func (r *run) bindGuest(s *step, files stepFiles) (_ func(context.Context, *batc
 	}
 	name := interpreterName(language)
 	g.module, err = r.modules.load(name, name, func() ([]byte, error) { return language.Interpreter(), nil })
-	return g.run, err
+	return action, err
 }
 
 func interpreterName(language *script.Language) string {
@@ -146,10 +165,14 @@ func (g *guest) run(ctx context.Context, b *batch) error {
 	limit := cmp.Or(g.limits.Timeout, wasm.DefaultTimeout)
 	var stop context.CancelFunc
 	b.inTime, stop = context.WithTimeoutCause(ctx, limit,
-		fmt.Errorf("applying its reply passed the time limit of %s; raise it with --transform-timeout", limit))
+		fmt.Errorf("applying its reply passed the time limit of %s; raise it with SandboxOptions.Timeout", limit))
 	defer stop()
 	b.outputLimit = g.limits.Output
-	switch loaded.program = cmp.Or(g.program, loaded.program); {
+	loaded.program = cmp.Or(g.program, loaded.program)
+	options := g.options
+	options.OneInstance = loaded.program != nil && loaded.program.Language().KeepsState
+	loaded.module = loaded.module.With(options)
+	switch {
 	case loaded.program != nil:
 		return g.runScript(ctx, loaded, b)
 	case g.protocol == "each" || g.protocol == "" && loaded.module.Each():

@@ -8,11 +8,13 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/input/chart"
 	"github.com/kx-engine/kx/engine/internal/input/fetch"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/input/project"
 	"github.com/kx-engine/kx/engine/internal/input/sops"
+	"github.com/kx-engine/kx/engine/internal/pipeline/random"
 	"github.com/kx-engine/kx/wasm"
 )
 
@@ -24,6 +26,8 @@ type Options struct {
 	// Filter leaves names, repeats and local configuration to that tool.
 	Filter     bool
 	NoDefaults bool
+	// CheckSecretReads refuses the annotations that would read a foreign Secret without consent.
+	CheckSecretReads bool
 	// KeepGoing puts errors among the bundle's findings instead of failing.
 	KeepGoing bool
 	// Namespace is where objects go if neither they nor the project name one. Empty means "default".
@@ -46,6 +50,9 @@ type run struct {
 	Options
 	bundle  *Bundle
 	modules modules
+	random  random.Values
+	// ownLintOff has the rules that the project's own file turns off.
+	ownLintOff []string
 	// failures are the errors that no setting can turn off. The other findings are in the bundle.
 	failures manifest.Findings
 
@@ -56,7 +63,8 @@ type run struct {
 // Run returns the project's bundle. Unless ctx ends, its error is a manifest.Findings.
 func Run(ctx context.Context, p *project.Project, o Options) (*Bundle, error) {
 	o.Namespace = cmp.Or(p.Namespace, o.Namespace, "default")
-	r := &run{Options: o, bundle: Describe(p)}
+	r := &run{Options: o, bundle: Describe(p), ownLintOff: p.OwnLintOff}
+	r.random = random.Values{Installation: installation.Ref{Name: p.Name, Namespace: o.Namespace}, Charts: o.Charts}
 	r.bundle.Findings, r.bundle.Secrets = slices.Clone(p.Warnings), cmp.Or(p.Secrets, r.bundle.Secrets)
 	fetcher := *cmp.Or(o.Fetcher, &fetch.Fetcher{})
 	fetcher.OnWarning = r.log
@@ -105,7 +113,11 @@ func (r *run) execute(ctx context.Context, p *project.Project) {
 		objects = r.withoutLocalConfig(objects)
 	}
 	if !r.NoDefaults {
-		objects = r.transform(ctx, r.prepare(ctx, []project.Step{{Use: "strip-crd-status"}, {Use: "trim-annotations"}}, "", false), objects)
+		defaults := r.prepare(ctx, []project.Step{{Use: "strip-crd-status"}, {Use: "trim-annotations"}}, "", false)
+		for _, s := range defaults {
+			s.isDefault = true
+		}
+		objects = r.transform(ctx, defaults, objects)
 	}
 	if r.stopped(ctx) {
 		return
@@ -115,8 +127,12 @@ func (r *run) execute(ctx context.Context, p *project.Project) {
 		objects = r.settle(objects)
 	}
 	r.bundle.Objects = objects
-	r.bundle.Releases = charts.records(objects)
+	r.bundle.Releases = append(charts.records(objects), r.random.Records()...)
+	r.bundle.HasRandomValues = r.random.Used()
 	objects = slices.Concat(objects, r.bundle.Reserve)
+	if r.CheckSecretReads {
+		r.checkSecretReads(objects, p.SecretAccess(r.Namespace))
+	}
 	for _, check := range checks {
 		if ctx.Err() == nil {
 			r.applyWithin(ctx, check, objects)

@@ -35,7 +35,7 @@ func (b *batch) checkReplySize(marks []string, replies ...[]byte) error {
 		}
 	}
 	if values > allowed {
-		return fmt.Errorf("its output has about %d values, and the limit for this input is %d; raise it with --transform-output", values, allowed)
+		return fmt.Errorf("its output has about %d values, and the limit for this input is %d; raise it with Limits.Output", values, allowed)
 	}
 	return nil
 }

@@ -16,7 +16,7 @@ func TestRepliesWithTooManyValuesAreNotParsed(t *testing.T) {
 		"numbers": `{"items":[{"apiVersion":"v1","kind":"A","a":[` + strings.Repeat("0,", many) + "0]}]}",
 		"YAML":    "items:\n" + strings.Repeat("- a\n", many),
 	} {
-		require.ErrorContains(t, b.takeResourceList([]byte(output)), "raise it with --transform-output", name)
+		require.ErrorContains(t, b.takeResourceList([]byte(output)), "raise it with Limits.Output", name)
 	}
 	line := []byte(strings.Repeat("0,", many/2))
 	require.NoError(t, b.checkReplySize(jsonMarks, line))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/input/project"
+	"github.com/kx-engine/kx/engine/internal/pipeline/declaration"
 	"github.com/kx-engine/kx/internal/builtin"
 	"github.com/kx-engine/kx/internal/nearest"
 	"github.com/kx-engine/kx/internal/object"
@@ -25,10 +26,13 @@ const (
 // step is a transform or check that is ready to run.
 type step struct {
 	project.Step
-	check   bool
-	source  string // that the step belongs to, if any
-	follows bool   // see builtin.Definition
-	action  func(context.Context, *batch) error
+	check     bool
+	source    string // that the step belongs to, if any
+	isDefault bool   // one that kx adds by itself
+	follows   bool   // see builtin.Definition
+	action    func(context.Context, *batch) error
+	// declaration waits for what a guest declares. It is nil for other steps.
+	declaration func() (declaration.Declaration, error)
 	// translate, if set, turns places in a script's message into places in its own files.
 	translate func(message string) string
 }
@@ -47,6 +51,8 @@ type batch struct {
 	outputs  [][]*manifest.Object // what stands in the place of each input
 	findings manifest.Findings
 	stderr   []byte
+	// perObject says that the step was given one object at a time, and drewRandom that a guest asked for random bytes.
+	perObject, drewRandom bool
 }
 
 // prepare makes steps ready to run. source is the one that they belong to, if any.
@@ -119,11 +125,10 @@ func (r *run) apply(ctx context.Context, s *step, objects []*manifest.Object) []
 		}
 		return objects
 	}
-	err := s.action(ctx, b)
-	for i := range b.findings {
-		b.findings[i].Enforced = s.Enforce
+	edits, refusals, err := r.perform(ctx, b)
+	for i, f := range b.findings {
+		b.findings[i].Enforced = !r.maySilence(s, f.Rule)
 	}
-	edits := b.edits()
 	for _, e := range edits {
 		if e.after != nil {
 			r.learnSecrets([]*manifest.Object{e.after})
@@ -137,6 +142,10 @@ func (r *run) apply(ctx context.Context, s *step, objects []*manifest.Object) []
 	if stderr != "" {
 		r.log(s.Name + ": " + stderr)
 	}
+	if len(refusals) > 0 {
+		r.record(refusals)
+		return objects
+	}
 	if s.check {
 		r.bundle.Findings = append(r.bundle.Findings, b.findings...)
 		if len(edits) > 0 {
@@ -146,7 +155,24 @@ func (r *run) apply(ctx context.Context, s *step, objects []*manifest.Object) []
 	}
 	r.record(b.findings)
 	r.bundle.edits = append(r.bundle.edits, edits...)
+	if len(edits) > 0 && !s.isDefault {
+		r.bundle.ran = append(r.bundle.ran, stepEdits{s.Name, edits})
+	}
 	return b.merge()
+}
+
+// maySilence reports whether an annotation or lint.disable may turn off a step's findings of one rule. A check exists to
+// judge what others sent, so they cannot.
+func (r *run) maySilence(s *step, rule string) bool {
+	return !s.Enforce && (!s.check || s.Ignorable || slices.Contains(r.ownLintOff, rule) || slices.Contains(s.LintOff, rule))
+}
+
+// settings returns a guest's "with" as a mapping.
+func (s *step) settings() object.JSON {
+	if s.With.Unset() {
+		return object.JSON("{}")
+	}
+	return s.With
 }
 
 func (r *run) choose(s *step, objects []*manifest.Object) *batch {

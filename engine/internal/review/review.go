@@ -67,7 +67,7 @@ func loadToCompare(ctx context.Context, in loader.Input, checks loader.Checks) (
 			bundle.Findings[i].Message += "; the plan does not show whether that changes"
 		}
 	}
-	if len(bundle.Charts) == 0 {
+	if len(bundle.Charts) == 0 && !bundle.HasRandomValues {
 		return bundle, nil, nil
 	}
 	again, err := in.Quiet().Inspect(ctx, loader.NoChecks)

@@ -9,8 +9,9 @@ import (
 	"github.com/kx-engine/kx/engine"
 )
 
-// Edits prints a block for each step, and in it a line for each object and for each field.
-func (t *Terminal) Edits(edits []engine.Edit) error {
+// Edits prints a block for each step, and in it a line for each object and for each field. The steps' needs
+// come last.
+func (t *Terminal) Edits(edits []engine.Edit, needs []engine.StepNeeds) error {
 	out, color := bufio.NewWriter(t.Out), t.OutColor
 	if len(edits) == 0 {
 		fmt.Fprintln(out, "No step changed anything.")
@@ -32,6 +33,12 @@ func (t *Terminal) Edits(edits []engine.Edit) error {
 				fmt.Fprintln(out, color.Yellow("    ~ "+path+": "+before+" -> "+after))
 			}
 		}
+	}
+	if len(needs) > 0 {
+		fmt.Fprintln(out, "\n"+color.Bold("The least that each step needed:"))
+	}
+	for _, n := range needs {
+		fmt.Fprintf(out, "  %s: %s\n", OneLine(n.Step), OneLine(n.Allow.String()))
 	}
 	return out.Flush()
 }

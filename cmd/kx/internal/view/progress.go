@@ -106,7 +106,7 @@ func (p *Progress) Event(event engine.Event) {
 	worthALine := !p.live
 	switch event.Type {
 	case engine.EventProgress:
-		p.print(p.t.ErrColor.Dim(Printable(event.Message)))
+		p.print(p.t.ErrColor.Dim(Printable(continued(event.Message))))
 		return
 	case engine.EventWaiting:
 		what, causes, _ := strings.Cut(event.Message, "\n")

@@ -26,7 +26,7 @@ func NewTerminal(in io.Reader, out, err io.Writer) *Terminal {
 }
 
 func (t *Terminal) Fail(message string) { t.report("error:", t.ErrColor.Red, message) }
-func (t *Terminal) Warn(message string) { t.report("warning:", t.ErrColor.Yellow, message) }
+func (t *Terminal) Warn(message string) { t.report("warning:", t.ErrColor.Yellow, continued(message)) }
 
 func (t *Terminal) report(label string, paint func(string) string, message string) {
 	text := wrap(label+" "+Printable(flagname.Text(message)), "", WidthOf(t.Err))
@@ -35,7 +35,7 @@ func (t *Terminal) report(label string, paint func(string) string, message strin
 
 // Note shows an event that is about the run rather than an object.
 func (t *Terminal) Note(event engine.Event) {
-	fmt.Fprintln(t.Err, t.ErrColor.Dim(Printable(flagname.Text(event.Message))))
+	fmt.Fprintln(t.Err, t.ErrColor.Dim(Printable(continued(flagname.Text(event.Message)))))
 }
 
 // JSON writes an indented document to stdout.
@@ -46,12 +46,12 @@ func (t *Terminal) JSON(value any) error {
 }
 
 // Printable spells out the control characters in text from users, guests or servers, so that it cannot drive the
-// terminal. Newlines and tabs stay.
+// terminal or a CI system. Newlines and tabs stay.
 func Printable(text string) string {
 	isControl := func(r rune) bool {
 		return r != '\n' && r != '\t' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r))
 	}
-	text = strings.ToValidUTF8(text, "\uFFFD")
+	text = withoutCICommands(strings.ToValidUTF8(text, "\uFFFD"))
 	if !strings.ContainsFunc(text, isControl) {
 		return text
 	}

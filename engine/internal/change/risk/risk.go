@@ -45,6 +45,7 @@ func Assess(p *plan.Plan) []plan.Risk {
 		{"permission", newPermissions(all).gained},
 		{"privilege", newPrivileges},
 		{"webhook", webhookChanges},
+		{"secret", secretReads},
 		{"crd", versionChanges},
 		{"image", imageChanges},
 		{"restart", restart},

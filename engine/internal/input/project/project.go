@@ -61,6 +61,10 @@ type Step struct {
 	LintOff []string
 	// Allow confines the step. It is nil if the step has none.
 	Allow *Allow
+	// FetchedWith is the address of the fetched project that the step belongs to, if any. Allow is then that of the
+	// include, and Declared the one that the fetched project gave the step.
+	FetchedWith string
+	Declared    *Allow
 	// Within names the sources whose objects a step of an included project sees. It is empty for all.
 	Within []string
 	// Func takes the place of Use.
