@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
+	"github.com/kx-engine/kx/engine/internal/cluster/readiness/rule"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/input/project"
 	"github.com/kx-engine/kx/engine/internal/secret"
@@ -17,6 +18,7 @@ type Bundle struct {
 	DependsOn map[string][]string
 	Charts    map[string]bool // the sources that are Helm charts
 	Outputs   []project.Output
+	Health    rule.Set
 	Findings  manifest.Findings // errors only with Options.KeepGoing
 	LintOff   []string
 	// Suppressed counts the findings that LintOff or an object's annotation turned off.
@@ -38,7 +40,7 @@ type Bundle struct {
 // Describe returns what a project says of itself, with no source read.
 func Describe(p *project.Project) *Bundle {
 	b := &Bundle{
-		Name: p.Name, Namespace: p.Namespace, Outputs: p.Outputs, LintOff: p.LintOff, Environment: p.Environment, History: p.History,
+		Name: p.Name, Namespace: p.Namespace, Outputs: p.Outputs, Health: p.Health, LintOff: p.LintOff, Environment: p.Environment, History: p.History,
 		DependsOn: map[string][]string{}, Charts: map[string]bool{}, Secrets: &secret.Set{},
 	}
 	for _, s := range p.Sources {

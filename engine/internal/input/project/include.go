@@ -78,6 +78,7 @@ func (n node) adopt(p, included *Project) {
 	}
 	p.Transforms, p.Checks = append(p.Transforms, confined(included.Transforms)...), append(p.Checks, confined(included.Checks)...)
 	p.LintOff, p.hasSources = append(p.LintOff, included.LintOff...), p.hasSources || included.hasSources
+	p.adoptHealth(included)
 	for _, output := range included.Outputs {
 		if output.From.Namespace == "" {
 			output.From.Namespace = included.Namespace

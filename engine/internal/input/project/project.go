@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/kx-engine/kx/engine/internal/cluster/readiness/rule"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/secret"
 	"github.com/kx-engine/kx/internal/object"
@@ -30,6 +31,8 @@ type Project struct {
 	LintOff, OwnLintOff []string
 	// ReadSecrets has the foreign Secrets that the input may read. An included project cannot add to it.
 	ReadSecrets []string
+	// Health has the user's rules on when objects are ready.
+	Health rule.Set
 	// Environment is the name of the environment that was picked, if any.
 	Environment string
 	// History is how many revisions to keep. It is nil unless the file says.

@@ -13,7 +13,7 @@ import (
 // The keys of each mapping in the file. A test holds the JSON Schema to them.
 var (
 	projectKeys = []string{"apiVersion", "kind", "metadata", "name", "namespace", "vars", "sources", "transforms", "checks", "outputs", "lint", "history",
-		"varFiles", "sensitive", "environments", "include", "readSecrets"}
+		"varFiles", "sensitive", "environments", "include", "health", "readSecrets"}
 	environmentKeys = []string{"context", "vars", "varFiles"}
 	stepKeys        = []string{"use", "name", "with", "select", "exclude", "protocol", "sha256", "files", "enforce", "environments", "allow"}
 	selectorKeys    = []string{"group", "kind", "name", "namespace", "labels"}
@@ -44,6 +44,7 @@ func (n node) project(given assignments) *Project {
 		n.content(p)
 	}
 	n.outputs(p)
+	n.health(p)
 
 	n.checkDeclared(append(own, n.suspectAssignments()...))
 	n.reportWarnings()
