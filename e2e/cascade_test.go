@@ -36,7 +36,7 @@ func TestOwnedDataGoesOnlyIfNamedAndAllowed(t *testing.T) {
 	s.install(configMap("a"), configMap("parent"))
 	s.create(s.childOf("parent", claim("early")))
 	s.manifests(configMap("a"))
-	s.tryApply().fails("--allow-cascade", "early")
+	s.plan().is("keep PersistentVolumeClaim/early", "delete ConfigMap/parent")
 
 	s.kx("plan", "--allow-cascade", "--out", "plan.kx").ok().says("early")
 	s.create(s.childOf("parent", claim("late")))
@@ -81,12 +81,13 @@ func TestAccidentIsNoWishToPrune(t *testing.T) {
 	s.apply().reports("deleted ConfigMap/c")
 }
 
-func TestAnotherProjectUnderTheSameNameIsCalledOut(t *testing.T) {
+func TestAnotherProjectUnderTheSameNameIsRefused(t *testing.T) {
 	s := begin(t)
 	s.install(configMap("a"))
 	rival := s.other("app")
 	rival.manifests(configMap("b"))
-	rival.plan().says("none of the objects of installation")
+	rival.tryApply().fails("none of the objects of installation", "--force-prune")
+	s.present("ConfigMap/a")
 }
 
 func TestUnnamedDeleteTakesOnlyWhatKxApplied(t *testing.T) {
@@ -104,7 +105,7 @@ func TestInputMayNotHoldTheInventoryOrTheLock(t *testing.T) {
 	s := begin(t)
 	for _, reserved := range []string{secret("kx-app"), document("coordination.k8s.io/v1", "Lease", "kx-app", "")} {
 		s.manifests(configMap("a"), reserved)
-		s.tryApply().fails("kx-app", "inventory, history or lock")
+		s.tryApply().fails("kx-app", "inventory, history or lease")
 	}
 	s.absent("ConfigMap/a")
 }

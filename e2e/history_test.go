@@ -201,7 +201,8 @@ func TestRollbackWarnsOfWhatItCannotUndo(t *testing.T) {
 	s := begin(t)
 	s.manifests(configMap("a"), claim("data"))
 	s.apply("--wait=false")
-	s.install(configMap("a"))
+	s.manifests(configMap("a"))
+	s.apply("--allow-cascade")
 	s.byName("rollback", "--dry-run").ok().says("PersistentVolumeClaim", "comes back empty")
 	s.absent("PersistentVolumeClaim/data")
 }

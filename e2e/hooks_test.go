@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -36,7 +37,7 @@ func TestHooksRunByPhaseAndWeight(t *testing.T) {
 
 	s.plan().is()
 	s.uninstall().ok().reports("ready Job/cleanup", "deleted Deployment/web")
-	assert.Empty(t, s.names("Job"))
+	assert.ElementsMatch(t, []string{"z-first", "a-second", "after"}, s.names("Job"), "as under Helm, hooks outlive their chart")
 }
 
 func TestInstallHooksAndUpgradeHooks(t *testing.T) {
@@ -165,4 +166,24 @@ func TestChangedSecretOfAnUpgradeHookRunsTheHooks(t *testing.T) {
 	release(password)
 	s.apply()
 	s.expect("Secret/db", "data.password", encoded(password))
+}
+
+func TestJobThatIsAHookInBothPhasesRunsTwice(t *testing.T) {
+	s := begin(t)
+	for _, version := range []string{"one", "two"} {
+		s.chart(configMap("settings", "version: "+version), hook(job("migrate"), "pre-install,post-install,pre-upgrade,post-upgrade", 0, ""))
+		events := s.apply().stdout
+		before, after, _ := strings.Cut(events, `"name":"settings"`)
+		assert.Contains(t, before, `"name":"migrate"`)
+		assert.Contains(t, after, `"replaced"`)
+		s.settled()
+	}
+}
+
+func TestCRDAmongTheTemplatesWaitsForThePreHooks(t *testing.T) {
+	s := begin(t)
+	s.chart(widgetCRD(), hook(with(job("check"), failing), "pre-upgrade", 0, ""))
+	s.apply()
+	s.chart(widgetCRD("colour: {type: string}"), hook(with(job("check"), failing), "pre-upgrade", 0, ""))
+	s.tryApply().fails().reports("failed Job/check", "skipped "+widgets)
 }

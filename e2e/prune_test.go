@@ -13,9 +13,9 @@ func TestPruneRunsLastAndInReverse(t *testing.T) {
 		dependsOn(configMap("top"), "/namespaces/$NS/ConfigMap/middle"))
 	s.edit("ConfigMap/top", finalized)
 	s.manifests(deployment("web"))
-	s.plan().is("create Deployment/web", "delete ConfigMap/base", "delete ConfigMap/middle", "delete ConfigMap/top")
+	s.plan("--force-prune").is("create Deployment/web", "delete ConfigMap/base", "delete ConfigMap/middle", "delete ConfigMap/top")
 
-	run := s.startApply()
+	run := s.startApply("--force-prune")
 	run.until("the first deletion", func() bool { return !s.alive("ConfigMap/top") })
 	time.Sleep(moment)
 	s.present("ConfigMap/middle", "ConfigMap/base")
@@ -102,10 +102,10 @@ func TestObjectRecreatedAtTheLastMomentIsNotPruned(t *testing.T) {
 
 func TestKeepAddedDuringTheRunIsHonoured(t *testing.T) {
 	s := begin(t)
-	s.install(configMap("precious"))
+	s.install(configMap("a"), configMap("precious"))
 	s.beforeWrite("/configmaps/new", func() { s.edit("ConfigMap/precious", kept) })
-	s.manifests(configMap("new"))
-	s.tryApply()
+	s.manifests(configMap("a"), configMap("new"))
+	s.tryApply().fails("kx/keep")
 	s.present("ConfigMap/precious")
 }
 
@@ -167,7 +167,6 @@ func TestCascadeOverOthersObjectsNeedsTheFlag(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct{ container, theirs, object string }{
 		"Namespace":                   {namespace("$NS-x"), in("$NS-x", configMap("theirs")), "Namespace/$NS-x"},
-		"Namespace with a claim":      {namespace("$NS-x"), in("$NS-x", claim("theirs")), "Namespace/$NS-x"},
 		"CRD":                         {widgetCRD(), widget("theirs", ""), widgets},
 		"CRD used in other namespace": {widgetCRD(), in("default", widget("theirs", "")), widgets},
 	} {
@@ -204,12 +203,12 @@ func TestOwnNamespaceGoesWithoutTheFlagButIsCalledOut(t *testing.T) {
 	s.install(configMap("a"), claim("data"), widgetCRD(), namespace("$NS-x"),
 		in("$NS-x", deployment("web")), in("$NS-x", service("web", "ClusterIP")), in("$NS-x", job("once")), in("$NS-x", widget("w", "")))
 	s.manifests(configMap("a"))
-	p := s.plan()
+	p := s.plan("--allow-cascade=pvc/data")
 	for _, object := range []string{"Namespace/$NS-x", widgets, "PersistentVolumeClaim/data"} {
 		assert.Equal(t, "delete", p.change(object).Action)
 		assert.NotEqual(t, p.change("Deployment/web").Reason, p.change(object).Reason, "%s is called out", object)
 	}
-	s.apply().reports("deleted Widget/w", "deleted "+widgets).reports("deleted Deployment/web", "deleted Namespace/$NS-x")
+	s.apply("--allow-cascade=pvc/data").reports("deleted Widget/w", "deleted "+widgets).reports("deleted Deployment/web", "deleted Namespace/$NS-x")
 	s.absent("Namespace/$NS-x", widgets, "PersistentVolumeClaim/data")
 }
 
@@ -225,8 +224,8 @@ func TestContainerOfWantedObjectsIsNeverPruned(t *testing.T) {
 func TestObjectThatMovesNamespaceLeavesNoCopy(t *testing.T) {
 	s := begin(t)
 	s.create(namespace("$NS-x"))
-	s.install(in("$NS-x", configMap("a")), role("ClusterRole", "$NS", `""`, "pods", "get"))
-	s.install(configMap("a"))
+	s.install(configMap("stays"), in("$NS-x", configMap("a")), role("ClusterRole", "$NS", `""`, "pods", "get"))
+	s.install(configMap("stays"), configMap("a"))
 	s.absent("ConfigMap/$NS-x/a", "ClusterRole/$NS")
 	assert.NotContains(t, s.parent().Get("metadata.annotations").Raw, s.ns+"-x")
 }
@@ -237,15 +236,6 @@ func TestAnotherInstallationStopsTheCascade(t *testing.T) {
 	s.other("tenant").install(in("$NS-x", configMap("theirs")))
 	s.uninstall().fails("--allow-cascade", "theirs")
 	s.present("Namespace/$NS-x")
-}
-
-func TestDataOfAStatefulSetStopsTheCascade(t *testing.T) {
-	s := begin(t)
-	s.cp.NeedControllers(t)
-	s.install(namespace("$NS-x"), in("$NS-x", with(deployment("db"), `{kind: StatefulSet, spec: {volumeClaimTemplates: [{metadata: {name: data},
-		spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]}}`)))
-	s.uninstall().fails("--allow-cascade", "data-db-0")
-	s.present("PersistentVolumeClaim/$NS-x/data-db-0")
 }
 
 func TestUserWhoCannotSeeInsideMayNotCascade(t *testing.T) {

@@ -14,6 +14,9 @@ import (
 	"github.com/kx-engine/kx/engine/internal/pipeline"
 )
 
+// EventKept is the outcome of data that has left the input and stays in the cluster.
+const EventKept EventType = apply.Kept
+
 // ErrStalePlan means that Apply did not start, since an object or the inventory has changed since the plan was made.
 var ErrStalePlan = plan.ErrStale
 
@@ -40,7 +43,7 @@ type ApplyOptions struct {
 
 // Result says what Apply did.
 type Result struct {
-	// Outcomes has each object's last word, in the plan's order: applied, unchanged, deleted, failed or skipped.
+	// Outcomes has each object's last word, in the plan's order: applied, unchanged, deleted, kept, failed or skipped.
 	Outcomes []Event
 	Outputs  map[string]Output
 	// ReadinessUnknown lists the objects that were waited for and did not say whether they are ready.
@@ -68,8 +71,8 @@ func (c *Cluster) Apply(ctx context.Context, p *Plan, options ApplyOptions) (*Re
 	if !p.valid() {
 		return nil, errNoPlan
 	}
-	if options.RollbackOnFailure && (!p.plan.Named() || p.plan.Destroy) {
-		return nil, errors.New("only an apply of a named installation can be rolled back; pass --name, or set name in kx.yaml")
+	if options.RollbackOnFailure && (!p.plan.Named() || p.plan.Mode == plan.ModeDelete) {
+		return nil, errors.New("only an apply of a named installation can be rolled back; set Input.Name, or name in kx.yaml")
 	}
 	run := apply.Options{NoWait: options.NoWait && !options.RollbackOnFailure, Timeout: options.Timeout, Spent: options.Spent}
 	run.Immediate = !p.tried.Swap(true) && options.Immediate
@@ -83,7 +86,8 @@ func (c *Cluster) Apply(ctx context.Context, p *Plan, options ApplyOptions) (*Re
 		}
 	}
 	done, err := apply.Run(ctx, c.client.WithConcurrency(options.Concurrency), p.plan, run)
-	if err = publicError(err, p.plan.Secrets); done == nil {
+	err = publicError(err, p.plan.Secrets)
+	if done == nil {
 		return nil, err
 	}
 	result := &Result{Outputs: publishOutputs(done.Outputs), Revision: done.Revision}
@@ -133,7 +137,7 @@ func (r *Rollback) destination() string {
 	switch {
 	case r.Plan.RollbackTo > 0:
 		return fmt.Sprintf("revision %d", r.Plan.RollbackTo)
-	case r.Plan.plan.Destroy:
+	case r.Plan.plan.Mode == plan.ModeDelete:
 		return "the state before the install"
 	}
 	return "the state before the run"

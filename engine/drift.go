@@ -4,8 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"time"
-
-	"github.com/kx-engine/kx/engine/internal/change/planner"
 )
 
 // Drift says how the cluster differs from an installation's current revision.
@@ -38,15 +36,15 @@ type DriftedField struct {
 // Drift compares the cluster with the installation's current revision. It reads no source, and needs only the right to
 // read. Fields that controllers own, and those under kx/ignore-fields, are no drift.
 func (c *Cluster) Drift(ctx context.Context, in Input) (*Drift, error) {
-	bundle, surveyed, err := c.installation(ctx, in, 0)
+	opened, err := c.open(ctx, in)
 	if err != nil {
 		return nil, err
 	}
-	revision, drifted, err := planner.Drift(ctx, surveyed, bundle, c.namespace)
+	revision, drifted, err := opened.Drift(ctx)
 	if err != nil {
-		return nil, publicError(err, bundle.Secrets)
+		return nil, publicError(err, opened.Secrets())
 	}
-	result := &Drift{Name: bundle.Name, Revision: revision, Objects: make([]DriftedObject, len(drifted))}
+	result := &Drift{Name: opened.Name, Revision: revision, Objects: make([]DriftedObject, len(drifted))}
 	for i, d := range drifted {
 		result.Objects[i] = DriftedObject{Ref: Ref(d.Object), Deleted: d.Deleted, Fields: []DriftedField{}}
 		for _, f := range d.Fields {

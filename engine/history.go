@@ -2,15 +2,13 @@ package engine
 
 import (
 	"context"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/kx-engine/kx/engine/internal/change/plan"
 	"github.com/kx-engine/kx/engine/internal/change/planner"
+	"github.com/kx-engine/kx/engine/internal/cluster/installation/inspect"
+	"github.com/kx-engine/kx/engine/internal/input/git"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
 )
 
@@ -42,16 +40,22 @@ func (c *Cluster) installation(ctx context.Context, in Input, concurrency int) (
 	return bundle, surveyed, err
 }
 
-// History lists the revisions that an installation keeps, the oldest first. It reads no source.
-func (c *Cluster) History(ctx context.Context, in Input) ([]Revision, error) {
+// open reads the inventory of the installation that an input names.
+func (c *Cluster) open(ctx context.Context, in Input) (*inspect.Installation, error) {
 	bundle, surveyed, err := c.installation(ctx, in, 0)
 	if err != nil {
 		return nil, err
 	}
-	stored, err := planner.History(ctx, surveyed, bundle, c.namespace)
+	return inspect.Open(ctx, inspect.Cluster{Client: surveyed.Server, API: surveyed.API}, bundle, planner.InstallationOf(bundle, c.namespace))
+}
+
+// History lists the revisions that an installation keeps, the oldest first. It reads no source.
+func (c *Cluster) History(ctx context.Context, in Input) ([]Revision, error) {
+	opened, err := c.open(ctx, in)
 	if err != nil {
 		return nil, err
 	}
+	stored := opened.List(ctx)
 	revisions := make([]Revision, len(stored))
 	for i, r := range stored {
 		revisions[i] = Revision{r.Number, r.Status, r.Time, r.User, r.Commit, r.Summary, r.Failure, r.RollbackTo}
@@ -62,13 +66,13 @@ func (c *Cluster) History(ctx context.Context, in Input) ([]Revision, error) {
 // CompareRevisions shows what differs between two revisions, as the plan that leads from one to the other. That plan
 // cannot be applied or saved.
 func (c *Cluster) CompareRevisions(ctx context.Context, in Input, from, to int) (*Plan, error) {
-	bundle, surveyed, err := c.installation(ctx, in, 0)
+	opened, err := c.open(ctx, in)
 	if err != nil {
 		return nil, err
 	}
-	sides, err := planner.Revisions(ctx, surveyed, bundle, c.namespace, from, to)
+	sides, err := opened.Bundles(ctx, from, to)
 	if err != nil {
-		return nil, publicError(err, bundle.Secrets)
+		return nil, publicError(err, opened.Secrets())
 	}
 	return compareBundles(sides[0], sides[1])
 }
@@ -92,16 +96,6 @@ func (c *Cluster) PlanRollback(ctx context.Context, in Input, revision int, opti
 
 // commit returns the git commit that the input's folder stands at, or "".
 func (in Input) commit(ctx context.Context) string {
-	for _, path := range slices.Concat([]string{in.Project}, in.Files, in.Kustomizations) {
-		if info, err := os.Stat(path); err == nil {
-			if !info.IsDir() {
-				path = filepath.Dir(path)
-			}
-			output, err := exec.CommandContext(ctx, "git", "-C", path, "rev-parse", "--verify", "--quiet", "HEAD").Output()
-			if err == nil {
-				return strings.TrimSpace(string(output))
-			}
-		}
-	}
-	return ""
+	state, _ := git.StateOf(ctx, slices.Concat([]string{in.Project}, in.Files, in.Kustomizations)...)
+	return state.Commit
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"slices"
-	"strings"
 	"sync/atomic"
 
 	"github.com/kx-engine/kx/engine/internal/change/plan"
@@ -26,6 +25,8 @@ const (
 	ActionUnchanged Action = "unchanged"
 	// ActionDeferred is a write that cannot be planned further until something earlier in the run has happened.
 	ActionDeferred Action = "deferred"
+	// ActionKeep leaves data in the cluster that has left the input.
+	ActionKeep Action = "keep"
 )
 
 // Change is one object's part in a plan.
@@ -62,6 +63,9 @@ type Output struct {
 type Plan struct {
 	// Name is the installation's, and empty where there is no inventory.
 	Name string `json:"name,omitempty"`
+	// Namespace is that of the inventory, and Environment the one of kx.yaml that the plan was made for, if any.
+	Namespace   string `json:"namespace,omitempty"`
+	Environment string `json:"environment,omitempty"`
 	// RollbackTo is the revision that the plan goes back to, if it is a rollback.
 	RollbackTo int `json:"rollbackTo,omitempty"`
 	// Risks is what a reviewer must not miss, the gravest category first.
@@ -102,7 +106,7 @@ var errNoPlan = errors.New("a plan must come from Plan, PlanDelete or LoadPlan")
 
 func (p *Plan) valid() bool { return p != nil && p.plan != nil }
 
-// HasChanges reports whether applying the plan would write to any object.
+// HasChanges reports whether applying the plan would write to any object, or take one out of the installation.
 func (p *Plan) HasChanges() bool {
 	return slices.ContainsFunc(p.Changes, func(c Change) bool { return c.Action != ActionUnchanged })
 }
@@ -113,17 +117,21 @@ type PlanOptions struct {
 	ForceConflicts bool
 	// Adopt takes over objects of another installation, Helm, Argo CD or Flux.
 	Adopt bool
-	// AllowCascade permits replacing a claim, and a deletion that takes along data or others' objects.
+	// AllowCascade permits deleting data, and a deletion that takes along others' objects. Cascade permits that only for
+	// some objects, each given as KIND/NAME or KIND/NAMESPACE/NAME, in which globs are allowed.
 	AllowCascade bool
+	Cascade      []string
+	// Orphan leaves every object that would be deleted in the cluster, without kx's label and field ownership.
+	Orphan bool
 	// ReplaceImmutable treats every object as if it had kx/replace: on-immutable.
 	ReplaceImmutable bool
 	// NoPrune keeps members that are no longer in the input.
 	NoPrune bool
 	// ForcePrune prunes even where that looks like an accident, as when a file has become empty.
 	ForcePrune bool
-	// Only and Skip limit the run to some sources. Each is a glob on their names, or several with commas between them.
-	// The members of the other sources are neither written nor pruned.
-	Only, Skip string
+	// Only and Skip limit the run to some sources, by globs on their names. The members of the other sources are neither
+	// written nor removed.
+	Only, Skip []string
 	// NoHooks runs none of the charts' hooks.
 	NoHooks bool
 	// KeepCRDs leaves CRDs in the cluster that would otherwise be deleted.
@@ -135,11 +143,11 @@ type PlanOptions struct {
 }
 
 func (o PlanOptions) internal() plan.Options {
-	globs := func(list string) []string { return strings.FieldsFunc(list, func(r rune) bool { return r == ',' }) }
 	return plan.Options{
 		ForceConflicts: o.ForceConflicts, Adopt: o.Adopt, AllowCascade: o.AllowCascade,
 		ReplaceImmutable: o.ReplaceImmutable, NoPrune: o.NoPrune, NoFastPath: o.NoFastPath,
-		ForcePrune: o.ForcePrune, NoHooks: o.NoHooks, KeepCRDs: o.KeepCRDs, Only: globs(o.Only), Skip: globs(o.Skip),
+		ForcePrune: o.ForcePrune, NoHooks: o.NoHooks, KeepCRDs: o.KeepCRDs, Only: o.Only, Skip: o.Skip,
+		Cascade: o.Cascade, Orphan: o.Orphan,
 	}
 }
 
@@ -163,11 +171,14 @@ func (c *Cluster) Plan(ctx context.Context, in Input, options PlanOptions) (*Pla
 	return p, err
 }
 
-// PlanDelete works out the removal of an installation: all of its inventory if it has a name, and else the input's
-// objects. The manifests' kx/keep counts even if it was never applied. With Input.Name and no files, no source is read.
+// PlanDelete works out the removal of an installation. With Input.Files or Input.Kustomizations it removes their objects
+// and no others, and else all that the inventory lists. The manifests' kx/keep counts even if it was never applied. With
+// Input.Name and no files, no source is read.
 func (c *Cluster) PlanDelete(ctx context.Context, in Input, options PlanOptions) (*Plan, error) {
-	need := needObjects
-	if in.Name != "" && len(in.Files)+len(in.Kustomizations) == 0 {
+	need, extent := needObjects, planner.AllMembers
+	if len(in.Files)+len(in.Kustomizations) > 0 {
+		extent = planner.InputOnly
+	} else if in.Name != "" {
 		need = needMembers
 	}
 	bundle, survey, err := c.gather(ctx, in, options.Concurrency, need)
@@ -175,7 +186,7 @@ func (c *Cluster) PlanDelete(ctx context.Context, in Input, options PlanOptions)
 		return nil, err
 	}
 	return planning(func(ctx context.Context, cluster planner.Cluster) (*plan.Plan, error) {
-		return planner.MakeDestroy(ctx, cluster, bundle, c.namespace, options.internal())
+		return planner.MakeDelete(ctx, cluster, bundle, c.namespace, extent, options.internal())
 	}).run(ctx, survey, bundle, options.Concurrency)
 }
 
@@ -206,18 +217,15 @@ func publish(made *plan.Plan, bundle *pipeline.Bundle, err error) (*Plan, error)
 		return nil, publicError(err, bundle.Secrets)
 	}
 	p := &Plan{
-		Name: made.Installation.Name, Changes: []Change{}, Outputs: publishOutputs(made.Outputs),
+		Name: made.Installation.Name, Namespace: made.Installation.Namespace, Environment: made.Environment,
+		Changes: []Change{}, Outputs: publishOutputs(made.Outputs),
 		Warnings: warnings(made), Risks: publishRisks(made.Risks), plan: made, tried: &atomic.Bool{},
 	}
 	if made.Draft != nil {
 		p.RollbackTo = made.Draft.RollbackTo
 	}
-	for _, afterRemovals := range []bool{false, true} {
-		for _, step := range made.Steps {
-			if step.Action != "" && step.AfterRemovals == afterRemovals {
-				p.Changes = append(p.Changes, publishChange(step, made.Secrets))
-			}
-		}
+	for _, step := range made.InOrder() {
+		p.Changes = append(p.Changes, publishChange(step, made.Secrets))
 	}
 	return p, nil
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/change/apply"
 	"github.com/kx-engine/kx/engine/internal/change/planner"
+	"github.com/kx-engine/kx/engine/internal/cluster/installation/inspect"
 	"github.com/kx-engine/kx/engine/internal/cluster/readiness"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
 )
@@ -19,7 +20,8 @@ const EventUnknown EventType = apply.Unknown
 // watchInterval is the pause between two readings by WatchStatus.
 const watchInterval = 2 * time.Second
 
-// Health is the state of one installed object: "ready", "progressing", "failed", "missing" or "unknown".
+// Health is the state of one installed object: "ready", "progressing", "failed", "missing" or "unknown". Data that has
+// left the input is "kept".
 type Health struct {
 	Ref
 	State string `json:"state"`
@@ -66,7 +68,12 @@ func (c *Cluster) WatchStatus(ctx context.Context, in Input) iter.Seq2[*Status, 
 }
 
 func (c *Cluster) status(ctx context.Context, bundle *pipeline.Bundle, survey planner.Cluster) (*Status, error) {
-	objects, outputs, err := planner.Status(ctx, survey, &readiness.Diagnoser{Client: c.client}, bundle, c.namespace)
+	cluster, ref := inspect.Cluster{Client: survey.Server, API: survey.API}, planner.InstallationOf(bundle, c.namespace)
+	opened, err := inspect.OpenOrInfer(ctx, cluster, bundle, ref)
+	if err != nil {
+		return nil, publicError(err, bundle.Secrets)
+	}
+	objects, outputs, err := opened.Status(ctx, &readiness.Diagnoser{Client: c.client})
 	if err != nil {
 		return nil, publicError(err, bundle.Secrets)
 	}

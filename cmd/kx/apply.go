@@ -56,7 +56,7 @@ func (e *execution) runSaved(cmd *cobra.Command, t *view.Terminal) error {
 	}); found {
 		return fmt.Errorf("--plan runs exactly what was saved, so it takes no --%s; pass that to kx plan", name)
 	}
-	return e.run(cmd.Context(), t, func(*engine.Cluster, context.Context, engine.Input, engine.PlanOptions) (*engine.Plan, error) {
+	return e.run(cmd.Context(), t, func(_ *engine.Cluster, _ context.Context, in engine.Input, _ engine.PlanOptions) (*engine.Plan, error) {
 		content, err := os.ReadFile(e.saved)
 		if err != nil {
 			return nil, err
@@ -65,6 +65,18 @@ func (e *execution) runSaved(cmd *cobra.Command, t *view.Terminal) error {
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", e.saved, err)
 		}
+		// Two environments may share a cluster, so the cluster's identity does not tell them apart.
+		if in.Environment != "" && in.Environment != plan.Environment {
+			return nil, fmt.Errorf("%s was saved for %s, and not for %q; save one with kx plan --env %[3]s --out FILE",
+				e.saved, describeEnvironment(plan.Environment), in.Environment)
+		}
 		return plan, nil
 	})
+}
+
+func describeEnvironment(name string) string {
+	if name == "" {
+		return "no environment"
+	}
+	return fmt.Sprintf("the environment %q", name)
 }

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,58 +16,6 @@ import (
 )
 
 const planKeyVariable = "KX_PLAN_KEY"
-
-// planFlags say what a plan may do. plan and apply share them.
-type planFlags struct {
-	options engine.PlanOptions
-	prune   bool
-	detail  bool
-	// only and skip are globs on the names of sources.
-	only, skip []string
-}
-
-// registerRemoval adds the flags that delete has too.
-func (f *planFlags) registerRemoval(cmd *cobra.Command) {
-	flags := cmd.Flags()
-	flags.BoolVar(&f.options.Adopt, "adopt", false, "take over objects of another installation, Helm, Argo CD or Flux")
-	flags.BoolVar(&f.options.AllowCascade, "allow-cascade", false,
-		"allow a deletion that takes along data or others' objects, and replacing a claim")
-	flags.BoolVar(&f.options.ForcePrune, "force-prune", false, "prune even where that looks like an accident, as when a file has become empty")
-	flags.BoolVar(&f.options.NoHooks, "no-hooks", false, "run none of the charts' hooks")
-	flags.BoolVar(&f.options.KeepCRDs, "keep-crds", false, "leave CRDs in the cluster that would be deleted")
-	flags.IntVar(&f.options.Concurrency, "concurrency", 32, "requests in flight")
-	flags.BoolVar(&f.detail, "detail", false, "show every object and field of the plan")
-}
-
-func (f *planFlags) register(cmd *cobra.Command) {
-	f.registerRemoval(cmd)
-	flags := cmd.Flags()
-	flags.BoolVar(&f.options.ForceConflicts, "force-conflicts", false, "take fields from other managers")
-	flags.BoolVar(&f.options.ReplaceImmutable, "replace-immutable", false, "delete and create objects whose immutable fields change")
-	flags.BoolVar(&f.options.NoFastPath, "no-fast-path", false, "dry-run every object, even those that the inventory shows unchanged")
-}
-
-func (f *planFlags) registerPrune(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&f.prune, "prune", true, "delete members that are no longer in the input")
-}
-
-func (f *planFlags) registerSelection(cmd *cobra.Command) {
-	cmd.Flags().StringSliceVar(&f.only, "only", nil, "write and prune only the sources that match `glob` (repeatable)")
-	cmd.Flags().StringSliceVar(&f.skip, "skip", nil, "neither write nor prune the sources that match `glob` (repeatable)")
-}
-
-func (f *planFlags) planOptions() (engine.PlanOptions, error) {
-	// An unset shell variable must not turn a run of one source into a run of all.
-	if slices.Contains(f.only, "") || slices.Contains(f.skip, "") || f.only != nil && len(f.only) == 0 || f.skip != nil && len(f.skip) == 0 {
-		return f.options, errors.New("--only and --skip take the name of a source, and one of them is empty")
-	}
-	f.options.Only, f.options.Skip = strings.Join(f.only, ","), strings.Join(f.skip, ",")
-	f.options.NoPrune = !f.prune
-	if f.options.Concurrency < 1 {
-		return f.options, errors.New("--concurrency must be at least 1")
-	}
-	return f.options, nil
-}
 
 type planCommand struct {
 	inputs  inputFlags

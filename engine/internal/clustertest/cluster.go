@@ -86,8 +86,11 @@ func (c *Cluster) Get(name string) object.JSON {
 }
 
 // Edit creates an object or merges fields into it, as the manager "outsider".
-func (c *Cluster) Edit(name, fields string) {
-	r := Request{Verb: "write", Target: Target(name), manager: "outsider", method: http.MethodPost, body: []byte(Manifest(name, fields))}
+func (c *Cluster) Edit(name, fields string) { c.EditAs("outsider", name, fields) }
+
+// EditAs is Edit for another manager.
+func (c *Cluster) EditAs(manager, name, fields string) {
+	r := Request{Verb: "write", Target: Target(name), manager: manager, byTest: true, method: http.MethodPost, body: []byte(Manifest(name, fields))}
 	if c.Get(name) != nil {
 		r.method, r.contentType = http.MethodPatch, string(types.MergePatchType)
 	}
@@ -108,7 +111,7 @@ func (c *Cluster) Own(name string, owners ...string) {
 
 // Remove deletes an object.
 func (c *Cluster) Remove(name string) {
-	_, err := c.answer(Request{Verb: "delete", Target: Target(name), manager: "outsider"})
+	_, err := c.answer(Request{Verb: "delete", Target: Target(name), byTest: true})
 	require.NoError(c.t, err)
 }
 
@@ -138,7 +141,7 @@ func (c *Cluster) TakeWrites() (writes []string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, r := range c.log {
-		if r.manager != "outsider" && r.Resource.Kind != "Lease" && !strings.Contains(r.Name, ".history.") {
+		if !r.byTest && r.Resource.Kind != "Lease" && !strings.Contains(r.Name, ".history.") {
 			writes = append(writes, r.String())
 		}
 	}

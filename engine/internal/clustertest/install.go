@@ -1,6 +1,8 @@
 package clustertest
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/stretchr/testify/require"
@@ -18,6 +20,22 @@ func (c *Cluster) Bundle(manifests ...string) *pipeline.Bundle {
 	objects, findings := manifest.Parse("app.yaml", []byte(strings.Join(manifests, "\n---\n")))
 	require.NoError(c.t, findings.Err())
 	return &pipeline.Bundle{Name: "app", Objects: objects, Secrets: &secret.Set{}}
+}
+
+// Project returns the installation "app" with the manifests of each source. One whose name starts with "chart" is a chart.
+func (c *Cluster) Project(sources map[string][]string) *pipeline.Bundle {
+	bundle := &pipeline.Bundle{Name: "app", Charts: map[string]bool{}, Secrets: &secret.Set{}}
+	var all []*manifest.Object
+	for _, name := range slices.Sorted(maps.Keys(sources)) {
+		objects, findings := manifest.File{Name: name + ".yaml", Source: name}.Parse([]byte(strings.Join(sources[name], "\n---\n")))
+		require.NoError(c.t, findings.Err())
+		all, bundle.Sources = append(all, objects...), append(bundle.Sources, pipeline.Origin{Name: name})
+		if strings.HasPrefix(name, "chart") {
+			bundle.Charts[name] = true
+		}
+	}
+	bundle.Objects = bundle.SetHooksAside(all, (*manifest.Object).ID)
+	return bundle
 }
 
 // Survey returns what the planner is told of the cluster.

@@ -37,7 +37,7 @@ type Request struct {
 	DryRun bool
 
 	method, contentType, manager, selector string
-	force                                  bool
+	force, byTest                          bool
 	body                                   []byte
 }
 

@@ -55,11 +55,13 @@ func (b *Bundle) SetHooksAside(objects []*manifest.Object, identify func(*manife
 		best[key] = max(best[key], ranks[i])
 	}
 	var staying []*manifest.Object
+	taken := map[claim]bool{}
 	for i, o := range objects {
-		if ranks[i] == otherHook || ranks[i] < best[claim{o.Source(), identify(o)}] {
+		key := claim{o.Source(), identify(o)}
+		if ranks[i] == otherHook || ranks[i] < best[key] || ranks[i] != ordinary && taken[key] {
 			b.Reserve = append(b.Reserve, o)
 		} else {
-			staying = append(staying, o)
+			staying, taken[key] = append(staying, o), true
 		}
 	}
 	return staying

@@ -28,7 +28,7 @@ const (
 
 var actionSigns = map[engine.Action]string{
 	engine.ActionCreate: "+", engine.ActionUpdate: "~", engine.ActionReplace: "!", engine.ActionDelete: "-",
-	engine.ActionDeferred: "?", engine.ActionUnchanged: "=",
+	engine.ActionDeferred: "?", engine.ActionUnchanged: "=", engine.ActionKeep: "=",
 }
 
 // planView writes a plan for people.
@@ -110,7 +110,7 @@ func PlanCounts(plan *engine.Plan) string {
 	if !plan.HasChanges() {
 		parts = append(parts, "no changes")
 	}
-	for _, action := range []engine.Action{engine.ActionCreate, engine.ActionUpdate, engine.ActionReplace, engine.ActionDelete} {
+	for _, action := range []engine.Action{engine.ActionCreate, engine.ActionUpdate, engine.ActionReplace, engine.ActionDelete, engine.ActionKeep} {
 		if counts[action] > 0 {
 			parts = append(parts, fmt.Sprintf("%d to %s", counts[action], action))
 		}
@@ -161,7 +161,7 @@ func (v *planView) changes(changes []engine.Change) {
 	for _, change := range changes {
 		key := bucket{change.Action, change.Kind}
 		switch seen[key]++; {
-		case v.detail || v.everyObject || len(changes) <= manyChanges || Removes(change) || seen[key] <= perKind:
+		case v.detail || v.everyObject || len(changes) <= manyChanges || Removes(change) || change.Action == engine.ActionKeep || seen[key] <= perKind:
 			v.change(change)
 		case seen[key] == perKind+1:
 			v.abridged = true
@@ -177,7 +177,7 @@ func (v *planView) action(action engine.Action) string {
 		return v.color.Green(text)
 	case engine.ActionUpdate:
 		return v.color.Yellow(text)
-	case engine.ActionDeferred:
+	case engine.ActionDeferred, engine.ActionKeep:
 		return v.color.Cyan(text)
 	case engine.ActionUnchanged:
 		return v.color.Dim(text)

@@ -10,7 +10,9 @@ import (
 	"github.com/kx-engine/kx/engine"
 )
 
-var outcomes = []engine.EventType{engine.EventApplied, engine.EventDeleted, engine.EventUnchanged, engine.EventFailed, engine.EventSkipped}
+var outcomes = []engine.EventType{
+	engine.EventApplied, engine.EventDeleted, engine.EventKept, engine.EventUnchanged, engine.EventFailed, engine.EventSkipped,
+}
 
 func CountOutcomes(result *engine.Result) map[engine.EventType]int {
 	counts := map[engine.EventType]int{}

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/kx-engine/kx/engine/internal/change/plan"
-	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
 	"github.com/kx-engine/kx/engine/internal/cluster/readiness"
 	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
@@ -22,17 +21,18 @@ const (
 	DefaultTimeout = 5 * time.Minute
 	// freshFor is how long after it was made a plan runs without its objects being read again.
 	freshFor = time.Second
-	// aftermath bounds what must still happen once the run's own time is up: diagnosis, the inventory and the lock.
+	// aftermath bounds what must still happen once the run's own time is up: diagnosis, the inventory and the lease.
 	aftermath = 20 * time.Second
 )
 
-// The types of events. Applied, Unchanged, Deleted, Failed and Skipped are also outcomes.
+// The types of events. Applied, Unchanged, Deleted, Kept, Failed and Skipped are also outcomes.
 const (
 	Applied   = "applied"
 	Unchanged = "unchanged"
 	Waiting   = "waiting"
 	Ready     = "ready"
 	Deleted   = "deleted"
+	Kept      = "kept"
 	Failed    = "failed"
 	Skipped   = "skipped"
 	Progress  = "progress"
@@ -80,16 +80,11 @@ type run struct {
 	tasks     []*task
 	outputs   []plan.Output
 
-	lock      *installation.Lock
-	inventory *installation.Inventory
-	history   installation.History
-	// draft is the revision that the run writes, if any.
-	draft          *draft
-	deleteHooksRan bool
+	ledger  *ledger
+	remover *remover
 	// found is the plan with its objects as they were when the run began. Nothing changes it.
-	found  *plan.Plan
-	guards guards
-	abort  context.CancelCauseFunc
+	found *plan.Plan
+	abort context.CancelCauseFunc
 	// begun is when the run last knew that the plan holds.
 	begun time.Time
 
@@ -107,6 +102,7 @@ func Run(ctx context.Context, client *kube.Client, p *plan.Plan, options Options
 	defer cancel()
 
 	r := &run{Plan: p.Copy(), options: options, client: client, abort: abort, begun: time.Now()}
+	r.ledger, r.remover = &ledger{run: r}, &remover{run: r}
 	result, err := r.execute(ctx)
 	return result, r.Secrets.Error(err)
 }
@@ -123,32 +119,27 @@ func (r *run) execute(ctx context.Context) (*Result, error) {
 	r.watcher = kube.NewWatcher(ctx, r.client)
 	r.bodies = r.Bodies(r.client)
 	r.diagnoser.Client, r.diagnoser.Secrets = client, r.Secrets
-	defer r.unlock(ctx)
-	if err := r.begin(ctx, fresh); err != nil {
+	defer r.ledger.unlock(ctx)
+	if err := r.ledger.begin(ctx, fresh); err != nil {
 		return nil, err
 	}
 
 	r.begun = time.Now()
-	err := r.applyRememberingCharts(ctx)
-	err = errors.Join(err, r.readOutputs(ctx))
-	if r.Destroy {
-		err = errors.Join(err, r.deleteAll(ctx))
-	} else {
-		r.finishHooks(ctx)
-		r.removeAll(ctx, r.removals(), err == nil, false)
-		if err == nil && r.allWell(ctx) {
-			err = r.finishCharts(ctx)
-		}
-	}
-	err = errors.Join(err, r.end(ctx, errors.Join(r.verdict(ctx, r.result()), err)))
+	memory := chartMemory{r}
+	err := memory.storeDuring(ctx, r.applyAll)
+	err = errors.Join(err, binder{r}.readOutputs(ctx))
+	r.finishHooks(ctx, func(t *task) bool { return !t.IsDeleteHook() })
+	err = errors.Join(err, r.remover.removeAll(ctx, err == nil))
+	err = errors.Join(err, memory.finish(ctx, err == nil && r.allWell(ctx)))
+	err = errors.Join(err, r.ledger.end(ctx, errors.Join(r.verdict(ctx, r.result()), err)))
 	result := r.result()
 	return result, errors.Join(r.verdict(ctx, result), err)
 }
 
 func (r *run) result() *Result {
 	result := &Result{Outputs: r.outputs, Found: r.found}
-	if r.draft != nil {
-		result.Revision = r.draft.Number
+	if r.ledger.draft != nil {
+		result.Revision = r.ledger.draft.Number
 	}
 	for _, t := range r.tasks {
 		if t.outcome.Type != "" {
@@ -170,7 +161,7 @@ func (r *run) verdict(ctx context.Context, result *Result) error {
 	case counts[Failed]+counts[Skipped] == 0:
 		return nil
 	case timedOut(ctx):
-		return fmt.Errorf("timed out after %s, with %d failed and %d skipped; --timeout allows longer",
+		return fmt.Errorf("timed out after %s, with %d failed and %d skipped; ApplyOptions.Timeout allows longer",
 			r.options.Timeout, counts[Failed], counts[Skipped])
 	}
 	return fmt.Errorf("%d failed and %d skipped", counts[Failed], counts[Skipped])
@@ -179,6 +170,9 @@ func (r *run) verdict(ctx context.Context, result *Result) error {
 func timedOut(ctx context.Context) bool {
 	return errors.Is(context.Cause(ctx), context.DeadlineExceeded)
 }
+
+// stopped reports whether the caller or a lost lease has ended the run. After a timeout it may still tidy up.
+func stopped(ctx context.Context) bool { return ctx.Err() != nil && !timedOut(ctx) }
 
 // afterwards returns a context for what must happen even though the run's own has ended.
 func afterwards(ctx context.Context) (context.Context, context.CancelFunc) {

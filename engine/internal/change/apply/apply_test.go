@@ -110,8 +110,8 @@ func TestDeletionLooksAgainJustBefore(t *testing.T) {
 		outcome   string
 	}{
 		"marked to be kept": {func(c *cluster) { c.Edit(old, `metadata: {annotations: {kx/keep: "true"}}`) }, "kx/keep"},
-		"no longer ours":    {func(c *cluster) { c.Edit(old, "metadata: {labels: null}") }, "left the installation"},
-		"owns data now":     {func(c *cluster) { c.Own("PersistentVolumeClaim/data", old) }, "--allow-cascade"},
+		"no longer ours":    {func(c *cluster) { c.Edit(old, "metadata: {labels: null}") }, "no longer marked"},
+		"owns data now":     {func(c *cluster) { c.Own("PersistentVolumeClaim/data", old) }, "which the plan did not name"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c := clustertest.New(t)

@@ -17,23 +17,26 @@ import (
 	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
 
+// contentReader gathers what a revision holds.
+type contentReader struct{ *ledger }
+
 // content gathers what the run's revision holds: the whole installation, of which the run may be only a part.
-func (r *run) content(ctx context.Context) (installation.Content, error) {
-	content := installation.Content{Layout: r.layout()}
-	for _, step := range r.found.Steps {
-		if step.Role == plan.RoleObject {
+func (c contentReader) content(ctx context.Context) (installation.Content, error) {
+	content := installation.Content{Layout: c.layout()}
+	for _, step := range c.found.Steps {
+		if step.Role == plan.RoleObject && !step.Repeat && !step.IsDeleteHook() {
 			content.Manifests = append(content.Manifests, installation.Manifest{
 				Ref: step.Ref, Source: step.Entry.Source, File: step.Entry.File, Body: step.Body,
 				Unchanged: step.Action == plan.Unchanged && !step.Dormant,
 			})
 		}
 	}
-	if r.Draft != nil {
-		content.Manifests = append(content.Manifests, r.Draft.Reserve...)
+	if c.Draft != nil {
+		content.Manifests = append(content.Manifests, c.Draft.Reserve...)
 	}
-	carried, err := r.carriedManifests(ctx, content.Manifests)
+	carried, err := c.carriedManifests(ctx, content.Manifests)
 	content.Manifests = append(content.Manifests, carried...)
-	keeper := newKeeper(r.Installation.Namespace, r.Secrets, content.Manifests)
+	keeper := newKeeper(c.Installation.Namespace, c.Secrets, content.Manifests)
 	for i := range content.Manifests {
 		keeper.protect(&content.Manifests[i])
 	}
@@ -50,27 +53,30 @@ func (r *run) layout() installation.Layout {
 
 // carriedManifests returns the manifests of the members that the run leaves as they are. They come from the current
 // revision if that is known to be what the cluster has, and else from the live objects.
-func (r *run) carriedManifests(ctx context.Context, present []installation.Manifest) (carried []installation.Manifest, _ error) {
+func (c contentReader) carriedManifests(ctx context.Context, present []installation.Manifest) (carried []installation.Manifest, _ error) {
 	wanted := map[object.ID]installation.Entry{}
-	for _, entry := range r.Retained {
-		wanted[entry.Ref().ID()] = entry
+	// carriedSources have members that stay, and no manifest in the run.
+	carriedSources := map[string]bool{}
+	for _, entry := range c.Retained {
+		if !entry.Kept {
+			wanted[entry.Ref().ID()], carriedSources[entry.Source] = entry, true
+		}
 	}
-	sources := map[string]bool{}
 	for _, m := range present {
 		delete(wanted, m.Ref.ID())
-		sources[m.Source] = true
+		delete(carriedSources, m.Source)
 	}
 	if len(wanted) == 0 {
 		return nil, nil
 	}
-	for _, m := range r.currentManifests(ctx) {
+	for _, m := range c.currentManifests(ctx) {
 		entry, isWanted := wanted[m.Ref.ID()]
 		body := object.JSON(m.Body)
 		// After a run that failed, only the digest says whether the object got that far. It leaves secret values out.
-		current := !r.history.Unsettled() || annotation.HookOf(body) != nil || entry.Digest == installation.Digest(body)
-		if body != nil && (m.Reserve && !sources[m.Source] || isWanted && !m.Reserve && current) {
+		current := !c.history.Unsettled() || annotation.HookOf(body) != nil || entry.Digest == installation.Digest(body)
+		if body != nil && (m.Reserve && carriedSources[m.Source] || isWanted && !m.Reserve && current) {
 			for _, value := range m.Sensitive {
-				r.Secrets.AddSensitive(value)
+				c.Secrets.AddSensitive(value)
 			}
 			m.Unchanged, carried = true, append(carried, m)
 			if !m.Reserve {
@@ -78,43 +84,43 @@ func (r *run) carriedManifests(ctx context.Context, present []installation.Manif
 			}
 		}
 	}
-	live, err := r.manifestsFromCluster(ctx, wanted)
+	live, err := c.manifestsFromCluster(ctx, wanted)
 	return append(carried, live...), err
 }
 
 // currentManifests returns nothing where there is no revision, or it cannot be read.
-func (r *run) currentManifests(ctx context.Context) []installation.Manifest {
-	if r.history.Current() == nil {
+func (c contentReader) currentManifests(ctx context.Context) []installation.Manifest {
+	if c.history.Current() == nil {
 		return nil
 	}
-	content, _ := r.Installation.Load(ctx, r.client, r.history.Current()) // the live objects stand in
+	content, _ := c.Installation.Load(ctx, c.client, c.history.Current()) // the live objects stand in
 	return content.Manifests
 }
 
-func (r *run) manifestsFromCluster(ctx context.Context, wanted map[object.ID]installation.Entry) (manifests []installation.Manifest, _ error) {
+func (c contentReader) manifestsFromCluster(ctx context.Context, wanted map[object.ID]installation.Entry) (manifests []installation.Manifest, _ error) {
 	if len(wanted) == 0 {
 		return nil, nil
 	}
-	api, err := r.client.Discover(ctx)
+	api, err := c.client.Discover(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var steps []*plan.Step
 	var reads []*kube.Read
-	for _, entry := range r.Retained {
+	for _, entry := range c.Retained {
 		step := &plan.Step{Ref: entry.Ref(), Entry: entry}
 		if resource := api.Find(entry.APIVersion, entry.Kind); resource != nil && wanted[entry.Ref().ID()].Kind != "" {
-			step.Bind(resource, r.Installation.Namespace)
+			step.Bind(resource, c.Installation.Namespace)
 			steps, reads = append(steps, step), append(reads, &kube.Read{Target: step.Target(), Labelled: true})
 		}
 	}
-	kube.ReadAll(ctx, r.diagnoser.Client, r.Installation.Selector(), reads)
+	kube.ReadAll(ctx, c.diagnoser.Client, c.Installation.Selector(), reads)
 	for i, step := range steps {
-		if live := reads[i].Live; r.IsMember(live) {
+		if live := reads[i].Live; c.IsMember(live) {
 			owned := live.Map()
 			for _, path := range step.Entry.HiddenPaths(owned) {
 				value, _ := fieldpath.Get(owned, path)
-				r.Secrets.AddSensitive(fmt.Sprint(value))
+				c.Secrets.AddSensitive(fmt.Sprint(value))
 			}
 			manifests = append(manifests, step.AsApplied(live))
 		}

@@ -2,43 +2,22 @@ package apply
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"slices"
-	"sync"
 	"time"
 
 	"github.com/kx-engine/kx/engine/internal/change/guard"
-	"github.com/kx-engine/kx/engine/internal/change/plan"
-	"github.com/kx-engine/kx/internal/phrase"
 )
 
 // guardLife is how long what a guard has listed counts as current. The deletions of one wave share their lists.
 const guardLife = 2 * time.Second
 
-// guards hands out a guard whose knowledge is recent.
-type guards struct {
-	mu      sync.Mutex
-	current *guard.Guard
-	made    time.Time
-}
+// objection is the guard's refusal of a deletion that the plan had.
+type objection guard.Verdict
 
-func (r *run) recentGuard(ctx context.Context) (*guard.Guard, error) {
-	r.guards.mu.Lock()
-	defer r.guards.mu.Unlock()
-	if time.Since(r.guards.made) > guardLife {
-		api, err := r.client.Discover(ctx)
-		if err != nil {
-			return nil, err
-		}
-		r.guards.current, r.guards.made = guard.New(r.found, r.diagnoser.Client, api), time.Now()
-	}
-	return r.guards.current, nil
-}
+func (o objection) Error() string { return "it was not deleted: " + o.Reason }
 
 // delete is the one way in which kx deletes an object of the user's.
-func (r *run) delete(ctx context.Context, t *task, uid string, waits bool) error {
-	deletions, err := r.checkAgain(ctx, t, uid)
+func (r *remover) delete(ctx context.Context, t *task, cause guard.Cause, uid string, waits bool) error {
+	deletions, err := r.checkAgain(ctx, t, cause, uid)
 	if err != nil {
 		return err
 	}
@@ -60,9 +39,9 @@ func (r *run) delete(ctx context.Context, t *task, uid string, waits bool) error
 	return r.awaitDeletion(ctx, t, uid)
 }
 
-// checkAgain looks at what a deletion would destroy, since minutes may have passed since the plan. It returns the
-// requests that carry it out.
-func (r *run) checkAgain(ctx context.Context, t *task, uid string) ([]guard.Deletion, error) {
+// checkAgain asks the deletion rules once more, since minutes may have passed since the plan. It returns the requests
+// that carry the deletion out.
+func (r *remover) checkAgain(ctx context.Context, t *task, cause guard.Cause, uid string) ([]guard.Deletion, error) {
 	live, err := r.client.Get(ctx, t.Target())
 	switch {
 	case err != nil:
@@ -73,30 +52,35 @@ func (r *run) checkAgain(ctx context.Context, t *task, uid string) ([]guard.Dele
 	case live.Terminating():
 		// A second request could lift the orphan finalizer of the first.
 		return nil, nil
-	case t.Kept(live):
-		return nil, errors.New("it was not deleted: it is marked kx/keep")
-	case t.Role == plan.RoleRemoval && r.Named() && !r.IsMember(live):
-		return nil, errors.New("it was not deleted: it has left the installation since the plan")
 	}
-	inspector, err := r.recentGuard(ctx)
+	judge, err := r.recentGuard(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if t.IsContainer() {
 		// Its contents change with every deletion before it.
-		inspector = inspector.Afresh()
+		judge = judge.Afresh()
 	}
-	fallout, err := inspector.Inspect(ctx, t.Step, live, t.body)
-	if err != nil {
-		return nil, err
+	request := guard.Request{Step: t.Step, Cause: cause, Live: live, Planned: true}
+	if cause == guard.Replacement {
+		request.Successor = t.body
 	}
-	if objection := fallout.Objection(r.Options.AllowCascade); objection != "" {
-		return nil, fmt.Errorf("it was not deleted: %s", objection)
+	verdict, err := judge.Judge(ctx, request)
+	if err == nil && verdict.Outcome != guard.Delete {
+		err = objection(verdict)
 	}
-	unnamed := slices.DeleteFunc(fallout.Data, func(name string) bool { return slices.Contains(t.TakesAlong, name) })
-	// A plan of an earlier release names nothing.
-	if len(unnamed) > 0 && r.Draft != nil {
-		return nil, fmt.Errorf("it was not deleted: it would take along %s, which the plan did not name; plan again", phrase.Some(unnamed))
+	return verdict.Deletions, err
+}
+
+func (r *remover) recentGuard(ctx context.Context) (*guard.Guard, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if time.Since(r.guardMade) > guardLife {
+		api, err := r.client.Discover(ctx)
+		if err != nil {
+			return nil, err
+		}
+		r.guard, r.guardMade = guard.New(r.found, r.diagnoser.Client, api), time.Now()
 	}
-	return fallout.Deletions, nil
+	return r.guard, nil
 }

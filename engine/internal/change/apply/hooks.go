@@ -1,93 +1,104 @@
 package apply
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"sync"
 
+	"github.com/kx-engine/kx/engine/internal/change/guard"
+	"github.com/kx-engine/kx/engine/internal/change/hook"
 	"github.com/kx-engine/kx/engine/internal/change/plan"
 	"github.com/kx-engine/kx/engine/internal/cluster/readiness"
+	"github.com/kx-engine/kx/internal/object"
 )
 
-// finishHooks applies the hooks' delete policies, and records how far each has come if the whole run succeeded.
-func (r *run) finishHooks(ctx context.Context) {
-	succeeded := r.allWell(ctx)
-	states := map[*task]readiness.State{}
+// finishHooks records how far some of the run's hooks have come, and applies their delete policies. Each chart stands by
+// itself: the failure of another source does not make its hooks run again.
+func (r *run) finishHooks(ctx context.Context, included func(*task) bool) {
+	charts := map[string][]*task{}
 	for _, t := range r.tasks {
-		if t.IsHook && !t.Dormant && t.exists.culprit == nil && t.outcome.Type != Skipped && t.current() != nil && ctx.Err() == nil {
-			states[t] = readiness.Judge(ctx, r.client, t.current(), t.Options).State
+		if t.Role == plan.RoleObject && included(t) {
+			charts[t.planned.Source] = append(charts[t.planned.Source], t)
 		}
 	}
-	// A hook that still runs, as with --wait=false, may be using the others.
-	over := !slices.Contains(slices.Collect(maps.Values(states)), readiness.Pending)
-	var running sync.WaitGroup
-	for t, state := range states {
-		if succeeded && state != readiness.Failed {
-			t.Entry.Finished, t.Entry.Installing = state != readiness.Pending, false
-			if t.body != nil {
-				t.Entry.Digest = t.Digest(t.body)
+	tidy, cancel := afterwards(ctx)
+	defer cancel()
+	var deleting sync.WaitGroup
+	for _, members := range charts {
+		for _, t := range r.endChart(tidy, members) {
+			if !stopped(ctx) {
+				deleting.Go(func() { r.deleteByPolicy(tidy, t) })
 			}
 		}
-		live := t.current()
-		due := state == readiness.Failed && t.Options.Hook.DeleteAfter(false) || state != readiness.Failed && t.Options.Hook.DeleteAfter(true) && over
-		if !due || t.IsClaim() || t.Kept(live) {
-			continue
-		}
-		running.Go(func() {
-			if err := r.delete(ctx, t, live.UID(), false); err != nil {
-				r.fail(ctx, t, fmt.Errorf("deleting the hook, as its policy asks: %w", err))
-			} else {
-				r.emit(Event{Type: Deleted, Object: t.Ref, Message: "as its hook-delete-policy asks"})
-			}
-		})
 	}
-	running.Wait()
+	deleting.Wait()
 }
 
-// deleteAll removes an installation whose pre-delete hooks have run. The post-delete hooks come before the Namespaces,
-// in which they run.
-func (r *run) deleteAll(ctx context.Context) error {
-	removals := r.removals()
-	hooks := slices.DeleteFunc(slices.Clone(r.tasks), func(t *task) bool { return !t.IsHook })
-	if len(hooks) == 0 {
-		r.removeAll(ctx, removals, true, false)
-		return nil
-	}
-	var err error
-	// If the removals fail halfway, what the hooks need may be gone, so the next try must not run them again.
-	if r.deleteHooksRan = r.deleteHooksRan || r.allWell(ctx); r.lock != nil {
-		err = r.record(ctx)
-	}
-	first := slices.IndexFunc(removals, func(t *task) bool { return t.IsNamespace() })
-	if first < 0 {
-		first = len(removals)
-	}
-	r.removeAll(ctx, removals[:first], err == nil, true)
-	r.runPostDeleteHooks(ctx)
-	r.finishHooks(ctx)
-	for _, t := range hooks {
-		// A hook that the install ran too is a member, and goes with the others.
-		if t.Entry.Kind != "" && r.allWell(ctx) {
-			if t.Action, t.Live = plan.Delete, t.current(); t.Kept(t.Live) || t.IsClaim() {
-				t.Action, t.Reason = plan.Update, "released, not deleted"
+// endChart moves a chart's hooks to their next state, and returns those that their policy deletes.
+func (r *run) endChart(ctx context.Context, members []*task) (expired []*task) {
+	// Where a name ran several times, only its last object is still there.
+	last, states := map[*task]*task{}, map[*task]readiness.State{}
+	written := true
+	for _, t := range members {
+		written = written && t.exists.reached()
+		if t.IsHook && !t.Dormant && t.exists.reached() && t.current() != nil {
+			holder := cmp.Or(t.first, t)
+			last[holder], states[holder] = t, readiness.Judge(ctx, r.client, t.current(), t.Options).State
+			if t.outcome.Type == Failed && states[holder] != readiness.Pending {
+				states[holder] = readiness.Failed
 			}
-			r.remove(ctx, t, !r.options.NoWait)
+			// A hook that was waited for in vain is no hook that the run left running.
+			written = written && t.outcome.Type != Failed && states[holder] != readiness.Failed
 		}
 	}
-	r.removeAll(ctx, removals[first:], err == nil, false)
-	return err
+	all := slices.Collect(maps.Values(states))
+	for holder, t := range last {
+		if !holder.IsDeleteHook() {
+			state := hook.Ended(states[holder], written)
+			holder.Entry.Hook, holder.Entry.UID = string(state), t.current().UID()
+			holder.Entry.Installing = holder.Entry.Installing && state.Unfinished()
+		}
+		if hook.PolicyDeletes(t.Options.Hook, states[holder], all) {
+			expired = append(expired, t)
+		}
+	}
+	return expired
 }
 
-// runPostDeleteHooks runs them one at a time, in the plan's order.
-func (r *run) runPostDeleteHooks(ctx context.Context) {
+// deleteByPolicy leaves a hook in place if a deletion rule protects it.
+func (r *run) deleteByPolicy(ctx context.Context, t *task) {
+	err := r.remover.delete(ctx, t, guard.HookPolicy, t.current().UID(), false)
+	if _, protected := errors.AsType[objection](err); protected {
+		return
+	} else if err != nil {
+		r.fail(ctx, t, fmt.Errorf("deleting the hook, as its policy asks: %w", err))
+		return
+	}
+	r.emit(Event{Type: Deleted, Object: t.Ref, Message: "as its hook-delete-policy asks"})
+}
+
+// lastRunOf returns the object that the latest earlier step with a hook's name has left.
+func (r *run) lastRunOf(repeat *task) (live object.JSON) {
+	for _, t := range r.tasks[:slices.Index(r.tasks, repeat)] {
+		if t == repeat.first || t.first == repeat.first && !t.Dormant {
+			live = t.current()
+		}
+	}
+	return live
+}
+
+// runInTurn runs some delete hooks one at a time, in the plan's order.
+func (r *run) runInTurn(ctx context.Context, proceed bool, included func(*task) bool) {
 	for _, t := range r.tasks {
-		if !t.AfterRemovals {
+		if !included(t) {
 			continue
 		}
 		culprit := t
-		if r.allWell(ctx) {
+		if proceed && r.allWell(ctx) {
 			culprit = r.perform(ctx, t)
 		} else if t.IsHook {
 			r.skip(ctx, t, "it only runs once everything before it has succeeded")

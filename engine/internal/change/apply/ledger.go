@@ -15,83 +15,103 @@ import (
 
 var errInventoryChanged = fmt.Errorf("%w: another run changed the installation since it was made; plan again", plan.ErrStale)
 
+// ledger holds the lease, and keeps the inventory and the history in step with a run.
+type ledger struct {
+	*run
+	lease     *installation.Lock
+	inventory *installation.Inventory
+	history   installation.History
+	// draft is the revision that the run writes, if any.
+	draft *draft
+	// uninstalling names the charts whose pre-delete hooks have run.
+	uninstalling []string
+}
+
 // begin makes sure that the plan still holds, and records what the run may create before it creates any of it, so
 // that a killed run leaves no orphan.
-func (r *run) begin(ctx context.Context, fresh bool) error {
-	home := r.Home()
+func (l *ledger) begin(ctx context.Context, fresh bool) error {
+	home := l.Home()
 	bootstraps := home != nil && home.Action == plan.Create
-	locks, revises := r.Named() && r.Writes(), r.keepsHistory() && r.Changes()
+	locks, revises := l.Named() && l.Writes(), l.keepsHistory() && l.Changes()
 	if !fresh && (bootstraps || !locks) {
-		if err := r.verify(ctx); err != nil {
+		if err := l.verify(ctx); err != nil {
 			return err
 		}
 		fresh = true
 	}
-	if r.tasks = newTasks(r.Steps); r.Inventory != nil && r.inventory == nil {
-		r.adopt(new(*r.Inventory))
+	l.tasks = newTasks(l.Steps)
+	if l.Inventory != nil && l.inventory == nil {
+		l.adopt(new(*l.Inventory))
 	}
-	if r.noteFound(); !locks {
+	l.noteFound()
+	if !locks {
 		return nil
 	}
 	var user func() string
 	if revises {
-		user = r.whoAmI(ctx)
+		user = l.whoAmI(ctx)
 	}
 	if bootstraps {
-		t := r.tasks[slices.Index(r.Steps, home)]
-		if err := r.write(ctx, t); err != nil {
+		t := l.tasks[slices.Index(l.Steps, home)]
+		if err := l.write(ctx, t); err != nil {
 			return fmt.Errorf("creating %s for the inventory: %w", home.Ref, err)
 		}
 		home.Live = t.current()
 	}
 	verify := func() (err error) {
 		if !fresh {
-			err, fresh = cmp.Or(r.verify(ctx), r.verifyCharts(ctx)), true
-			for _, t := range r.tasks {
-				r.see(t, t.Live)
+			err, fresh = cmp.Or(l.verify(ctx), l.verifyCharts(ctx)), true
+			for _, t := range l.tasks {
+				l.see(t, t.Live)
 			}
-			r.noteFound()
+			l.noteFound()
 		}
 		return err
 	}
-	switch err := r.pastDeadWebhook(ctx, verify, func() error { return r.acquire(ctx) }); {
-	case r.Destroy && kube.IsNamespaceTerminating(err):
+	switch err := l.remover.pastDeadWebhook(ctx, verify, func() error { return l.acquire(ctx) }); {
+	case l.EndsInstallation() && kube.IsNamespaceTerminating(err):
 		// An earlier delete got as far as the namespace, and nothing new can start there.
 		return nil
 	case err != nil:
 		return err
 	}
 	// Writing a revision fails if the inventory has changed, which saves reading it again.
-	if fresh = fresh && !r.lock.Waited; !fresh || !revises {
-		if err := r.readInventory(ctx); err != nil {
+	fresh = fresh && !l.lease.Waited
+	if !fresh || !revises {
+		if err := l.readInventory(ctx); err != nil {
 			return err
 		}
 	}
 	if !fresh {
-		if err := cmp.Or(r.verifyObjects(ctx, r.client), r.verifyCharts(ctx)); err != nil {
+		if err := cmp.Or(l.verifyObjects(ctx, l.client), l.verifyCharts(ctx)); err != nil {
 			return err
 		}
-		for _, t := range r.tasks {
-			r.see(t, t.Live)
+		for _, t := range l.tasks {
+			l.see(t, t.Live)
 		}
-		if r.noteFound(); bootstraps {
-			r.found.Home().Live = nil
+		l.noteFound()
+		if bootstraps {
+			l.found.Home().Live = nil
 		}
 	} else if !bootstraps {
 		// Charts are rendered before the inventory is read, so another run may have come in between.
-		if err := r.verifyCharts(ctx); err != nil {
+		if err := l.verifyCharts(ctx); err != nil {
 			return err
 		}
 	}
 	var err error
 	switch {
-	case r.Destroy:
+	case l.EndsInstallation():
+		// A StatefulSet's claims must be on record before it goes, since nothing on them says whose they were.
+		if len(l.Record().Kept) > 0 {
+			err = l.record(ctx)
+		}
 	case revises:
-		err = r.beginRevision(ctx, user)
-	case !r.keepsHistory() && r.history.Current() != nil:
-		err = r.dropHistory(ctx)
+		err = l.beginRevision(ctx, user)
+	case !l.keepsHistory() && l.history.Current() != nil:
+		err = l.dropHistory(ctx)
 	default:
-		err = r.record(ctx)
+		err = l.record(ctx)
 	}
 	if errors.Is(err, installation.ErrChanged) {
 		return errInventoryChanged
@@ -100,54 +120,70 @@ func (r *run) begin(ctx context.Context, fresh bool) error {
 }
 
 // noteFound keeps the steps as they are before the run changes anything.
-func (r *run) noteFound() {
-	r.found = r.Copy()
-	r.found.Secrets = r.Secrets
+func (l *ledger) noteFound() {
+	l.found = l.Copy()
+	l.found.Secrets = l.Secrets
 }
 
-func (r *run) adopt(inventory *installation.Inventory) {
-	r.inventory, r.history, r.deleteHooksRan = inventory, inventory.History, r.Destroy && inventory.DeleteHooksRan
+func (l *ledger) adopt(inventory *installation.Inventory) {
+	l.inventory, l.history = inventory, inventory.History
+	// A chart that is back in the input is no longer on its way out.
+	l.uninstalling = slices.DeleteFunc(slices.Clone(inventory.Uninstalling), func(source string) bool {
+		return l.Options.Selects(source) && !l.Options.NoPrune && !slices.Contains(l.Uninstalls, source)
+	})
 }
 
-func (r *run) readInventory(ctx context.Context) error {
-	inventory, err := installation.Read(ctx, r.client, r.Installation)
+func (l *ledger) readInventory(ctx context.Context) error {
+	inventory, err := installation.Read(ctx, l.client, l.Installation)
 	if err != nil {
 		return err
 	}
-	if r.adopt(inventory); inventory.Version != r.InventoryVersion {
+	l.adopt(inventory)
+	if inventory.Version != l.InventoryVersion {
 		return errInventoryChanged
 	}
 	return nil
 }
 
-func (r *run) acquire(ctx context.Context) (err error) {
-	r.lock, err = installation.Acquire(ctx, r.client, r.Installation, func(holder string) {
-		r.emit(Event{Type: Progress, Message: fmt.Sprintf("waiting for the lock on %q, which %s holds", r.Installation.Name, holder)})
-	}, r.abort)
+func (l *ledger) acquire(ctx context.Context) (err error) {
+	l.lease, err = installation.Acquire(ctx, l.client, l.Installation, func(holder string) {
+		l.emit(Event{Type: Progress, Message: fmt.Sprintf("waiting for the lock on %q, which %s holds", l.Installation.Name, holder)})
+	}, l.abort)
 	return err
 }
 
 // record writes the entries and the history as they stand, if that changes anything.
-func (r *run) record(ctx context.Context) error {
-	record, stored := r.Record(), r.inventory
-	record.History, record.DeleteHooksRan = r.history, r.deleteHooksRan
-	if stored.Version != "" && installation.SameMembers(stored.Record, record) && reflect.DeepEqual(stored.History, record.History) &&
-		stored.DeleteHooksRan == record.DeleteHooksRan {
+func (l *ledger) record(ctx context.Context) error {
+	record, stored := l.Record(), l.inventory
+	record.History, record.Uninstalling = l.history, l.uninstalling
+	if stored.Version != "" && installation.SameMembers(stored.Record, record) && reflect.DeepEqual(stored.History, record.History) {
 		return nil
 	}
-	return r.pastDeadWebhook(ctx, func() error { return nil }, func() error { return stored.Write(ctx, r.client, record) })
+	return l.remover.pastDeadWebhook(ctx, func() error { return nil }, func() error { return stored.Write(ctx, l.client, record) })
+}
+
+// noteUninstalling records that the pre-delete hooks of the run's charts have run.
+func (l *ledger) noteUninstalling(ctx context.Context) error {
+	l.uninstalling = slices.Compact(slices.Sorted(slices.Values(slices.Concat(l.uninstalling, l.Uninstalls))))
+	if l.lease == nil {
+		return nil
+	}
+	return l.record(ctx)
 }
 
 // end brings the inventory up to date with what the run did, however it ended. failure is why it did not succeed.
-func (r *run) end(ctx context.Context, failure error) error {
-	if !r.Named() || errors.Is(context.Cause(ctx), installation.ErrLockLost) {
+func (l *ledger) end(ctx context.Context, failure error) error {
+	if !l.Named() || errors.Is(context.Cause(ctx), installation.ErrLockLost) {
 		return nil
 	}
-	if r.Destroy {
-		return r.endDeletion(ctx)
+	if failure == nil {
+		l.uninstalling = slices.DeleteFunc(l.uninstalling, func(source string) bool { return slices.Contains(l.Uninstalls, source) })
+	}
+	if l.EndsInstallation() {
+		return l.endDeletion(ctx)
 	}
 	status := installation.Succeeded
-	if failure != nil && ctx.Err() != nil && !timedOut(ctx) {
+	if failure != nil && stopped(ctx) {
 		status = installation.Interrupted
 	} else if failure != nil {
 		status = installation.Failed
@@ -156,56 +192,59 @@ func (r *run) end(ctx context.Context, failure error) error {
 	defer cancel()
 	// Where the last run did not succeed and this one finds all well, this is the state that a rollback should return to.
 	// Only a run that waits can tell that a failure has passed.
-	settles := r.draft == nil && failure == nil && r.keepsHistory() && r.history.Unsettled() &&
-		(!r.options.NoWait || r.history.Current().Status != installation.Failed)
-	if r.lock == nil {
-		// A run that wrote nothing may still have seen a Job complete.
-		if !settles && !slices.ContainsFunc(r.tasks, func(t *task) bool { return t.Entry.Finished && !t.wasFinished }) {
+	settles := l.draft == nil && failure == nil && l.keepsHistory() && l.history.Unsettled() &&
+		(!l.options.NoWait || l.history.Current().Status != installation.Failed)
+	if l.lease == nil {
+		// A run that wrote nothing may still have seen a Job or a hook end.
+		ended := func(t *task) bool { return t.Entry.Finished != t.planned.Finished || t.Entry.Hook != t.planned.Hook }
+		if !settles && !slices.ContainsFunc(l.tasks, ended) {
 			return nil
 		}
-		err := r.acquire(ctx)
+		err := l.acquire(ctx)
 		if err == nil {
-			err = r.readInventory(ctx)
+			err = l.readInventory(ctx)
 		}
 		if err != nil {
-			r.emit(Event{Type: Progress, Message: fmt.Sprintf("what this run saw become ready was not recorded: %v", err)})
+			l.emit(Event{Type: Progress, Message: fmt.Sprintf("what this run saw become ready was not recorded: %v", err)})
 			return nil
 		}
 	}
 	if settles {
-		if err := r.beginRevision(ctx, r.whoAmI(ctx)); err != nil {
+		if err := l.beginRevision(ctx, l.whoAmI(ctx)); err != nil {
 			return err
 		}
 	}
-	if r.draft != nil {
-		return r.endRevision(ctx, status)
+	if l.draft != nil {
+		return l.endRevision(ctx, status)
 	}
-	return r.record(ctx)
+	return l.record(ctx)
 }
 
-// endDeletion removes the history and the inventory once nothing else is left, and else records what is.
-func (r *run) endDeletion(ctx context.Context) error {
-	home, complete := r.doomedHome(), r.allWell(ctx)
+// endDeletion removes the history once no member is left, and the inventory unless it lists kept data.
+func (l *ledger) endDeletion(ctx context.Context) error {
+	home, complete := l.remover.homeDeletion(), l.allWell(ctx)
 	var err error
-	if complete && r.inventory != nil && r.inventory.Version != "" {
-		namespaces := slices.Clone(r.history.Stores)
-		for _, entry := range r.inventory.Entries {
-			namespaces = append(namespaces, cmp.Or(entry.Namespace, r.Installation.Namespace))
+	if complete && l.inventory != nil && l.inventory.Version != "" {
+		namespaces := slices.Clone(l.history.Stores)
+		for _, entry := range slices.Concat(l.inventory.Entries, l.inventory.Kept) {
+			namespaces = append(namespaces, cmp.Or(entry.Namespace, l.Installation.Namespace))
 		}
-		if err = r.Installation.DeleteHistory(ctx, r.client, namespaces); err == nil {
-			r.history = installation.History{}
+		err = cmp.Or(l.Installation.DeleteUnusedParts(ctx, l.client, installation.History{Stores: l.history.Stores}),
+			chartMemory{l.run}.forget(ctx, namespaces))
+		if err == nil {
+			l.history = installation.History{}
 		}
 		complete = err == nil
 	}
 	if home != nil {
 		if complete {
 			// The inventory goes with its namespace, so the two are removed in one request.
-			if r.lock != nil {
-				r.lock.Abandon()
+			if l.lease != nil {
+				l.lease.Abandon()
 			}
-			r.remove(ctx, home, !r.options.NoWait)
+			l.remover.remove(ctx, home, !l.options.NoWait)
 		} else {
-			r.conclude(home, Skipped, "it holds the inventory, which is still needed")
+			l.conclude(home, Skipped, "it holds the inventory, which is still needed")
 		}
 		if home.outcome.Type == Deleted || home.current().Terminating() {
 			return nil
@@ -215,38 +254,30 @@ func (r *run) endDeletion(ctx context.Context) error {
 	ctx, cancel := afterwards(ctx)
 	defer cancel()
 	switch {
-	case r.lock == nil:
+	case l.lease == nil:
 		return err
-	case complete:
-		return r.inventory.Delete(ctx, r.client)
+	case complete && len(l.Record().Kept) == 0:
+		return l.inventory.Delete(ctx, l.client)
 	}
-	return errors.Join(err, r.record(ctx))
+	return errors.Join(err, l.record(ctx))
 }
 
-func (r *run) verify(ctx context.Context) error {
-	if r.Named() {
-		if err := r.readInventory(ctx); err != nil {
+func (l *ledger) verify(ctx context.Context) error {
+	if l.Named() {
+		if err := l.readInventory(ctx); err != nil {
 			return err
 		}
 	}
-	return cmp.Or(r.verifyObjects(ctx, r.client), r.verifyCharts(ctx))
+	return cmp.Or(l.verifyObjects(ctx, l.client), l.verifyCharts(ctx))
 }
 
-func (r *run) unlock(ctx context.Context) {
-	if r.lock == nil {
+func (l *ledger) unlock(ctx context.Context) {
+	if l.lease == nil {
 		return
 	}
 	ctx, cancel := afterwards(ctx)
 	defer cancel()
-	if err := r.lock.Release(ctx); err != nil {
-		r.emit(Event{Type: Progress, Message: fmt.Sprintf("the lock could not be released, and will lapse: %v", err)})
+	if err := l.lease.Release(ctx); err != nil {
+		l.emit(Event{Type: Progress, Message: fmt.Sprintf("the lock could not be released, and will lapse: %v", err)})
 	}
-}
-
-// doomedHome returns the task that deletes the inventory's namespace, or nil.
-func (r *run) doomedHome() *task {
-	if home := r.Home(); home != nil && home.Action == plan.Delete {
-		return r.tasks[slices.Index(r.Steps, home)]
-	}
-	return nil
 }

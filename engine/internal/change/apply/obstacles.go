@@ -17,7 +17,7 @@ import (
 
 // awaitObstacles waits for the members that stand in a task's way, and deletes those that depart. It returns the task to
 // blame if one of them fails.
-func (r *run) awaitObstacles(ctx context.Context, t *task) *task {
+func (r *remover) awaitObstacles(ctx context.Context, t *task) *task {
 	for _, i := range t.Behind {
 		other := r.tasks[i]
 		if other.Role == plan.RoleRemoval {
@@ -36,7 +36,7 @@ func (r *run) awaitObstacles(ctx context.Context, t *task) *task {
 }
 
 // removeEarly runs a removal ahead of its turn, once.
-func (r *run) removeEarly(ctx context.Context, t *task) {
+func (r *remover) removeEarly(ctx context.Context, t *task) {
 	t.early.Do(func() {
 		if t.outcome.Type == "" {
 			r.remove(ctx, t, true)
@@ -53,7 +53,7 @@ const webhookGrace = 2 * time.Second
 
 // dropDeadWebhook deletes the departing configuration of a webhook that cannot be called. The plan may not have met it, for
 // lack of a dry run.
-func (r *run) dropDeadWebhook(ctx context.Context, t *task, failure error) {
+func (r *remover) dropDeadWebhook(ctx context.Context, t *task, failure error) {
 	for _, config := range r.tasks {
 		// The removals of one wave run side by side, so this one is under way.
 		underWay := t.Role == plan.RoleRemoval && t.wave == config.wave
@@ -65,7 +65,7 @@ func (r *run) dropDeadWebhook(ctx context.Context, t *task, failure error) {
 
 // pastDeadWebhook makes a write to the lock or the inventory. Those come before every object, so where a member's webhook
 // blocks one, and the plan deletes or changes that member, this does so first. verify makes sure that the plan holds.
-func (r *run) pastDeadWebhook(ctx context.Context, verify, write func() error) error {
+func (r *remover) pastDeadWebhook(ctx context.Context, verify, write func() error) error {
 	backoff, start := kube.Backoff{Max: retryPause}, time.Now()
 	for mended := false; ; {
 		err := write()
@@ -99,7 +99,7 @@ func (r *run) pastDeadWebhook(ctx context.Context, verify, write func() error) e
 }
 
 // quotaHolders names the departing workloads of a task's namespace. Their pods count against its quotas until the run's end.
-func (r *run) quotaHolders(t *task) (names []string) {
+func (r *remover) quotaHolders(t *task) (names []string) {
 	for _, other := range r.tasks {
 		if other.Action == plan.Delete && other.Ref.Namespace == t.Ref.Namespace && kinds.PodSpecPath(other.Group, other.Ref.Kind) != nil {
 			names = append(names, other.Ref.String())
@@ -109,7 +109,7 @@ func (r *run) quotaHolders(t *task) (names []string) {
 }
 
 // blameDeparting adds to a refusal the departing members that cause it, where the plan did not foresee that.
-func (r *run) blameDeparting(t *task, refusal error) error {
+func (r *remover) blameDeparting(t *task, refusal error) error {
 	var names []string
 	for i, other := range r.tasks {
 		if other.Action != plan.Delete || slices.Contains(t.Behind, i) {

@@ -29,15 +29,17 @@ type draft struct {
 }
 
 // keepsHistory reports whether the run stores a revision if it changes anything.
-func (r *run) keepsHistory() bool { return r.Named() && !r.Destroy && r.layout().Keep > 0 }
+func (l *ledger) keepsHistory() bool {
+	return l.Named() && !l.EndsInstallation() && l.layout().Keep > 0
+}
 
 var selfReviews = &kube.Resource{Group: "authentication.k8s.io", Version: "v1", Kind: "SelfSubjectReview", Plural: "selfsubjectreviews"}
 
 // whoAmI starts asking the server for the user's name. A server before Kubernetes 1.28 does not say.
-func (r *run) whoAmI(ctx context.Context) func() string {
+func (l *ledger) whoAmI(ctx context.Context) func() string {
 	name := sync.OnceValue(func() string {
 		body := object.Encode(map[string]any{"apiVersion": selfReviews.APIVersion(), "kind": selfReviews.Kind})
-		reply, _ := r.diagnoser.Client.Create(ctx, kube.Target{Resource: selfReviews}, body, kube.WriteOptions{DryRun: true})
+		reply, _ := l.diagnoser.Client.Create(ctx, kube.Target{Resource: selfReviews}, body, kube.WriteOptions{DryRun: true})
 		return reply.Object.Query("status.userInfo.username").Str
 	})
 	go name()
@@ -46,13 +48,13 @@ func (r *run) whoAmI(ctx context.Context) func() string {
 
 // beginRevision lists a new revision in the inventory, and only then writes its parts, so that a killed run leaves none
 // that kx cannot find.
-func (r *run) beginRevision(ctx context.Context, user func() string) error {
-	content, err := r.content(ctx)
+func (l *ledger) beginRevision(ctx context.Context, user func() string) error {
+	content, err := contentReader{l}.content(ctx)
 	if err != nil {
 		return fmt.Errorf("gathering the revision: %w", err)
 	}
 	d := &draft{keep: content.Layout.Keep, Revision: installation.Revision{
-		Number: r.history.Next(), Status: installation.Running, Time: time.Now().UTC().Truncate(time.Second), Summary: r.summary(),
+		Number: l.history.Next(), Status: installation.Running, Time: time.Now().UTC().Truncate(time.Second), Summary: l.summary(),
 		HasDeleteHooks: slices.ContainsFunc(content.Manifests, func(m installation.Manifest) bool {
 			if !content.Layout.Charts[m.Source] {
 				return false
@@ -61,32 +63,32 @@ func (r *run) beginRevision(ctx context.Context, user func() string) error {
 			return hook != nil && hook.RunsOn(annotation.Delete)
 		}),
 	}}
-	if r.Draft != nil {
-		d.Commit, d.RollbackTo = r.Draft.Commit, r.Draft.RollbackTo
+	if l.Draft != nil {
+		d.Commit, d.RollbackTo = l.Draft.Commit, l.Draft.RollbackTo
 	}
 	var parts []installation.Part
-	d.Chunks, parts = r.Installation.Pack(content, r.history)
+	d.Chunks, parts = l.Installation.Pack(content, l.history)
 	d.User = user()
-	earlier := r.history
-	r.history = earlier.With(d.Revision, d.keep)
-	if err := r.record(ctx); err != nil {
+	earlier := l.history
+	l.history = earlier.With(d.Revision, d.keep)
+	if err := l.record(ctx); err != nil {
 		return err
 	}
-	r.draft = d
+	l.draft = d
 	for _, part := range parts {
-		namespace := r.namespaceTask(part.Namespace)
+		namespace := l.namespaceTask(part.Namespace)
 		d.storing.Go(func() error {
 			if namespace != nil {
 				<-namespace.exists.settled
 			}
 			ctx, cancel := afterwards(ctx)
 			defer cancel()
-			return r.Installation.WritePart(ctx, r.diagnoser.Client, part)
+			return l.Installation.WritePart(ctx, l.diagnoser.Client, part)
 		})
 	}
-	if len(r.history.Revisions) <= len(earlier.Revisions) {
-		history := r.history
-		d.tidying.Go(func() error { return r.Installation.DeleteUnusedParts(ctx, r.diagnoser.Client, history) })
+	if len(l.history.Revisions) <= len(earlier.Revisions) {
+		history := l.history
+		d.tidying.Go(func() error { return l.Installation.DeleteUnusedParts(ctx, l.diagnoser.Client, history) })
 	}
 	return nil
 }
@@ -102,39 +104,40 @@ func (r *run) namespaceTask(name string) *task {
 }
 
 // endRevision records how the run ended.
-func (r *run) endRevision(ctx context.Context, status string) error {
-	d := r.draft
+func (l *ledger) endRevision(ctx context.Context, status string) error {
+	d := l.draft
 	err := d.storing.Wait()
-	if d.Status, d.Stored, d.Failure = status, err == nil, r.firstFailure(); err != nil && status == installation.Succeeded {
-		r.emit(Event{Type: Progress, Message: fmt.Sprintf("warning: revision %d was not stored whole, so a rollback to it will fall short: %v", d.Number, err)})
+	d.Status, d.Stored, d.Failure = status, err == nil, l.firstFailure()
+	if err != nil && status == installation.Succeeded {
+		l.emit(Event{Type: Progress, Message: fmt.Sprintf("warning: revision %d was not stored whole, so a rollback to it will fall short: %v", d.Number, err)})
 	}
-	before := len(r.history.Revisions)
-	r.history = r.history.With(d.Revision, d.keep)
-	untidy := d.tidying.Wait() != nil || len(r.history.Revisions) < before
-	if err := r.record(ctx); err != nil {
+	before := len(l.history.Revisions)
+	l.history = l.history.With(d.Revision, d.keep)
+	untidy := d.tidying.Wait() != nil || len(l.history.Revisions) < before
+	if err := l.record(ctx); err != nil {
 		return err
 	}
 	if untidy {
-		_ = r.Installation.DeleteUnusedParts(ctx, r.diagnoser.Client, r.history) // a later run, or kx delete, tries again
+		_ = l.Installation.DeleteUnusedParts(ctx, l.diagnoser.Client, l.history) // a later run, or kx delete, tries again
 	}
 	return nil
 }
 
 // dropHistory removes the revisions of an installation that is to keep none.
-func (r *run) dropHistory(ctx context.Context) error {
-	r.history.Revisions = nil
-	if err := r.record(ctx); err != nil {
+func (l *ledger) dropHistory(ctx context.Context) error {
+	l.history.Revisions = nil
+	if err := l.record(ctx); err != nil {
 		return err
 	}
-	return r.Installation.DeleteUnusedParts(ctx, r.client, r.history)
+	return l.Installation.DeleteUnusedParts(ctx, l.client, l.history)
 }
 
 // summary says what the run is to change, such as "update Deployment shop/web, delete 3 objects".
-func (r *run) summary() string {
+func (l *ledger) summary() string {
 	var parts []string
-	for _, action := range []plan.Action{plan.Create, plan.Update, plan.Replace, plan.Deferred, plan.Delete} {
+	for _, action := range []plan.Action{plan.Create, plan.Update, plan.Replace, plan.Deferred, plan.Delete, plan.Keep} {
 		var names []string
-		for _, step := range r.found.Steps {
+		for _, step := range l.found.Steps {
 			if step.Action == action {
 				names = append(names, step.Ref.String())
 			}
@@ -151,8 +154,8 @@ func (r *run) summary() string {
 
 // firstFailure gives only the first line, since the others may be logs from a namespace that the inventory's readers
 // cannot see.
-func (r *run) firstFailure() string {
-	for _, t := range r.tasks {
+func (l *ledger) firstFailure() string {
+	for _, t := range l.tasks {
 		if t.outcome.Type == Failed {
 			line, _, _ := strings.Cut(t.outcome.Message, "\n")
 			return fmt.Sprintf("%s: %.300s", t.Ref, line)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/kx-engine/kx/engine/internal/change/plan"
+	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/phrase"
@@ -36,13 +37,26 @@ func (m *milestone) settle(culprit *task) {
 	}
 }
 
+// reached reports whether the task has got there. It may only be asked once no task is running.
+func (m *milestone) reached() bool {
+	select {
+	case <-m.settled:
+		return m.culprit == nil
+	default:
+		return false
+	}
+}
+
 // task is a step while it runs. Each has a goroutine; only requests take a slot, so waiting costs no concurrency.
 type task struct {
 	*plan.Step
 	exists, ready milestone
 	// awaited is true if a later step waits for this one, and awaitedReady if it waits for it to be ready.
 	awaited, awaitedReady bool
-	wasFinished           bool
+	// planned is the entry as the plan has it.
+	planned installation.Entry
+	// first is, for a hook that runs again in the same run, the task that holds its entry.
+	first *task
 
 	live    atomic.Pointer[object.JSON]
 	body    object.JSON
@@ -61,13 +75,16 @@ type task struct {
 func newTasks(steps []*plan.Step) []*task {
 	tasks := make([]*task, len(steps))
 	for i, step := range steps {
-		t := &task{Step: step, wasFinished: step.Entry.Finished, wave: step.Entry.Wave}
+		t := &task{Step: step, planned: step.Entry, wave: step.Entry.Wave}
 		t.exists.settled, t.ready.settled = make(chan struct{}), make(chan struct{})
 		live := step.Live
 		t.live.Store(&live)
 		for _, edge := range step.After {
 			earlier := tasks[edge.Step]
 			earlier.awaited, earlier.awaitedReady = true, earlier.awaitedReady || edge.Ready
+		}
+		if step.Repeat {
+			t.first = tasks[slices.IndexFunc(steps, func(other *plan.Step) bool { return other.IsHook && other.ID() == step.ID() })]
 		}
 		tasks[i] = t
 	}
@@ -95,7 +112,7 @@ func (r *run) applyAll(ctx context.Context) {
 	var running sync.WaitGroup
 	for _, t := range r.tasks {
 		t.warned = append(t.warned, shown[t.Ref]...)
-		if t.Role == plan.RoleRemoval || t.AfterRemovals {
+		if t.Role == plan.RoleRemoval || t.IsDeleteHook() {
 			continue
 		}
 		running.Go(func() {
@@ -116,7 +133,8 @@ func (r *run) perform(ctx context.Context, t *task) *task {
 		if edge.Ready {
 			needed = &r.tasks[edge.Step].ready
 		}
-		if <-needed.settled; needed.culprit != nil {
+		<-needed.settled
+		if needed.culprit != nil {
 			if t.Role == plan.RoleObject && !written {
 				r.skip(ctx, t, fmt.Sprintf("it needs %s, which failed", needed.culprit.Ref))
 			}
@@ -124,7 +142,7 @@ func (r *run) perform(ctx context.Context, t *task) *task {
 		}
 	}
 
-	if culprit := r.awaitObstacles(ctx, t); culprit != nil {
+	if culprit := r.remover.awaitObstacles(ctx, t); culprit != nil {
 		r.skip(ctx, t, fmt.Sprintf("it needs %s out of its way, which failed", culprit.Ref))
 		return culprit
 	}
@@ -136,7 +154,8 @@ func (r *run) perform(ctx context.Context, t *task) *task {
 	case t.Role == plan.RoleExternal:
 		err = r.awaitExistence(ctx, t)
 	case t.Action == plan.Unchanged:
-		if r.conclude(t, Unchanged, t.Reason); t.Dormant {
+		r.conclude(t, Unchanged, t.Reason)
+		if t.Dormant {
 			return nil
 		}
 	case !written:
@@ -163,7 +182,7 @@ func (r *run) conclude(t *task, outcome, message string) {
 }
 
 func (r *run) skip(ctx context.Context, t *task, why string) {
-	if ctx.Err() != nil && !timedOut(ctx) {
+	if stopped(ctx) {
 		why = "the run was stopped"
 	}
 	r.conclude(t, Skipped, why)
@@ -192,30 +211,30 @@ func (r *run) waiting(t *task, what string) {
 
 // fail concludes a task that an error, the deadline or an interruption has stopped.
 func (r *run) fail(ctx context.Context, t *task, err error) {
-	stopped := ctx.Err() != nil
+	ended := ctx.Err() != nil
 	message := kube.Abridge(err.Error())
 	switch {
-	case stopped && !timedOut(ctx) && t.outcome.Type != "":
+	case ended && !timedOut(ctx) && t.outcome.Type != "":
 		// It was written; only the wait is cut short.
 		return
-	case stopped && t.awaiting == "" && kube.MayHaveLanded(err):
+	case ended && t.awaiting == "" && kube.MayHaveLanded(err):
 		message = "the run stopped during its request, which may or may not have taken effect"
-	case stopped && (t.awaiting == "" || !timedOut(ctx)):
+	case ended && (t.awaiting == "" || !timedOut(ctx)):
 		r.skip(ctx, t, "the time was up before its turn")
 		return
-	case stopped:
+	case ended:
 		message = "timed out waiting: " + t.awaiting
 	}
 	var hopeless hopelessError
-	if live := t.current(); live != nil && (stopped || errors.As(err, &hopeless)) {
+	if live := t.current(); live != nil && (ended || errors.As(err, &hopeless)) {
 		ctx, cancel := afterwards(ctx)
 		defer cancel()
 		for _, clue := range r.diagnoser.Clues(ctx, live) {
 			message += "\n" + clue
 		}
-		if holders := r.quotaHolders(t); len(holders) > 0 && strings.Contains(message, "exceeded quota: ") {
+		if holders := r.remover.quotaHolders(t); len(holders) > 0 && strings.Contains(message, "exceeded quota: ") {
 			message += "\nthe quota also counts the pods of " + phrase.Some(holders) + ", which kx deletes only once all else " +
-				"is ready; delete that yourself, raise the quota, or pass --wait=false"
+				"is ready; delete that yourself, raise the quota, or use ApplyOptions.NoWait"
 		}
 	}
 	if t.Source != "" {

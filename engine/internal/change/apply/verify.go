@@ -20,7 +20,7 @@ func (r *run) verifyCluster(ctx context.Context, client *kube.Client) error {
 		return err
 	}
 	if byUID := here.UID != "" && r.Cluster.UID != ""; byUID && here.UID != r.Cluster.UID || !byUID && here.Server != r.Cluster.Server {
-		return fmt.Errorf("the plan was made for another cluster (at %s) than this one (at %s); check --context, or plan again",
+		return fmt.Errorf("the plan was made for another cluster (at %s) than this one (at %s); check the kubeconfig's context, or plan again",
 			r.Cluster.Server, here.Server)
 	}
 	return nil

@@ -18,7 +18,7 @@ func (r *run) awaitExistence(ctx context.Context, t *task) error {
 	if t.current() != nil {
 		return nil
 	}
-	if err := r.awaitKind(ctx, t); err != nil {
+	if err := (binder{r}).awaitKind(ctx, t); err != nil {
 		return err
 	}
 	r.waiting(t, "it does not exist yet")

@@ -10,8 +10,10 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/kx-engine/kx/engine/internal/change/guard"
 	"github.com/kx-engine/kx/engine/internal/change/obstacle"
 	"github.com/kx-engine/kx/engine/internal/change/plan"
+	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
 	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
 	"github.com/kx-engine/kx/internal/object"
@@ -42,7 +44,7 @@ func (r *run) retry(ctx context.Context, t *task, attempt func(first bool) error
 			r.waiting(t, cause)
 		}
 		if kube.IsWebhookDown(err) && time.Since(start) > webhookGrace {
-			r.dropDeadWebhook(ctx, t, err)
+			r.remover.dropDeadWebhook(ctx, t, err)
 		}
 		if err := backoff.Wait(ctx, 0); err != nil {
 			return err
@@ -86,8 +88,12 @@ func passing(t *task, err error, early bool) (cause string, passes bool) {
 // write brings one object to its body.
 func (r *run) write(ctx context.Context, t *task) error {
 	t.body = object.JSON(t.Body)
+	if t.first != nil {
+		t.Live = r.lastRunOf(t)
+		r.see(t, t.Live)
+	}
 	if t.Late {
-		if err := r.bind(ctx, t); err != nil {
+		if err := (binder{r}).bind(ctx, t); err != nil {
 			return err
 		}
 	}
@@ -102,16 +108,16 @@ func (r *run) write(ctx context.Context, t *task) error {
 	if conflicts := kube.Conflicts(err); len(conflicts) > 0 {
 		return ssa.ConflictError(conflicts)
 	} else if err != nil {
-		return r.blameDeparting(t, err)
+		return r.remover.blameDeparting(t, err)
 	}
 
 	live := t.current()
 	if r.Named() {
 		t.Settle(t.body, live)
 		t.NoteCompletion(live)
-		if t.IsHook {
-			t.Entry.Digest = ""
-		}
+	}
+	if t.IsDeleteHook() {
+		t.Entry = installation.Entry{Source: t.Entry.Source}
 	}
 	t.awaiting = ""
 	switch {
@@ -151,7 +157,7 @@ func (w *writer) attempt(ctx context.Context, first bool) error {
 	}
 	if live != nil && live.UID() != t.Live.UID() {
 		if owner := w.Owner(live); owner != "" && !w.Options.Adopt {
-			return fmt.Errorf("it exists and belongs to %s; pass --adopt to take it over", owner)
+			return fmt.Errorf("it exists and belongs to %s; use PlanOptions.Adopt to take it over", owner)
 		}
 		if first && t.IsContainer() && !w.IsMember(live) {
 			t.Entry.Preexisting = true
@@ -177,15 +183,15 @@ func (w *writer) attempt(ctx context.Context, first bool) error {
 		return w.attempt(ctx, false)
 	}
 	// The plan could not tell what a late body would change, but the annotation allows for it.
-	if len(kube.ImmutableFields(err)) > 0 && t.Late && w.MayReplace(t.Step) && !t.cleared && !w.replace &&
-		!t.IsContainer() && !t.IsClaim() {
+	if len(kube.ImmutableFields(err)) > 0 && t.Late && w.MayReplace(t.Step) && !t.cleared && !w.replace && !t.IsContainer() {
 		w.replace = true
 		return w.attempt(ctx, false)
 	}
 	if err != nil {
 		return err
 	}
-	if w.see(t, reply.Object); reply.Object.Terminating() {
+	w.see(t, reply.Object)
+	if reply.Object.Terminating() {
 		return errVanishing
 	}
 	return nil
@@ -219,7 +225,7 @@ func (w *writer) clearAway(ctx context.Context, live object.JSON) error {
 	if err := ssa.CheckReplacement(ctx, w.client, t.Target(), t.body, live); err != nil {
 		return fmt.Errorf("it was not replaced, since the server refuses its successor: %w", err)
 	}
-	if err := w.delete(ctx, t, live.UID(), true); err != nil {
+	if err := w.remover.delete(ctx, t, guard.Replacement, live.UID(), true); err != nil {
 		return err
 	}
 	w.replace, t.cleared = false, true

@@ -21,7 +21,8 @@ type Input struct {
 	Objects   []*manifest.Object
 	DependsOn map[string][]string
 	Charts    map[string]bool
-	// Operations says, for a chart, by which operation its hooks are ordered. The default is an install.
+	// Operations says what the run does to a chart. Such a chart gets a node for each run of a hook. Any other is ordered
+	// as for an install, with one node for each object.
 	Operations map[string]string
 	// Reserve has the hooks that are not among the objects. An object with the same name stands where that hook would.
 	Reserve []*manifest.Object
@@ -45,6 +46,10 @@ type Node struct {
 	After   []Edge
 	// Dependents are the nodes that wait for an external one. Other nodes have none noted.
 	Dependents []*Node
+	// Repeat marks a further run of a hook whose name an earlier node has. Find returns the earlier one.
+	Repeat bool
+	// Post marks a hook that runs after the rest of its chart.
+	Post bool
 	// Definition is the CRD of the node's kind, where that is in the input.
 	Definition *Node
 	// Providers may install the node's kind, where the input does not define it.
@@ -154,7 +159,7 @@ func (g *Graph) index() {
 func (g *Graph) Order() []*manifest.Object {
 	objects := make([]*manifest.Object, 0, len(g.in.Objects))
 	for _, node := range g.Nodes {
-		if node.Object != nil {
+		if node.Object != nil && !node.Repeat {
 			objects = append(objects, node.Object)
 		}
 	}

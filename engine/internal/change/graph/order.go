@@ -80,6 +80,9 @@ func (g *Graph) sort() {
 // classSpan leaves room for the longest chain of dependencies within a class.
 const classSpan = 1_000_000
 
+// WaveOf returns the wave of an object of a class that depends on nothing.
+func WaveOf(class Class) int { return int(class) * classSpan }
+
 // FinalizerWave is for objects that hold a controller's finalizer: after custom resources, before their controllers.
 const FinalizerWave = int(ClassCustom)*classSpan - 1
 
@@ -101,7 +104,7 @@ func (g *Graph) Waves() []int {
 			if class == ClassCustom && !outlasts[i] {
 				class++
 			}
-			waves[i] = int(class) * classSpan
+			waves[i] = WaveOf(class)
 		}
 		for _, edge := range node.After {
 			if edge.Why != whyStarts {

@@ -5,15 +5,16 @@ import (
 	"slices"
 
 	"github.com/kx-engine/kx/engine/internal/change/plan"
+	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/kinds"
 )
 
 // inspectContents notes what a Namespace or CRD holds.
-func (g *Guard) inspectContents(ctx context.Context, step *plan.Step, live object.JSON, owners *family, fallout *Fallout) {
-	collections, unknown := g.collectionsIn(step, live)
-	contents, unlisted := g.listAll(ctx, collections)
+func (s *subject) inspectContents(owners *family, fallout *Fallout) {
+	collections, unknown := s.collectionsIn(s.Step, s.Live)
+	contents, unlisted := s.listAll(s.ctx, collections)
 	fallout.Unlisted = append(unknown, plurals(unlisted)...)
 	fallout.Blind = len(fallout.Unlisted) > 0
 
@@ -22,30 +23,37 @@ func (g *Guard) inspectContents(ctx context.Context, step *plan.Step, live objec
 		inside[o.uid] = true
 	}
 	for _, o := range contents {
+		isVolume := o.isData() && !o.is("Secret.")
 		switch {
-		case g.deleted[idOf(o)] && g.isDoomed(o.uid) || o.terminating:
-		case g.isKept(o):
-			fallout.Kept = append(fallout.Kept, o.String())
-		case g.isCreatedAutomatically(o):
-		case o.isData() && !o.is("Secret."):
-			fallout.Guarded, fallout.Data = append(fallout.Guarded, o.String()), append(fallout.Data, o.String())
-		case !g.isChild(ctx, o, inside, 0):
-			fallout.Guarded = append(fallout.Guarded, o.String())
+		case s.deleted[idOf(o)] && s.isDoomed(o.uid) || o.terminating:
+		case s.isMarkedKeep(o):
+			fallout.MarkedKeep = append(fallout.MarkedKeep, o.String())
+		case isVolume && s.mayDestroy(idOf(o)):
+			fallout.Data = append(fallout.Data, o.String())
+		case isVolume:
+			fallout.KeptData = append(fallout.KeptData, keptEntry(o, s.Step))
+		case !s.isCreatedAutomatically(o) && !s.isChild(s.ctx, o, inside, 0):
+			fallout.Others = append(fallout.Others, o.String())
 		}
 	}
-	if !step.IsDefinition() {
+	if !s.IsDefinition() {
 		return
 	}
 	// The server deletes a CRD's objects itself, so kx has no way to spare what they own.
 	var below Fallout
-	walk := descent{Guard: g, family: owners, fallout: &below, visited: map[string]bool{}}
+	walk := descent{subject: s, family: owners, fallout: &below, visited: map[string]bool{}}
 	for _, o := range contents {
-		if !g.deleted[idOf(o)] {
+		if !s.deleted[idOf(o)] {
 			walk.from(o.target, o.uid)
 		}
 	}
-	fallout.Kept, fallout.Guarded = append(fallout.Kept, below.Spared...), append(fallout.Guarded, below.Guarded...)
-	fallout.Data, fallout.Children = append(fallout.Data, below.Data...), append(fallout.Children, below.Children...)
+	fallout.KeptData, fallout.Data = append(fallout.KeptData, below.KeptData...), append(fallout.Data, below.Data...)
+	fallout.Children = append(fallout.Children, below.Children...)
+	for _, name := range below.Spared {
+		if !slices.ContainsFunc(below.KeptData, func(kept installation.Entry) bool { return kept.Ref().String() == name }) {
+			fallout.MarkedKeep = append(fallout.MarkedKeep, name)
+		}
+	}
 }
 
 func idOf(o *found) object.ID {
@@ -56,7 +64,10 @@ func idOf(o *found) object.ID {
 func (g *Guard) collectionsIn(step *plan.Step, live object.JSON) (collections []kube.Target, unknown []string) {
 	if step.IsDefinition() {
 		served := kube.Defined(live)
-		if len(served) == 0 {
+		// One that has never served a version has never held an object.
+		if len(served) == 0 && live.Query("metadata.generation").Int() == 1 {
+			return nil, nil
+		} else if len(served) == 0 {
 			return nil, []string{step.Ref.Name}
 		}
 		// The stored version can be listed even while a conversion webhook is down.
@@ -83,12 +94,14 @@ func (g *Guard) isCreatedAutomatically(o *found) bool {
 	case o.is("Endpoints."):
 		return o.managed || g.deleted[object.ID{Kind: "Service", Namespace: o.target.Namespace, Name: name}]
 	}
-	return o.stored && (g.plan.Destroy || o.target.Namespace != g.plan.Installation.Namespace) || g.isDeleteHook(idOf(o))
+	return o.stored && (g.plan.EndsInstallation() || o.target.Namespace != g.plan.Installation.Namespace) || g.isOwnHook(o)
 }
 
-// isDeleteHook reports an object that only exists because kx delete ran it.
-func (g *Guard) isDeleteHook(id object.ID) bool {
-	return g.plan.Destroy && slices.ContainsFunc(g.plan.Steps, func(step *plan.Step) bool { return step.IsHook && step.ID() == id })
+// isOwnHook reports a hook that an uninstalled chart leaves behind.
+func (g *Guard) isOwnHook(o *found) bool {
+	return o.hook && (g.steps[o.uid] != nil || slices.ContainsFunc(g.plan.Steps, func(step *plan.Step) bool {
+		return step.IsDeleteHook() && step.ID() == idOf(o)
+	}))
 }
 
 // isChild reports whether an object's owners lead to what the plan deletes, to something that is counted itself, or

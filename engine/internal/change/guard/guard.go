@@ -1,18 +1,70 @@
-// Package guard finds what a deletion would take along: the contents of a Namespace or CRD, and what the garbage
-// collector removes with its owner. Prune, delete and replace all ask it, when they plan and again just before they
-// delete.
+// Package guard decides whether kx may delete an object. Every deletion asks it: a prune, a replacement, a delete, a
+// rollback and a hook's policy, when the plan is made and again just before the request. rules.go has the table.
 package guard
 
 import (
 	"context"
-	"slices"
+	"strings"
+	"sync"
 
 	"github.com/kx-engine/kx/engine/internal/change/plan"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/parallel"
-	"github.com/kx-engine/kx/internal/phrase"
 )
+
+// Cause says why kx would delete an object.
+type Cause int
+
+// The causes.
+const (
+	// Removal is that of a member which leaves the installation.
+	Removal Cause = 1 << iota
+	// Replacement deletes an object in order to create it again.
+	Replacement
+	// HookPolicy follows a hook's hook-succeeded or hook-failed.
+	HookPolicy
+	// Comparison is a removal as far as two sets of manifests show it, with no cluster.
+	Comparison
+)
+
+// Outcome is what becomes of an object that leaves an installation. For the other causes, any outcome but Delete means
+// that the object must not be deleted.
+type Outcome int
+
+// The outcomes.
+const (
+	Delete Outcome = iota
+	// Forget drops the object from the inventory and does not touch it.
+	Forget
+	// Release takes kx's label and field ownership off the object, and leaves it in the cluster.
+	Release
+	// Postpone leaves it a member until a later run.
+	Postpone
+	// Keep leaves it in the cluster, and lists it in the inventory as kept data.
+	Keep
+	// Refuse stops the run before any write.
+	Refuse
+)
+
+// Request is a deletion that kx has in mind.
+type Request struct {
+	*plan.Step
+	Cause Cause
+	// Live is the object as it is now, and Successor the body that replaces it, if any.
+	Live, Successor object.JSON
+	// Planned is true for the second look, when the step says what the user has agreed to.
+	Planned bool
+}
+
+// Verdict is the table's answer.
+type Verdict struct {
+	Outcome Outcome
+	// Rule and Reason say what objected, and Override names the option that deletes the object all the same, if any.
+	Rule, Reason, Override string
+	// Fallout is set where Judge allows the deletion.
+	Fallout
+}
 
 // Guard answers for one plan. It lists each collection at most once, and is safe for concurrent use.
 type Guard struct {
@@ -24,28 +76,79 @@ type Guard struct {
 	// deleted has the identities of those that the plan removes.
 	deleted map[object.ID]bool
 
-	lists    parallel.Memo[kube.Target, listing]
-	families *parallel.Memo[string, *family]
+	lists      *parallel.Memo[kube.Target, listing]
+	wholeLists *parallel.Memo[object.ID, []object.JSON]
+	families   *parallel.Memo[string, *family]
+	users      *parallel.Memo[string, []*plan.Step]
 }
 
-// New returns the guard of a plan.
+// New returns the guard of a plan. Screen needs neither client nor api.
 func New(p *plan.Plan, client kube.Reader, api *kube.API) *Guard {
-	g := &Guard{
-		plan: p, client: client, api: api, steps: map[string]*plan.Step{}, deleted: map[object.ID]bool{},
-		families: &parallel.Memo[string, *family]{},
-	}
+	unread := Guard{client: client, api: api, lists: &parallel.Memo[kube.Target, listing]{}, wholeLists: &parallel.Memo[object.ID, []object.JSON]{}}
+	return unread.For(p)
+}
+
+// For returns the guard of a plan whose steps have changed. It keeps what this one has listed.
+func (g Guard) For(p *plan.Plan) *Guard {
+	g.plan, g.steps, g.deleted = p, map[string]*plan.Step{}, map[object.ID]bool{}
+	g.families, g.users = &parallel.Memo[string, *family]{}, &parallel.Memo[string, []*plan.Step]{}
 	for _, step := range p.Steps {
-		if step.Role != plan.RoleExternal && step.Live != nil {
+		if step.Role != plan.RoleExternal && step.Live != nil && !step.Repeat {
 			g.steps[step.Live.UID()] = step
 			g.deleted[step.ID()] = g.deleted[step.ID()] || step.Action == plan.Delete
 		}
 	}
-	return g
+	return &g
 }
 
 // Afresh returns a guard that lists a container's contents anew.
-func (g *Guard) Afresh() *Guard {
-	return &Guard{plan: g.plan, client: g.client, api: g.api, steps: g.steps, deleted: g.deleted, families: g.families}
+func (g Guard) Afresh() *Guard {
+	g.lists = &parallel.Memo[kube.Target, listing]{}
+	return &g
+}
+
+// Screen applies the rules that need no request. If it says Delete, Judge may still object.
+func (g *Guard) Screen(request Request) Verdict {
+	return (&subject{Guard: g, Request: request, fallout: func() Fallout { return Fallout{} }}).verdict()
+}
+
+// Judge applies all the rules, and looks at what the deletion would take along.
+func (g *Guard) Judge(ctx context.Context, request Request) (Verdict, error) {
+	s := &subject{Guard: g, Request: request, ctx: ctx}
+	s.fallout = sync.OnceValue(s.inspect)
+	return s.verdict(), ctx.Err()
+}
+
+// subject is what a rule looks at.
+type subject struct {
+	*Guard
+	Request
+	// ctx is nil while screening.
+	ctx     context.Context
+	fallout func() Fallout
+}
+
+func (s *subject) screening() bool { return s.ctx == nil }
+
+func (s *subject) verdict() Verdict {
+	for _, r := range rules {
+		if r.causes&s.Cause == 0 {
+			continue
+		}
+		if reason := r.objects(s); reason != "" {
+			return Verdict{Outcome: r.outcome, Rule: r.name, Reason: reason, Override: r.override}
+		}
+	}
+	return Verdict{Outcome: Delete, Fallout: s.fallout()}
+}
+
+// contains reports whether the subject is the Namespace or CRD of an object.
+func (s *subject) contains(id object.ID) bool {
+	if s.IsNamespace() {
+		return id.Namespace == s.Ref.Name
+	}
+	_, group, _ := strings.Cut(s.Ref.Name, ".")
+	return s.IsDefinition() && id.Group == group && id.Kind == s.Live.Query("spec.names.kind").Str
 }
 
 // isDoomed reports whether the plan itself deletes an object, for good or to replace it.
@@ -54,81 +157,8 @@ func (g *Guard) isDoomed(uid string) bool {
 	return step != nil && (step.Action == plan.Delete || step.Action == plan.Replace)
 }
 
-// isKept reports whether an object's annotations, or those of its manifest, forbid deleting it.
-func (g *Guard) isKept(o *found) bool {
+// isMarkedKeep reports whether an object's annotations, or those of its manifest, forbid deleting it.
+func (g *Guard) isMarkedKeep(o *found) bool {
 	step := g.steps[o.uid]
 	return !g.isDoomed(o.uid) && (o.markedKeep && !o.isDerived() || step != nil && step.Options.Keep)
-}
-
-// Fallout is what deleting one object means for others, beyond those that the plan deletes anyway.
-type Fallout struct {
-	// Kept has the objects that must stay and that kx cannot spare, so that the deletion must not happen.
-	Kept []string
-	// Spared has the objects that the deleted one owns, and that stay.
-	Spared []string
-	// Guarded has what goes only if the user allows it: data, and others' objects in a Namespace or CRD.
-	Guarded []string
-	// Data is the part of Guarded that nothing brings back.
-	Data []string
-	// Children has the other objects that go, except those that a controller derives, such as a Deployment's pods.
-	Children []string
-	// Unlisted has the kinds that kx could not look at, and Blind is true if that is reason enough to ask the user.
-	Unlisted []string
-	Blind    bool
-	// Deletions carry it out, in order. The first is that of the object itself.
-	Deletions []Deletion
-}
-
-// Deletion is one request to delete. Orphan leaves the object's dependents in place.
-type Deletion struct {
-	Target kube.Target
-	UID    string
-	Orphan bool
-}
-
-// TakesAlong lists all that goes with the object.
-func (f Fallout) TakesAlong() []string { return slices.Concat(f.Guarded, f.Children) }
-
-// Objection says why the object may not be deleted, or is empty.
-func (f Fallout) Objection(allowCascade bool) string {
-	switch {
-	case len(f.Kept) > 0:
-		return "it holds " + phrase.Some(f.Kept) + ", which kx/keep protects"
-	case allowCascade:
-		return ""
-	case len(f.Guarded) > 0:
-		return "deleting it would take along " + phrase.Some(f.Guarded) + "; pass --allow-cascade to allow that, or annotate it with kx/keep"
-	case f.Blind:
-		return "kx cannot see what deleting it would take along, since it cannot list " + phrase.Some(f.Unlisted) +
-			"; pass --allow-cascade to delete it all the same, or annotate it with kx/keep"
-	}
-	return ""
-}
-
-// Inspect says what deleting a step's live object would do. successor is the body that takes its place, or nil.
-func (g *Guard) Inspect(ctx context.Context, step *plan.Step, live, successor object.JSON) (Fallout, error) {
-	var fallout Fallout
-	owners := g.familyAround(ctx, step)
-	if step.IsContainer() {
-		g.inspectContents(ctx, step, live, owners, &fallout)
-	}
-	walk := descent{Guard: g, family: owners, fallout: &fallout, visited: map[string]bool{}}
-	if isStatefulSet(step) {
-		walk.adopted = adoptedBy(successor, live)
-		// These claims go with it by its own account, so they must not go unseen.
-		deletesClaims := live.Query("spec.persistentVolumeClaimRetentionPolicy.whenDeleted").Str == "Delete"
-		fallout.Blind = deletesClaims && successor == nil && slices.Contains(owners.unlisted, "persistentvolumeclaims")
-	}
-	fallout.Deletions = walk.from(step.Target(), live.UID())
-	if isStatefulSet(step) && successor != nil && slices.Contains(owners.unlisted, "persistentvolumeclaims") {
-		fallout.Deletions[0].Orphan = true
-	}
-	if !step.IsContainer() {
-		fallout.Unlisted = slices.Clone(owners.unlisted)
-	}
-	for _, names := range []*[]string{&fallout.Kept, &fallout.Spared, &fallout.Guarded, &fallout.Children, &fallout.Unlisted} {
-		slices.Sort(*names)
-		*names = slices.Compact(*names)
-	}
-	return fallout, ctx.Err()
 }

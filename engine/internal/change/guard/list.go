@@ -19,7 +19,7 @@ type found struct {
 	uid    string
 	owners []owner
 	// stored marks the installation's inventory, history and lock; managed marks Endpoints that a controller keeps.
-	markedKeep, terminating, stored, managed bool
+	markedKeep, terminating, stored, managed, hook bool
 }
 
 type owner struct {
@@ -41,7 +41,7 @@ func (o *found) isDerived() bool {
 	return len(o.owners) > 0 && o.is("Pod.", "ReplicaSet.apps", "ControllerRevision.apps", "EndpointSlice.discovery.k8s.io", "Endpoints.")
 }
 
-// isData reports what nothing brings back once it is deleted.
+// isData reports, among the objects that go with another, those that nothing brings back.
 func (o *found) isData() bool {
 	controller := slices.IndexFunc(o.owners, func(owner owner) bool { return owner.controls })
 	switch {
@@ -51,9 +51,10 @@ func (o *found) isData() bool {
 	case o.is("Secret."):
 		return controller < 0
 	}
-	return o.is("PersistentVolume.", "Namespace.", "CustomResourceDefinition.apiextensions.k8s.io",
-		"VolumeSnapshot.snapshot.storage.k8s.io", "VolumeSnapshotContent.snapshot.storage.k8s.io")
+	return o.is(dataKinds...) || o.is("Namespace.", "CustomResourceDefinition.apiextensions.k8s.io")
 }
+
+func isHook(obj object.JSON) bool { return obj.Annotation(annotation.HookKey) != "" }
 
 type listing struct {
 	objects []*found
@@ -82,7 +83,7 @@ func (g *Guard) list(ctx context.Context, collection kube.Target) listing {
 func (g *Guard) remember(resource *kube.Resource, obj object.JSON) *found {
 	o := &found{
 		target: kube.Target{Resource: resource, Namespace: obj.Namespace(), Name: obj.Name()}, uid: obj.UID(),
-		markedKeep: annotation.Kept(annotation.Of(obj)), terminating: obj.Terminating(),
+		markedKeep: annotation.Kept(annotation.Of(obj)), terminating: obj.Terminating(), hook: isHook(obj),
 		stored: g.plan.Named() && g.plan.Installation.Owns(obj), managed: obj.Label("endpoints.kubernetes.io/managed-by") != "",
 	}
 	for _, ref := range obj.Query("metadata.ownerReferences").Array() {
@@ -102,7 +103,8 @@ func (g *Guard) listAll(ctx context.Context, collections []kube.Target) (objects
 	}
 	requests.Wait()
 	for i, listed := range listings {
-		if objects = append(objects, listed.objects...); listed.err != nil {
+		objects = append(objects, listed.objects...)
+		if listed.err != nil {
 			unlisted = append(unlisted, collections[i])
 		}
 	}

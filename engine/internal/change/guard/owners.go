@@ -79,17 +79,19 @@ func (f *family) losesAllOwners(o *found, alsoGoing map[string]bool) bool {
 
 // stays reports what must outlive its owners: what is kept, and the objects that the plan does not delete.
 func (g *Guard) stays(o *found) bool {
-	return g.isKept(o) || g.steps[o.uid] != nil && !g.isDoomed(o.uid) || o.stored && !g.plan.Destroy
+	return g.isMarkedKeep(o) || g.steps[o.uid] != nil && !g.isDoomed(o.uid) || o.stored && !g.plan.EndsInstallation()
 }
 
 // descent walks from a deleted object down to all that it owns.
 type descent struct {
-	*Guard
+	*subject
 	*family
 	fallout *Fallout
 	visited map[string]bool
 	// adopted reports what the successor of a StatefulSet takes over. It is nil for any other deletion.
 	adopted func(*found) bool
+	// sparesSecrets is true if data stays, and with it the Secrets that may open it.
+	sparesSecrets bool
 }
 
 // from notes what goes with an object, and returns the deletions that leave the rest standing. The garbage collector
@@ -103,18 +105,24 @@ func (d *descent) from(target kube.Target, uid string) []Deletion {
 		case d.visited[o.uid] || o.terminating || !d.losesAllOwners(o, d.visited):
 			continue
 		case d.stays(o) || d.adopted != nil && d.adopted(o):
-			if spares = true; !o.is("ControllerRevision.apps") {
+			spares = true
+			if !o.is("ControllerRevision.apps") {
 				d.fallout.Spared = append(d.fallout.Spared, o.String())
 			}
 			continue
 		case d.isDoomed(o.uid) || o.isDerived():
+		case o.isData() && !d.mayDestroy(idOf(o)), d.sparesSecrets && o.is("Secret."):
+			spares = true
+			d.fallout.Spared, d.fallout.KeptData = append(d.fallout.Spared, o.String()), append(d.fallout.KeptData, keptEntry(o, d.Step))
+			continue
 		case o.isData():
-			d.fallout.Guarded, d.fallout.Data = append(d.fallout.Guarded, o.String()), append(d.fallout.Data, o.String())
+			d.fallout.Data = append(d.fallout.Data, o.String())
 		default:
 			d.fallout.Children = append(d.fallout.Children, o.String())
 		}
 		deletions := d.from(o.target, o.uid)
-		if spares = spares || deletions[0].Orphan; !d.isDoomed(o.uid) { // the plan has a step for that
+		spares = spares || deletions[0].Orphan
+		if !d.isDoomed(o.uid) { // the plan has a step for that
 			below = append(below, deletions...)
 		}
 	}
@@ -124,9 +132,7 @@ func (d *descent) from(target kube.Target, uid string) []Deletion {
 	return append([]Deletion{{Target: target, UID: uid, Orphan: spares}}, below...)
 }
 
-func isStatefulSet(step *plan.Step) bool {
-	return step.Group == "apps" && step.Ref.Kind == "StatefulSet"
-}
+func isStatefulSet(id object.ID) bool { return id.Group == "apps" && id.Kind == "StatefulSet" }
 
 // adoptedBy returns the test for what a new StatefulSet takes over from the live one. It finds claims by their names. It
 // can only use the pods if it selects them, and gives them the same volumes.

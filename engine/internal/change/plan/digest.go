@@ -78,6 +78,9 @@ func (s *Step) hash(obj map[string]any) string {
 	return installation.Digest(object.Encode(obj))
 }
 
+// HasUnhashed reports whether a body has values that no hash vouches for.
+func (s *Step) HasUnhashed(body map[string]any) bool { return len(s.unhashed(body)) > 0 }
+
 // HasUnhashedValues reports whether the live object has those of a body's values that no hash vouches for.
 func (s *Step) HasUnhashedValues(body map[string]any) bool {
 	paths := s.unhashed(body)

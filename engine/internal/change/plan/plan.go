@@ -3,14 +3,17 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/secret"
+	"github.com/kx-engine/kx/internal/glob"
 )
 
 // Action is what a step does to its object.
@@ -24,6 +27,21 @@ const (
 	Delete    Action = "delete"
 	Unchanged Action = "unchanged"
 	Deferred  Action = "deferred"
+	// Keep leaves data in the cluster that has left the input, and notes that in the inventory.
+	Keep Action = "keep"
+)
+
+// Mode says what a plan is for.
+type Mode int
+
+// The modes.
+const (
+	// ModeApply brings the cluster to the input.
+	ModeApply Mode = iota
+	// ModeRollback brings it to an earlier state of the installation.
+	ModeRollback
+	// ModeDelete removes members, and applies nothing but delete hooks.
+	ModeDelete
 )
 
 // How far a change was validated.
@@ -44,7 +62,7 @@ const (
 	RoleGate Role = "gate"
 	// RoleExternal is an object outside the input that is only waited for or read.
 	RoleExternal Role = "external"
-	// RoleRemoval is an object that leaves the installation: deleted, or by an update only relieved of its label.
+	// RoleRemoval is an object that leaves the installation: deleted, kept, or by an update only released.
 	RoleRemoval Role = "removal"
 )
 
@@ -59,9 +77,21 @@ type Options struct {
 	ForcePrune       bool `json:"forcePrune,omitempty"`
 	NoHooks          bool `json:"noHooks,omitempty"`
 	KeepCRDs         bool `json:"keepCRDs,omitempty"`
+	Orphan           bool `json:"orphan,omitempty"`
+	// Cascade is AllowCascade for the objects that these patterns name.
+	Cascade []string `json:"cascade,omitempty"`
 	// Only and Skip are globs on the names of sources.
 	Only []string `json:"only,omitempty"`
 	Skip []string `json:"skip,omitempty"`
+}
+
+// Partial reports whether the run leaves some sources out.
+func (o Options) Partial() bool { return len(o.Only)+len(o.Skip) > 0 }
+
+// Selects reports whether a source takes part in the run.
+func (o Options) Selects(source string) bool {
+	source = strings.TrimSuffix(source, installation.NamespaceSuffix)
+	return (len(o.Only) == 0 || glob.MatchAny(o.Only, source)) && !glob.MatchAny(o.Skip, source)
 }
 
 // Plan is all that apply needs. Its JSON is a stored format: see docs/formats.md.
@@ -71,15 +101,22 @@ type Plan struct {
 	// Installation has no name where there is no inventory. Its namespace is also that of objects without one.
 	Installation     installation.Ref `json:"installation"`
 	InventoryVersion string           `json:"inventoryVersion,omitempty"`
-	// Destroy marks the removal of the whole installation.
-	Destroy bool    `json:"destroy,omitempty"`
-	Options Options `json:"options"`
+	Mode             Mode             `json:"-"`
+	// Automatic marks the way back from a failed run, which nobody reviews.
+	Automatic bool    `json:"automatic,omitempty"`
+	Options   Options `json:"options"`
 	// Steps has each step after those that it waits for, and then the removals in their order.
 	Steps []*Step `json:"steps"`
-	// Retained are members that are no longer in the input but stay in the inventory.
+	// Retained are the entries that stay in the inventory as they are, and have no step.
 	Retained []installation.Entry `json:"retained,omitempty"`
-	Outputs  []Output             `json:"outputs,omitempty"`
-	Risks    []Risk               `json:"risks,omitempty"`
+	// RetainedOutputs are those that stay as they are, and have no step to read.
+	RetainedOutputs []installation.Output `json:"retainedOutputs,omitempty"`
+	// Sources is what the inventory will say of the sources.
+	Sources []installation.Source `json:"sources,omitempty"`
+	// Uninstalls names the charts that the run removes with their delete hooks.
+	Uninstalls []string `json:"uninstalls,omitempty"`
+	Outputs    []Output `json:"outputs,omitempty"`
+	Risks      []Risk   `json:"risks,omitempty"`
 	// Bookkeeping is true where the inventory must be written even if no object is.
 	Bookkeeping bool   `json:"bookkeeping,omitempty"`
 	Environment string `json:"environment,omitempty"`
@@ -111,16 +148,38 @@ type Draft struct {
 // Named reports whether the plan has an inventory.
 func (p *Plan) Named() bool { return p.Installation.Name != "" }
 
+// EndsInstallation reports whether the plan leaves no member, so that the history goes too.
+func (p *Plan) EndsInstallation() bool {
+	return p.Mode == ModeDelete && !slices.ContainsFunc(p.Retained, func(entry installation.Entry) bool { return !entry.Kept })
+}
+
 // Writes reports whether applying the plan would write anything.
 func (p *Plan) Writes() bool { return p.Bookkeeping || p.Changes() }
 
-// Changes reports whether applying the plan would write to any of the user's objects.
-func (p *Plan) Changes() bool { return slices.ContainsFunc(p.Steps, (*Step).Writes) }
+// Changes reports whether applying the plan would write to any of the user's objects, or take one out of the members.
+func (p *Plan) Changes() bool {
+	return slices.ContainsFunc(p.Steps, func(step *Step) bool { return step.Writes() || step.Action == Keep })
+}
+
+// InOrder returns the steps that have an action, in the order in which they run.
+func (p *Plan) InOrder() []*Step {
+	stage := func(step *Step) int {
+		return 1 + slices.Index([]bool{step.BeforeRemovals, step.Role == RoleRemoval, step.AfterRemovals}, true)
+	}
+	steps := slices.DeleteFunc(slices.Clone(p.Steps), func(step *Step) bool { return step.Action == "" || step.Repeat && step.Dormant })
+	slices.SortStableFunc(steps, func(a, b *Step) int { return cmp.Compare(stage(a), stage(b)) })
+	return steps
+}
+
+// IsHome reports whether a step is that of the Namespace which holds the inventory.
+func (p *Plan) IsHome(step *Step) bool {
+	return p.Named() && step.Role != RoleExternal && step.IsNamespace() && step.Ref.Name == p.Installation.Namespace
+}
 
 // Home returns the step of the Namespace that holds the inventory, or nil.
 func (p *Plan) Home() *Step {
 	for _, step := range p.Steps {
-		if p.Named() && step.Role != RoleExternal && step.IsNamespace() && step.Ref.Name == p.Installation.Namespace {
+		if p.IsHome(step) {
 			return step
 		}
 	}
@@ -129,11 +188,19 @@ func (p *Plan) Home() *Step {
 
 // Record returns the inventory that the steps' entries make up now.
 func (p *Plan) Record() installation.Record {
-	record := installation.Record{Entries: slices.Clone(p.Retained), Environment: p.Environment}
-	for _, step := range p.Steps {
-		if step.Entry.Kind != "" {
-			record.Entries = append(record.Entries, step.Entry)
+	record := installation.Record{Environment: p.Environment, Sources: p.Sources, Outputs: slices.Clone(p.RetainedOutputs)}
+	add := func(entry installation.Entry) {
+		if entry.Kept {
+			record.Kept = append(record.Kept, entry)
+		} else if entry.Exists() {
+			record.Entries = append(record.Entries, entry)
 		}
+	}
+	for _, entry := range p.Retained {
+		add(entry)
+	}
+	for _, step := range p.Steps {
+		add(step.Entry)
 	}
 	for _, output := range p.Outputs {
 		record.Outputs = append(record.Outputs, output.Output)

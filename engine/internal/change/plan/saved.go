@@ -2,13 +2,13 @@ package plan
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
 	"filippo.io/age"
+	"sigs.k8s.io/json"
 
 	"github.com/kx-engine/kx/engine/internal/change/graph/annotation"
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
@@ -32,6 +32,8 @@ type savedPlan struct {
 	Format     int    `json:"format"`
 	// Sensitive has the secret values that stand outside of Secrets, so that they stay masked.
 	Sensitive []string `json:"sensitive,omitempty"`
+	// Destroy stands for ModeDelete. The draft's rollbackTo stands for ModeRollback.
+	Destroy bool `json:"destroy,omitempty"`
 	*Plan
 }
 
@@ -68,7 +70,7 @@ func (p *Plan) Save(key string, allowPlaintext bool) ([]byte, error) {
 	if key == "" && !allowPlaintext && p.holdsSecrets() {
 		return nil, ErrHoldsSecrets
 	}
-	saved := savedPlan{APIVersion: "kx/v1", Kind: savedKind, Format: savedFormat}
+	saved := savedPlan{APIVersion: "kx/v1", Kind: savedKind, Format: savedFormat, Destroy: p.Mode == ModeDelete}
 	saved.Sensitive = p.Secrets.SensitiveIn(p.bodies()...)
 	p = p.Copy()
 	for _, step := range p.Steps {
@@ -106,14 +108,23 @@ func Load(content []byte, key string) (*Plan, error) {
 	}
 	header := object.JSON(content)
 	if header.Query("kind").Str != savedKind {
-		return nil, errors.New("it is not a saved plan; write one with kx plan --out FILE")
+		return nil, errors.New("it is not a saved plan; Plan.Save writes one")
 	}
 	if format := header.Query("format").Int(); format != savedFormat {
 		return nil, fmt.Errorf("it has format %d and this kx reads format %d; use a newer kx", format, savedFormat)
 	}
 	p := &Plan{Secrets: new(secret.Set)}
 	saved := savedPlan{Plan: p}
-	err := json.Unmarshal(content, &saved)
+	// A key that this kx does not know may forbid or order something, so it must not be passed over.
+	unknown, err := json.UnmarshalStrict(content, &saved, json.DisallowUnknownFields)
+	if len(unknown) > 0 {
+		return nil, fmt.Errorf("it was saved by a newer kx, or edited (%w); apply it with the kx that saved it, or plan again", unknown[0])
+	}
+	if saved.Destroy {
+		p.Mode = ModeDelete
+	} else if p.Draft != nil && p.Draft.RollbackTo > 0 {
+		p.Mode = ModeRollback
+	}
 	for _, value := range saved.Sensitive {
 		p.Secrets.AddSensitive(value)
 	}

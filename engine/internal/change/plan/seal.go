@@ -14,7 +14,7 @@ import (
 // isAsShown reports whether a step of a saved plan acts on the object that it names, in the way that it says.
 func (s *Step) isAsShown() bool {
 	actions := map[Role][]Action{
-		RoleObject: {Create, Update, Replace, Unchanged, Deferred}, RoleRemoval: {Delete, Update, Unchanged}, RoleGate: {""}, RoleExternal: {""},
+		RoleObject: {Create, Update, Replace, Unchanged, Deferred}, RoleRemoval: {Delete, Update, Keep, Unchanged}, RoleGate: {""}, RoleExternal: {""},
 	}
 	body := object.JSON(s.Body)
 	return slices.Contains(actions[s.Role], s.Action) &&

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/kx-engine/kx/engine/internal/change/graph"
 	"github.com/kx-engine/kx/engine/internal/change/graph/annotation"
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
@@ -12,6 +13,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
+	"github.com/kx-engine/kx/internal/object/kinds"
 )
 
 // Step is one object's part in the plan.
@@ -53,8 +55,11 @@ type Step struct {
 	// TakesAlong names the objects that go when this one is deleted, and Spares those that it owns and that stay.
 	TakesAlong []string `json:"takesAlong,omitempty"`
 	Spares     []string `json:"spares,omitempty"`
-	// AfterRemovals marks a post-delete hook.
-	AfterRemovals bool `json:"afterRemovals,omitempty"`
+	// BeforeRemovals marks a pre-delete hook, and AfterRemovals a post-delete hook.
+	BeforeRemovals bool `json:"beforeRemovals,omitempty"`
+	AfterRemovals  bool `json:"afterRemovals,omitempty"`
+	// Repeat marks a hook whose name an earlier step of the run has too. That step holds the entry.
+	Repeat bool `json:"repeat,omitempty"`
 	// Seal is a hash of the step as it was saved, by which an edit shows.
 	Seal string `json:"seal,omitempty"`
 
@@ -85,7 +90,10 @@ func (s *Step) Target() kube.Target {
 }
 
 // Writes reports whether the step may change its object.
-func (s *Step) Writes() bool { return s.Action != "" && s.Action != Unchanged }
+func (s *Step) Writes() bool { return s.Action != "" && s.Action != Unchanged && s.Action != Keep }
+
+// IsDeleteHook reports whether the step runs beside the removals, and not with the other writes.
+func (s *Step) IsDeleteHook() bool { return s.BeforeRemovals || s.AfterRemovals }
 
 // IsNamespace reports whether the object is a Namespace.
 func (s *Step) IsNamespace() bool { return s.Group == "" && s.Ref.Kind == "Namespace" }
@@ -107,6 +115,29 @@ func (s *Step) IsJob() bool { return s.Group == "batch" && s.Ref.Kind == "Job" }
 // IsSecret reports whether the object is a Secret.
 func (s *Step) IsSecret() bool { return s.Group == "" && s.Ref.Kind == "Secret" }
 
+// RemovalOf returns a step for an entry of the inventory, with no action yet. An entry that was written before its
+// kind's scope was known gets its namespace settled here.
+func RemovalOf(entry installation.Entry, api *kube.API, namespace string) *Step {
+	step := &Step{Role: RoleRemoval, Ref: entry.Ref(), Group: kinds.Group(entry.APIVersion), Entry: entry, Checked: CheckedNone}
+	if resource := cmp.Or(api.Find(entry.APIVersion, entry.Kind), api.Preferred(step.Group, entry.Kind)); resource != nil {
+		step.Bind(resource, namespace)
+	}
+	return step
+}
+
+// EntriesOf lists a graph's objects as an inventory would.
+func EntriesOf(g *graph.Graph) (entries []installation.Entry) {
+	for i, wave := range g.Waves() {
+		if node := g.Nodes[i]; node.Object != nil {
+			entries = append(entries, installation.Entry{
+				APIVersion: node.Object.Ref().APIVersion, Kind: node.ID.Kind, Namespace: node.ID.Namespace, Name: node.ID.Name,
+				Wave: wave, Source: node.Object.Source(),
+			})
+		}
+	}
+	return entries
+}
+
 // Bind ties a step to the resource that serves its kind, and settles its namespace by that.
 func (s *Step) Bind(resource *kube.Resource, namespace string) {
 	s.Resource, s.Ref.APIVersion, s.Ref.Namespace = resource, resource.APIVersion(), cmp.Or(s.Ref.Namespace, namespace)
@@ -121,7 +152,7 @@ func Expires(job object.JSON) bool { return job.Query("spec.ttlSecondsAfterFinis
 
 // NoteCompletion records in the entry of a Job with a TTL that it has completed, so that its expiry is not drift.
 func (s *Step) NoteCompletion(live object.JSON) {
-	if s.IsJob() && Expires(live) && readiness.Completed(live) {
+	if s.IsJob() && !s.IsHook && Expires(live) && readiness.Completed(live) {
 		s.Entry.Finished = true
 	}
 }
@@ -135,8 +166,8 @@ func (s *Step) Released() []fieldpath.Pattern {
 	return append(slices.Clone(s.Options.IgnoreFields), replicas)
 }
 
-// Kept reports whether the manifest or the live object forbids deleting the object.
-func (s *Step) Kept(live object.JSON) bool {
+// MarkedKeep reports whether the manifest or the live object forbids deleting the object.
+func (s *Step) MarkedKeep(live object.JSON) bool {
 	// Helm runs a Job again whatever its resource policy says.
 	if s.IsHook && s.Options.Hook.Runs {
 		return annotation.KeptByKx(annotation.Of(s.Body)) || annotation.KeptByKx(annotation.Of(live))

@@ -5,11 +5,14 @@ import (
 	"context"
 	"sync"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
 	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
 	"github.com/kx-engine/kx/engine/internal/secret"
 	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/kinds"
 )
 
 // HandoverOf adjusts a body to the live object that it is about to be applied to.
@@ -56,4 +59,11 @@ func LiveLookup(ctx context.Context, client kube.Reader) secret.Lookup {
 		live, _ := client.Get(ctx, target) // what cannot be read counts as secret
 		return live.Map()
 	}
+}
+
+// BackendDown reports a read that failed because a conversion webhook or an aggregated server is down. The run may be
+// what repairs that, so it goes on, with the object's state unknown.
+func BackendDown(resource *kube.Resource, err error) bool {
+	return !kinds.BuiltinGroup(resource.Group) &&
+		(kube.IsWebhookDown(err) || apierrors.IsServiceUnavailable(err) || apierrors.IsTooManyRequests(err))
 }

@@ -3,6 +3,7 @@ package planner
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/kx-engine/kx/engine/internal/change/plan"
@@ -15,19 +16,36 @@ import (
 // ruleSuspiciousPrune marks a prune that may not be meant. No lint setting turns it off.
 const ruleSuspiciousPrune = "suspicious-prune"
 
-const pruneRemedy = "; if that is meant, take it out of the input or pass --force-prune, and to apply the rest pass --prune=false"
+const pruneRemedy = "; mend the input, or apply the rest with PlanOptions.NoPrune. If it is meant, use PlanOptions.ForcePrune"
 
-// questionPrunes keeps an accident, such as a failed download, from passing for the wish to prune what it used to give.
-func (p *planner) questionPrunes() {
-	pruned := slices.DeleteFunc(slices.Clone(p.items), func(it *item) bool { return it.Role != plan.RoleRemoval || !it.Writes() })
-	if len(pruned) == 0 || p.Options.ForcePrune || p.restoring {
+// refuseAccidents keeps a slip, such as a failed download, from passing for the wish to prune what the input used to give.
+func (r reviewer) refuseAccidents() {
+	pruned := slices.DeleteFunc(slices.Clone(r.departures), func(it *item) bool {
+		return !it.Writes() && it.Action != plan.Keep || it.Entry.IsDependent() && !r.previous[it.ID()].Kept
+	})
+	if len(pruned) == 0 || r.Options.ForcePrune || r.Mode != plan.ModeApply {
 		return
 	}
+	for _, check := range []func([]*item){r.refuseGaps, r.refuseBesideEmptySources, r.refuseRenamedReleases, r.refuseAnotherProject} {
+		if r.result.Findings.Err() == nil {
+			check(pruned)
+		}
+	}
+}
+
+func (r reviewer) refusePrune(position manifest.Position, format string, args ...any) {
+	r.result.Findings = append(r.result.Findings, manifest.Finding{
+		Rule: ruleSuspiciousPrune, Severity: manifest.Error, Position: position, Message: fmt.Sprintf(format, args...),
+	})
+}
+
+// refuseGaps stops the pruning of members whose file or source is still there, and gives nothing.
+func (r reviewer) refuseGaps(pruned []*item) {
 	var gaps []pipeline.Gap
 	lost := map[pipeline.Gap][]string{}
-	explain := p.gapFinder()
+	explain := r.gapFinder()
 	for _, it := range pruned {
-		if gap, found := explain(it.Entry.Source, it.Entry.File); found {
+		if gap, found := explain(it.Entry.Source, it.Entry.File); found && !r.previous[it.ID()].Kept {
 			if lost[gap] == nil {
 				gaps = append(gaps, gap)
 			}
@@ -35,44 +53,76 @@ func (p *planner) questionPrunes() {
 		}
 	}
 	for _, gap := range gaps {
-		finding := manifest.Finding{Rule: ruleSuspiciousPrune, Severity: manifest.Warning, Position: gap.Position}
-		finding.Message = fmt.Sprintf("%s, and the plan prunes %s; make sure that this is meant", gap.Cause, phrase.Some(lost[gap]))
-		if gap.Accident {
-			finding.Severity = manifest.Error
-			finding.Message = fmt.Sprintf("%s, so kx will not prune %s%s", gap.Cause, phrase.Some(lost[gap]), pruneRemedy)
+		r.refusePrune(gap.Position, "%s, so kx will not prune %s%s", gap.Cause, phrase.Some(lost[gap]), pruneRemedy)
+	}
+}
+
+// refuseRenamedReleases stops a run that would uninstall a chart and install it again as another release. A source's
+// name is its release name unless it sets one, which is easy to forget.
+func (r reviewer) refuseRenamedReleases(pruned []*item) {
+	isRelease := func(of installation.Source) func(installation.Source) bool {
+		return func(s installation.Source) bool { return s.Release == of.Release }
+	}
+	var now []installation.Source
+	for _, chart := range r.bundle.Releases {
+		now = append(now, chart.Describe())
+	}
+	for _, old := range r.stored.Sources {
+		var lost []string
+		for _, it := range pruned {
+			if it.Entry.Source == old.Name {
+				lost = append(lost, it.Ref.String())
+			}
 		}
-		p.Findings = append(p.Findings, finding)
+		renamed := slices.IndexFunc(now, func(s installation.Source) bool {
+			return s.Chart == old.Chart && !slices.ContainsFunc(r.stored.Sources, isRelease(s))
+		})
+		if len(lost) == 0 || renamed < 0 || slices.ContainsFunc(now, isRelease(old)) {
+			continue
+		}
+		var position manifest.Position
+		for _, s := range r.bundle.Sources {
+			if s.Name == now[renamed].Name {
+				position = s.Position
+			}
+		}
+		namespace, name, _ := strings.Cut(old.Release, "/")
+		r.refusePrune(position, "the chart %s is installed as the release %s, and would now be %s, so kx will not prune %s; to keep the release, "+
+			"give the source `releaseName: %s` and `namespace: %s`. To replace it with a new one, use PlanOptions.ForcePrune",
+			old.Chart, old.Release, now[renamed].Release, phrase.Some(lost), name, namespace)
 	}
-	if p.Findings.Err() == nil {
-		p.refuseBesideEmptySources()
-	}
-	if len(gaps) == 0 && p.sharesNothing() {
-		p.Findings = append(p.Findings, manifest.Finding{Rule: ruleSuspiciousPrune, Severity: manifest.Warning, Message: fmt.Sprintf(
-			"the input has none of the objects of installation %q, so the plan prunes them all; if this is another project, give it a name of its own",
-			p.Installation.Name)})
+}
+
+// refuseAnotherProject stops a run whose input has none of the installation's objects, Namespaces aside.
+func (r reviewer) refuseAnotherProject([]*item) {
+	shares := slices.ContainsFunc(r.items, func(it *item) bool {
+		return it.Role == plan.RoleObject && !it.IsNamespace() && !it.IsDeleteHook() && r.previous[it.ID()].Exists()
+	})
+	carries := slices.ContainsFunc(r.retained, func(entry installation.Entry) bool { return !entry.Kept })
+	if !shares && !carries {
+		r.refusePrune(manifest.Position{}, "the input has none of the objects of installation %q, so kx will not prune them; if this is another "+
+			"project, give it a name of its own. To replace the whole installation, use PlanOptions.ForcePrune", r.Installation.Name)
 	}
 }
 
 // refuseBesideEmptySources stops all pruning while a source is empty, since a member may have been moved there.
-func (p *planner) refuseBesideEmptySources() {
-	for i, finding := range p.Findings {
-		isIt := func(s pipeline.Origin) bool { return s.Position == finding.Position && p.selects(s.Name) }
-		if finding.Rule == pipeline.RuleNoObjects && slices.ContainsFunc(p.bundle.Sources, isIt) {
-			p.Findings[i].Severity = manifest.Error
-			p.Findings[i].Message += ", so kx will not prune" + pruneRemedy
+func (r reviewer) refuseBesideEmptySources([]*item) {
+	for i, finding := range r.result.Findings {
+		isIt := func(s pipeline.Origin) bool { return s.Position == finding.Position && r.Options.Selects(s.Name) }
+		if finding.Rule == pipeline.RuleNoObjects && slices.ContainsFunc(r.bundle.Sources, isIt) {
+			r.result.Findings[i].Severity = manifest.Error
+			r.result.Findings[i].Message += ", so kx will not prune" + pruneRemedy
 		}
 	}
 }
 
 // gapFinder returns a function that says why a member's origin gives nothing now.
-func (p *planner) gapFinder() func(source, file string) (pipeline.Gap, bool) {
-	empty := p.bundle.EmptySources()
-	selected := slices.DeleteFunc(slices.Clone(p.bundle.Sources), func(s pipeline.Origin) bool { return !p.selects(s.Name) })
+func (r reviewer) gapFinder() func(source, file string) (pipeline.Gap, bool) {
+	empty := r.bundle.EmptySources()
+	selected := slices.DeleteFunc(slices.Clone(r.bundle.Sources), func(s pipeline.Origin) bool { return !r.Options.Selects(s.Name) })
 	anyEmptyFile := sync.OnceValues(func() (pipeline.Gap, bool) {
 		for _, s := range selected {
 			if gap, found := s.AnyGap(); found {
-				// It may have been empty all along.
-				gap.Accident = false
 				return gap, true
 			}
 		}
@@ -104,37 +154,5 @@ func (p *planner) gapFinder() func(source, file string) (pipeline.Gap, bool) {
 			known[key] = sync.OnceValues(func() (pipeline.Gap, bool) { return find(source, file) })
 		}
 		return known[key]()
-	}
-}
-
-// sharesNothing reports whether the input has none of the installation's members, Namespaces aside.
-func (p *planner) sharesNothing() bool {
-	return len(p.Retained) == 0 && !slices.ContainsFunc(p.items, func(it *item) bool {
-		return it.Role == plan.RoleObject && !it.IsNamespace() && p.previous[it.ID()].Kind != ""
-	})
-}
-
-// checkEnvironment refuses to plan one environment over the installation of another.
-func (p *planner) checkEnvironment() error {
-	installed, wanted := p.stored.Environment, p.bundle.Environment
-	// Delete, rollback and the like take nothing from the project, so they need not name an environment.
-	if wanted == "" && (p.Destroy || p.restoring) {
-		wanted = installed
-	}
-	if p.Environment = wanted; installed == "" || installed == wanted || p.Options.Adopt {
-		return nil
-	}
-	given := "no --env was given"
-	if wanted != "" {
-		given = fmt.Sprintf("this run is for %q", wanted)
-	}
-	return fmt.Errorf("installation %q on this cluster belongs to the environment %q, and %s; check --env and --context "+
-		"(to move the installation on purpose, pass --adopt)", p.Installation.Name, installed, given)
-}
-
-// checkReserved refuses an object that would overwrite an inventory, a revision or a lock.
-func (p *planner) checkReserved(it *item, d desire) {
-	if p.Named() && p.Installation.Reserves(it.ID()) || installation.IsStorage(d.encoded) || installation.IsStorage(it.Live) {
-		it.fail("reserved-object", nil, "kx keeps an installation's inventory, history or lock in this object; take it out of the input, or rename it")
 	}
 }

@@ -12,21 +12,22 @@ import (
 
 // checkAdmission holds each new object to the Pod Security labels and the admission policies that come in the same
 // run. A dry run cannot do that, since the server does not have them yet.
-func (p *planner) checkAdmission(ctx context.Context) {
+func (r reviewer) checkAdmission(ctx context.Context) {
 	var created []*item
 	changing := map[*manifest.Object]bool{}
-	for _, it := range p.items {
+	for _, it := range r.items {
 		if it.Role != plan.RoleObject || it.node == nil || it.node.Object == nil || !it.changing {
 			continue
 		}
-		if changing[it.node.Object] = true; it.Live == nil && !it.failed() {
+		changing[it.node.Object] = true
+		if it.Live == nil && !it.failed() && !it.Repeat {
 			created = append(created, it)
 		}
 	}
 	parallel.For(len(created), func(i int) {
 		it := created[i]
 		judged := it.Checked == plan.CheckedServer || it.refusal != nil && !kube.IsWebhookDown(it.refusal)
-		for _, verdict := range p.checker.Admit(ctx, it.node.Object) {
+		for _, verdict := range r.checker.Admit(ctx, it.node.Object) {
 			// The write itself will succeed, and the workload may be meant to have no pods yet.
 			if verdict.OnlyOfItsPods {
 				verdict.Severity = manifest.Warning

@@ -11,19 +11,19 @@ import (
 )
 
 // checkStored warns of the fields that a dry run accepted and dropped. The error is the server's refusal of unknown ones.
-func (p *planner) checkStored(ctx context.Context, it *item, body, result map[string]any) error {
-	dropped, refusal := ssa.FindDropped(ctx, p.Server, it.Target(), body, result)
+func (v validator) checkStored(ctx context.Context, body, result map[string]any) error {
+	dropped, refusal := ssa.FindDropped(ctx, v.Server, v.Target(), body, result)
 	if len(dropped) > 0 {
-		it.warnAt("dropped-field", dropped[0], "%s", dropped)
+		v.warnAt("dropped-field", dropped[0], "%s", dropped)
 	}
 	return refusal
 }
 
 // unchangeable warns of the values that outlive their removal for a harmless reason. It returns the fields in which the
 // server keeps the old value, where a new object would have another.
-func (p *planner) unchangeable(ctx context.Context, it *item, d desire, handover *ssa.Handover, result map[string]any) (fields []string) {
+func (v validator) unchangeable(ctx context.Context, handover *ssa.Handover, result map[string]any) (fields []string) {
 	fresh := sync.OnceValue(func() map[string]any {
-		return ssa.Twin(ctx, p.Server, it.Target(), object.Encode(handover.Body), it.Live).Map()
+		return ssa.Twin(ctx, v.Server, v.Target(), object.Encode(handover.Body), v.Live).Map()
 	})
 	byManagers := map[string][]string{}
 	var managers []string
@@ -36,15 +36,15 @@ func (p *planner) unchangeable(ctx context.Context, it *item, d desire, handover
 			}
 			byManagers[manager] = append(byManagers[manager], field)
 		case leftover.Allocated:
-			it.warn(ruleValueStays, "%s keeps its value, since the server allocates no new one; to change it, set another", field)
-		case leftover.Path[0] == "metadata" || len(d.unknown) > 0:
-			it.warn(ruleValueStays, "%s keeps its value, since the server puts that back", field)
+			v.warn(ruleValueStays, "%s keeps its value, since the server allocates no new one; to change it, set another", field)
+		case leftover.Path[0] == "metadata" || len(v.wanted.unknown) > 0:
+			v.warn(ruleValueStays, "%s keeps its value, since the server puts that back", field)
 		default:
 			fields = append(fields, field)
 		}
 	}
 	for _, manager := range managers {
-		it.warn(ruleValueStays, "what the manifest drops stays, since manager %s has set it too: %s", strconv.Quote(manager), phrase.Some(byManagers[manager]))
+		v.warn(ruleValueStays, "what the manifest drops stays, since manager %s has set it too: %s", strconv.Quote(manager), phrase.Some(byManagers[manager]))
 	}
 	return fields
 }

@@ -24,23 +24,23 @@ const ruleCRDUpgrade = "crd-upgrade"
 
 // checkDefinitionUpgrades warns where a changed CRD drops a field, or tightens a rule, that live resources use. The
 // server accepts such a CRD without looking at them.
-func (p *planner) checkDefinitionUpgrades(ctx context.Context) {
-	upgrades := slices.DeleteFunc(slices.Clone(p.items), func(it *item) bool {
+func (r reviewer) checkDefinitionUpgrades(ctx context.Context) {
+	upgrades := slices.DeleteFunc(slices.Clone(r.items), func(it *item) bool {
 		return it.Role != plan.RoleObject || !it.IsDefinition() || it.Live == nil || it.Action == plan.Replace ||
 			!slices.ContainsFunc(it.Diff, changesSchema)
 	})
 	if len(upgrades) == 0 {
 		return
 	}
-	steps := make(map[object.ID]*plan.Step, len(p.Steps))
-	for _, step := range p.Steps {
+	steps := make(map[object.ID]*plan.Step, len(r.result.Steps))
+	for _, step := range r.result.Steps {
 		steps[step.ID()] = step
 	}
 	var group errgroup.Group
-	group.SetLimit(p.workers())
+	group.SetLimit(r.workers())
 	for _, it := range upgrades {
 		group.Go(func() error {
-			p.checkDefinitionUpgrade(ctx, it, steps)
+			r.checkDefinitionUpgrade(ctx, it, steps)
 			return nil
 		})
 	}
@@ -53,7 +53,7 @@ func changesSchema(field ssa.FieldChange) bool {
 	return fieldpath.Within(field.Path, "spec.versions") && !isDescription
 }
 
-func (p *planner) checkDefinitionUpgrade(ctx context.Context, crd *item, steps map[object.ID]*plan.Step) {
+func (r reviewer) checkDefinitionUpgrade(ctx context.Context, crd *item, steps map[object.ID]*plan.Step) {
 	before, after := lint.NewChecker(nil, lint.CheckerOptions{Live: true}), lint.NewChecker(nil, lint.CheckerOptions{Live: true})
 	before.AddCRD(crd.Live.Map())
 	after.AddCRD(crd.node.Object.Map())
@@ -61,7 +61,7 @@ func (p *planner) checkDefinitionUpgrade(ctx context.Context, crd *item, steps m
 	var problems []string
 	users := map[string][]string{}
 	for _, resource := range servedBeforeAndAfter(crd.Live, crd.node.Object.Body()) {
-		resources, err := p.Server.List(ctx, kube.Target{Resource: resource}, kube.ListOptions{})
+		resources, err := r.Server.List(ctx, kube.Target{Resource: resource}, kube.ListOptions{})
 		if err != nil {
 			crd.warn(ruleCRDUpgrade, "kx cannot list the %s, so it does not know whether they fit the new schema: %v", resource.Plural, err)
 			return

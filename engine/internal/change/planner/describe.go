@@ -13,8 +13,14 @@ import (
 	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
 
-// outlook is what can be known now of an object as it will be after its step.
-type outlook struct {
+// describer works out an object's diff, and what mutations and outputs can know of it.
+type describer struct {
+	*decisions
+	*item
+}
+
+// forecast is what can be known now of an object as it will be after its step.
+type forecast struct {
 	// object lacks, or marks as unknown, whatever is not certain. It is nil where nothing is.
 	obj map[string]any
 	// partial is true where object has only what the manifest sets, which the server will add to.
@@ -24,7 +30,7 @@ type outlook struct {
 }
 
 // values reads from the future object, and reports whether the result is known.
-func (o outlook) values(read func(map[string]any) []any) ([]any, bool) {
+func (o forecast) values(read func(map[string]any) []any) ([]any, bool) {
 	if o.obj == nil {
 		return nil, false
 	}
@@ -41,51 +47,51 @@ func (o outlook) values(read func(map[string]any) []any) ([]any, bool) {
 	return values, len(values) > 0
 }
 
-func (p *planner) foreseeUnchanged(ctx context.Context, it *item) {
-	if it.read {
-		it.outlook.obj = it.Live.Map()
-		if state := readiness.Judge(ctx, p.Server, it.Live, it.Options).State; state == readiness.Pending || state == readiness.Failed {
-			delete(it.outlook.obj, "status")
+func (d describer) foreseeUnchanged(ctx context.Context) {
+	if d.read {
+		d.forecast.obj = d.Live.Map()
+		if state := readiness.Judge(ctx, d.Server, d.Live, d.Options).State; state == readiness.Pending || state == readiness.Failed {
+			delete(d.forecast.obj, "status")
 		}
 	}
 }
 
-func (p *planner) describeCreation(it *item, d desire, result object.JSON) {
-	after := d.encoded.Map()
-	markUnknown(after, nil, d)
-	if it.read && it.Action != plan.Deferred {
-		it.outlook = outlook{obj: fieldpath.Clone(after), partial: true, admitted: result.Map()}
+func (d describer) describeCreation(result object.JSON) {
+	after := d.wanted.encoded.Map()
+	markUnknown(after, nil, d.wanted)
+	if d.read && d.Action != plan.Deferred {
+		d.forecast = forecast{obj: fieldpath.Clone(after), partial: true, admitted: result.Map()}
 	}
-	p.setDiff(it, nil, after)
+	d.setDiff(nil, after)
 }
 
-func (p *planner) describeUpdate(it *item, d desire, live, after map[string]any) {
-	markUnknown(after, live, d)
-	if it.read {
-		it.outlook = outlook{obj: fieldpath.Clone(after)}
-		fieldpath.Remove(it.outlook.obj, fieldpath.Path{"status"}, fieldpath.Path{"metadata", "resourceVersion"},
+func (d describer) describeUpdate(live, after map[string]any) {
+	markUnknown(after, live, d.wanted)
+	if d.read {
+		d.forecast = forecast{obj: fieldpath.Clone(after)}
+		fieldpath.Remove(d.forecast.obj, fieldpath.Path{"status"}, fieldpath.Path{"metadata", "resourceVersion"},
 			fieldpath.Path{"metadata", "generation"}, fieldpath.Path{"metadata", "managedFields"})
 	}
-	p.setDiff(it, live, after)
+	d.setDiff(live, after)
 }
 
 // describeLocally compares what kx owns with what it will own, for lack of a dry run on the live object.
-func (p *planner) describeLocally(it *item, d desire, after map[string]any) {
-	before := ssa.OwnedValues(it.Live, nil)
+func (d describer) describeLocally(wanted desiredBody, after map[string]any) {
+	before := ssa.OwnedValues(d.Live, nil)
 	if len(before) == 0 {
-		before = it.Live.Map()
+		before = d.Live.Map()
 		before, _ = within(before, after).(map[string]any)
 	}
 	// What the server fills in stays on an update, and is chosen anew for a replacement.
 	var surviving map[string]any
-	if it.Action != plan.Replace {
-		surviving = it.Live.Map()
+	if d.Action != plan.Replace {
+		surviving = d.Live.Map()
 	}
-	markUnknown(after, surviving, d)
-	if it.read && it.Action != plan.Deferred {
-		it.outlook = outlook{obj: fieldpath.Clone(after), partial: true}
+	markUnknown(after, surviving, wanted)
+	if d.read && d.Action != plan.Deferred {
+		d.forecast = forecast{obj: fieldpath.Clone(after), partial: true}
 	}
-	p.setDiff(it, withoutDefaults(before, after), after)
+	d.setDiff(withoutDefaults(before, after), after)
 }
 
 // within returns the part of a live value that a body speaks of.
@@ -130,34 +136,34 @@ func withoutDefaults(before, after map[string]any) map[string]any {
 	return before
 }
 
-func (p *planner) setDiff(it *item, before, after map[string]any) {
-	lookup := p.lookup
+func (d describer) setDiff(before, after map[string]any) {
+	lookup := d.lookup
 	// A field that a Secret feeds on either side is hidden on both.
 	feeds := slices.Concat(secret.Feeds(before, lookup), secret.Feeds(after, lookup))
-	if it.Action != plan.Create && it.Live != nil {
-		feeds = append(feeds, secret.Feeds(it.Live.Map(), lookup)...)
+	if d.Action != plan.Create && d.Live != nil {
+		feeds = append(feeds, secret.Feeds(d.Live.Map(), lookup)...)
 	}
 	for _, side := range []map[string]any{before, after} {
-		secret.Conceal(side, it.IsSecret(), feeds)
-		it.StripBookkeeping(side)
+		secret.Conceal(side, d.IsSecret(), feeds)
+		d.StripBookkeeping(side)
 	}
-	it.Diff = ssa.Diff(before, after, p.Secrets)
+	d.Diff = ssa.Diff(before, after, d.Secrets)
 }
 
 // lookup returns an object's manifest, or else its live state.
-func (p *planner) lookup(id object.ID, namespace string) map[string]any {
-	switch node := p.graph.Find(id, namespace); {
+func (s *selection) lookup(id object.ID, namespace string) map[string]any {
+	switch node := s.graph.Find(id, namespace); {
 	case node == nil:
 		return nil
 	case node.Object != nil:
 		return node.Object.Map()
 	default:
-		return p.items[node.Index].Live.Map()
+		return s.items[node.Index].Live.Map()
 	}
 }
 
 // markUnknown replaces what is only a placeholder, or what a dry run made up. live is nil for a new object.
-func markUnknown(after, live map[string]any, d desire) {
+func markUnknown(after, live map[string]any, d desiredBody) {
 	for _, path := range d.unknown {
 		if translated, exists := fieldpath.Counterpart(path, d.body, after); exists {
 			fieldpath.Put(after, translated, ssa.Unknown{})

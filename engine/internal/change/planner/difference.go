@@ -6,6 +6,7 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/change/graph"
 	"github.com/kx-engine/kx/engine/internal/change/graph/annotation"
+	"github.com/kx-engine/kx/engine/internal/change/guard"
 	"github.com/kx-engine/kx/engine/internal/change/plan"
 	"github.com/kx-engine/kx/engine/internal/change/risk"
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
@@ -91,9 +92,12 @@ func comparedStep(role plan.Role, o *manifest.Object, id object.ID) *plan.Step {
 func departure(o *manifest.Object, id object.ID, named bool) *plan.Step {
 	step := comparedStep(plan.RoleRemoval, o, id)
 	step.Live, step.Action, step.Reason = object.Encode(comparableBody(o, id)), plan.Delete, "it is no longer in the input"
+	verdict := guard.New(&plan.Plan{}, nil, nil).Screen(guard.Request{Step: step, Cause: guard.Comparison, Live: step.Live})
 	switch {
-	case annotation.Kept(annotation.Of(o.Body())):
-		step.Action, step.Reason = plan.Update, "released, not deleted: it is marked to be kept"
+	case verdict.Outcome == guard.Keep:
+		step.Action, step.Reason = plan.Keep, step.Reason+"; "+verdict.Reason+", so it stays"
+	case verdict.Outcome != guard.Delete:
+		step.Action, step.Reason = plan.Update, "released, not deleted: "+verdict.Reason
 	case !named:
 		step.Reason += "; apply prunes only an installation that has a name"
 	}
@@ -137,7 +141,7 @@ func (s comparedSides) step(old *manifest.Object, node *graph.Node) *plan.Step {
 	case immutable != "":
 		step.Action, step.Reason = plan.Replace, immutable+" is immutable"
 		if replace != annotation.ReplaceOnImmutable {
-			step.Reason += ", so apply needs kx/replace: on-immutable or --replace-immutable"
+			step.Reason += ", so apply needs kx/replace: on-immutable or PlanOptions.ReplaceImmutable"
 		}
 	default:
 		step.Action = plan.Update

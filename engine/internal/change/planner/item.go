@@ -31,12 +31,14 @@ type item struct {
 	result object.JSON
 	// refusal is the server's objection to wanted. Another member may be its cause, so it is judged once all steps are decided.
 	refusal error
-	wanted  desire
+	wanted  desiredBody
+	// wave orders a removal among the others, the highest first.
+	wave int
 	// goesFirst marks a removal that another step waits for.
 	goesFirst bool
-	// read is true if a mutation or an output reads the object, and outlook is then what they can know of it.
-	read    bool
-	outlook outlook
+	// read is true if a mutation or an output reads the object, and forecast is then what they can know of it.
+	read     bool
+	forecast forecast
 }
 
 func (it *item) report(severity manifest.Severity, rule string, path fieldpath.Path, format string, args ...any) {
@@ -72,6 +74,3 @@ func (it *item) because(format string, args ...any) {
 }
 
 func (it *item) late() { it.Late, it.Body = true, it.node.Object.JSON() }
-
-// kept reports whether the manifest or the live object forbids deleting the object.
-func (it *item) kept() bool { return it.Kept(it.Live) }

@@ -28,19 +28,19 @@ func builtinAPI() *kube.API {
 }
 
 // resolveKinds finds each object's resource: by its CRD in the input, which is what will be served, or by discovery.
-func (p *planner) resolveKinds() {
+func (s *selection) resolveKinds() {
 	var defined []*kube.Resource
-	for _, it := range p.items {
+	for _, it := range s.items {
 		if it.Role == plan.RoleObject && it.IsDefinition() {
 			resources := kube.Defined(it.node.Object.JSON())
 			defined = append(defined, resources...)
-			p.bodies.Define(resources, it.node.Object.JSON())
+			s.bodies.Define(resources, it.node.Object.JSON())
 		}
 	}
 	incoming := kube.NewAPI(defined, nil)
-	known := kube.NewAPI(slices.Concat(defined, p.API.Resources), p.API.Failed)
+	known := kube.NewAPI(slices.Concat(defined, s.API.Resources), s.API.Failed)
 	warned := map[string]bool{}
-	for _, it := range p.items {
+	for _, it := range s.items {
 		switch {
 		case it.Role == plan.RoleExternal:
 			it.resolveExternal(known)
@@ -51,8 +51,8 @@ func (p *planner) resolveKinds() {
 					it.node.Definition.Object.Position(), it.Ref.APIVersion, servedVersions(incoming, it))
 			}
 		default:
-			if it.Resource = p.API.Find(it.Ref.APIVersion, it.Ref.Kind); it.Resource == nil {
-				p.deferKind(it, known, warned)
+			if it.Resource = s.API.Find(it.Ref.APIVersion, it.Ref.Kind); it.Resource == nil {
+				s.deferKind(it, known, warned)
 			}
 		}
 	}
@@ -77,7 +77,7 @@ func servedVersions(api *kube.API, it *item) string {
 
 // deferKind handles a kind that is neither served nor defined: it is deferred if something in the run may provide it
 // and it does not look like a slip.
-func (p *planner) deferKind(it *item, known *kube.API, warned map[string]bool) {
+func (s *selection) deferKind(it *item, known *kube.API, warned map[string]bool) {
 	kind := it.Ref.Kind + " in " + it.Ref.APIVersion
 	providers := it.node.Providers
 	named := len(providers) > 0 && providers[0].Named
@@ -138,7 +138,7 @@ func misspelt(it *item, known *kube.API) (problem, field string) {
 			return fmt.Sprintf("the cluster does not serve %s in %s; use %s", kind, apiVersion, life.Replacement), "apiVersion"
 		case life.Removed != 0 && len(known.Versions(it.Group, kind)) == 0:
 			return fmt.Sprintf("the cluster does not serve %s in %s, which Kubernetes 1.%d removed; leave it out with "+
-				"-t drop,select.kind=%s", kind, apiVersion, life.Removed, kind), "kind"
+				"the step drop,select.kind=%s", kind, apiVersion, life.Removed, kind), "kind"
 		}
 	}
 	if len(known.Versions(it.Group, kind)) > 0 {

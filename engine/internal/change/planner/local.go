@@ -20,26 +20,26 @@ import (
 )
 
 // checkLocally runs kx's own checks where the server cannot run its, and says how far they went.
-func (p *planner) checkLocally(ctx context.Context, it *item, d desire) string {
-	if it.node.Definition == nil && !kinds.BuiltinGroup(it.Group) {
-		p.liveSchemas.Get(it.Resource.Definition().Name, func() bool {
-			if crd := p.bodies.Definition(ctx, it.Resource); crd != nil {
-				p.checker.AddCRD(crd.Map())
+func (v validator) checkLocally(ctx context.Context) string {
+	if v.node.Definition == nil && !kinds.BuiltinGroup(v.Group) {
+		v.liveSchemas.Get(v.Resource.Definition().Name, func() bool {
+			if crd := v.bodies.Definition(ctx, v.Resource); crd != nil {
+				v.checker.AddCRD(crd.Map())
 			}
 			return true
 		})
 	}
-	checked, findings := p.checker.Check(it.node.Object, d.body)
-	elsewhere := sync.OnceValue(func() error { return p.tryElsewhere(ctx, it, d) })
+	checked, findings := v.checker.Check(v.node.Object, v.wanted.body)
+	elsewhere := sync.OnceValue(func() error { return v.tryElsewhere(ctx) })
 	for _, finding := range findings {
-		placeholder := slices.ContainsFunc(d.unknown, func(path fieldpath.Path) bool { return path.String() == finding.Path })
+		placeholder := slices.ContainsFunc(v.wanted.unknown, func(path fieldpath.Path) bool { return path.String() == finding.Path })
 		switch {
 		case placeholder:
 		case finding.Severity == manifest.Error:
-			it.findings = append(it.findings, finding)
+			v.findings = append(v.findings, finding)
 		case finding.Severity == lint.Doubt:
-			if finding.Severity = p.settleDoubt(it, finding, elsewhere); finding.Severity != "" {
-				it.findings = append(it.findings, finding)
+			if finding.Severity = v.settleDoubt(finding, elsewhere); finding.Severity != "" {
+				v.findings = append(v.findings, finding)
 			}
 		}
 	}
@@ -51,22 +51,22 @@ func (p *planner) checkLocally(ctx context.Context, it *item, d desire) string {
 
 // tryElsewhere has the server validate an object whose own namespace may not exist yet. Another namespace has other
 // policies, so only what the server says of single fields counts.
-func (p *planner) tryElsewhere(ctx context.Context, it *item, d desire) error {
-	target, body := it.Target(), fieldpath.Clone(d.body)
+func (v validator) tryElsewhere(ctx context.Context) error {
+	target, body := v.Target(), fieldpath.Clone(v.wanted.body)
 	if target.Resource.Namespaced {
 		target.Namespace = "default"
 		fieldpath.Put(body, fieldpath.Path{"metadata", "namespace"}, target.Namespace)
 	}
-	_, err := p.Server.Create(ctx, target, object.Encode(body), kube.WriteOptions{DryRun: true})
+	_, err := v.Server.Create(ctx, target, object.Encode(body), kube.WriteOptions{DryRun: true})
 	return err
 }
 
 // settleDoubt returns the severity of something that this binary does not know: an error if the server refuses it too,
 // none if the server takes it, and a warning if the server does not say.
-func (p *planner) settleDoubt(it *item, doubt manifest.Finding, tryElsewhere func() error) manifest.Severity {
-	if !kinds.BuiltinGroup(it.Group) {
+func (v validator) settleDoubt(doubt manifest.Finding, tryElsewhere func() error) manifest.Severity {
+	if !kinds.BuiltinGroup(v.Group) {
 		// Of a custom resource only the metadata is in doubt, and its kind may not be served yet.
-		if minor := p.Minor(); minor != 0 && minor <= schema.Newest {
+		if minor := v.Minor(); minor != 0 && minor <= schema.Newest {
 			return manifest.Error
 		}
 		return manifest.Warning

@@ -12,106 +12,69 @@ import (
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
 	"github.com/kx-engine/kx/internal/object"
-	"github.com/kx-engine/kx/internal/object/kinds"
 )
 
-// backendDown reports a read that failed because a conversion webhook or an aggregated server is down. The run may be
-// what repairs that, so it goes on, with the object's state unknown.
-func backendDown(resource *kube.Resource, err error) bool {
-	return !kinds.BuiltinGroup(resource.Group) &&
-		(kube.IsWebhookDown(err) || apierrors.IsServiceUnavailable(err) || apierrors.IsTooManyRequests(err))
+// observation has the live object of each step.
+type observation struct {
+	*selection
+	// others has the installations that own some of the objects, by ID.
+	others  map[string]installation.Ref
+	members *memberLog
 }
 
-// observe reads the live state of every object that the plan is about.
-func (p *planner) observe(ctx context.Context, leaving []*item) error {
-	if p.offline() {
-		p.findAutoscaled(ctx)
-		return nil
+func observe(ctx context.Context, selected *selection) (*observation, error) {
+	o := &observation{selection: selected, others: map[string]installation.Ref{}}
+	o.members = &memberLog{Reader: o.Server, selector: o.Installation.Selector(), seen: map[object.ID]bool{}}
+	if o.offline() {
+		o.findAutoscaled(ctx)
+		return o, nil
 	}
-	p.resolveUnserved(ctx, slices.Concat(leaving, p.items))
+	o.resolveUnserved(ctx, o.leaving)
 	var items []*item
 	var reads []*kube.Read
-	for _, it := range append(leaving[:len(leaving):len(leaving)], p.items...) {
+	for _, it := range slices.Concat(o.leaving, o.items) {
 		if it.Resource != nil {
-			entry := p.previous[it.ID()]
-			items, reads = append(items, it), append(reads, &kube.Read{Target: it.Target(), Labelled: entry.Kind != ""})
+			entry := o.previous[it.ID()]
+			items, reads = append(items, it), append(reads, &kube.Read{Target: it.Target(), Labelled: entry.Exists() && !entry.IsDependent()})
 		}
 	}
 	var pending sync.WaitGroup
-	pending.Go(func() { p.findAutoscaled(ctx) })
-	kube.ReadAll(ctx, p.members, p.members.selector, reads)
+	pending.Go(func() { o.findAutoscaled(ctx) })
+	kube.ReadAll(ctx, o.members, o.members.selector, reads)
 	pending.Wait()
 	for i, it := range items {
 		switch err := reads[i].Err; {
 		case err == nil:
 			it.Live, it.observed = reads[i].Live, reads[i].Live
-			p.LearnSecrets(it.Step, it.Live)
-			p.learnOwner(ctx, it.Live)
-		case backendDown(it.Resource, err):
+			o.LearnSecrets(it.Step, it.Live)
+			o.learnOwner(ctx, it.Live)
+		case plan.BackendDown(it.Resource, err):
 			it.unreadable, it.Unreadable = err, true
 		case apierrors.IsForbidden(err):
 			it.fail("forbidden", nil, "%v", err)
 			it.unreadable = err
 		default:
-			return fmt.Errorf("reading %s: %w", it.Ref, err)
+			return nil, fmt.Errorf("reading %s: %w", it.Ref, err)
 		}
 	}
-	return nil
+	return o, nil
 }
 
-func (p *planner) learnOwner(ctx context.Context, live object.JSON) {
+func (o *observation) learnOwner(ctx context.Context, live object.JSON) {
 	id := live.Label(installation.PartOfLabel)
-	if _, known := p.others[id]; id != "" && !known && id != p.Installation.ID() {
-		p.others[id] = installation.Find(ctx, p.Server, id)
+	if _, known := o.others[id]; id != "" && !known && id != o.Installation.ID() {
+		o.others[id] = installation.Find(ctx, o.Server, id)
 	}
 }
 
-// findAutoscaled marks the workloads that an autoscaler of the input, or one that stays in the cluster, targets.
-func (p *planner) findAutoscaled(ctx context.Context) {
-	scalable := map[string]map[object.ID]*item{}
-	autoscalers := map[object.ID]object.JSON{}
-	for _, it := range p.items {
-		if it.Role != plan.RoleObject {
-			continue
-		}
-		manifestJSON := object.JSON(it.node.Object.JSON())
-		switch {
-		case it.Group == kube.Autoscalers.Group && it.Ref.Kind == kube.Autoscalers.Kind:
-			autoscalers[it.ID()] = manifestJSON
-		case it.Ref.Namespace != "" && (it.Group == "apps" || manifestJSON.Query("spec.replicas").Exists()):
-			if scalable[it.Ref.Namespace] == nil {
-				scalable[it.Ref.Namespace] = map[object.ID]*item{}
-			}
-			scalable[it.Ref.Namespace][it.ID()] = it
+func (o *observation) findAutoscaled(ctx context.Context) {
+	manifests := map[*plan.Step]object.JSON{}
+	for _, it := range o.items {
+		if it.Role == plan.RoleObject {
+			manifests[it.Step] = it.node.Object.JSON()
 		}
 	}
-	mark := func(namespace string, autoscaler object.JSON) {
-		target := autoscaler.Query("spec.scaleTargetRef")
-		group := kinds.Group(target.Get("apiVersion").Str)
-		id := object.ID{Group: group, Kind: target.Get("kind").Str, Namespace: namespace, Name: target.Get("name").Str}
-		if it := scalable[namespace][id]; it != nil {
-			it.Autoscaled = true
-		}
-	}
-	for id, autoscaler := range autoscalers {
-		mark(id.Namespace, autoscaler)
-	}
-	if p.offline() {
-		return
-	}
-	var pending sync.WaitGroup
-	for namespace := range scalable {
-		pending.Go(func() {
-			// A user who may not list autoscalers meets them as an ownership conflict instead.
-			live, _ := p.Server.List(ctx, kube.Target{Resource: kube.Autoscalers, Namespace: namespace}, kube.ListOptions{})
-			for _, autoscaler := range live {
-				id := object.ID{Group: kube.Autoscalers.Group, Kind: kube.Autoscalers.Kind, Namespace: namespace, Name: autoscaler.Name()}
-				pruned := p.previous[id].Kind != "" && !p.Options.NoPrune
-				if autoscalers[id] == nil && !pruned {
-					mark(namespace, autoscaler)
-				}
-			}
-		})
-	}
-	pending.Wait()
+	plan.MarkAutoscaled(ctx, o.Server, manifests, func(id object.ID) bool {
+		return !o.Options.NoPrune && slices.ContainsFunc(o.leaving, func(it *item) bool { return it.ID() == id })
+	})
 }

@@ -16,9 +16,11 @@ import (
 // A dry run meets the cluster as it is now, and so may be refused because of a member that the run changes or deletes. The
 // code here runs once every step is decided. It puts such a member first, or else says what to do about it.
 
-// way holds the members that may stand in a step's way.
-type way struct {
-	*planner
+// ordering has put each step behind the members that stand in its way.
+type ordering struct {
+	*removals
+	// steps has the items of all the plan's steps. The fields below hold indexes into it.
+	steps []*item
 	// admission has the indexes of the live webhook configurations, policies and bindings.
 	admission []int
 	// limits has those of the quotas and the like that the run changes or deletes.
@@ -33,45 +35,47 @@ type way struct {
 
 var limitKinds = []string{"ResourceQuota", "LimitRange", "StorageClass"}
 
-func (p *planner) clearTheWay(ctx context.Context) {
-	w := way{planner: p, freed: map[obstacle.Holding]int{}, spent: map[int]bool{}, named: map[string][]int{}, departing: map[string][]int{}}
-	for i, it := range p.items {
+func order(ctx context.Context, guarded *removals) *ordering {
+	o := &ordering{removals: guarded, steps: guarded.all(), freed: map[obstacle.Holding]int{}, spent: map[int]bool{}, named: map[string][]int{}, departing: map[string][]int{}}
+	for i, it := range o.steps {
 		if it.Live != nil && graph.ClassOf(it.ID()) == graph.ClassWebhook {
-			w.admission = append(w.admission, i)
+			o.admission = append(o.admission, i)
 		}
-		if it.Live == nil || it.Action != plan.Delete && (it.Role != plan.RoleObject || !it.Writes()) {
+		if it.Live == nil || it.Action != plan.Delete && (it.Role != plan.RoleObject || !it.Writes() || it.Repeat || it.IsDeleteHook()) {
 			continue
 		}
-		if w.named[it.Ref.Name] = append(w.named[it.Ref.Name], i); it.Action == plan.Delete {
-			w.departing[it.Ref.Namespace] = append(w.departing[it.Ref.Namespace], i)
+		o.named[it.Ref.Name] = append(o.named[it.Ref.Name], i)
+		if it.Action == plan.Delete {
+			o.departing[it.Ref.Namespace] = append(o.departing[it.Ref.Namespace], i)
 		}
 		if slices.Contains(limitKinds, it.Ref.Kind) {
-			w.limits = append(w.limits, i)
+			o.limits = append(o.limits, i)
 		}
 		kept := obstacle.Holdings(it.future())
 		for _, holding := range obstacle.Holdings(it.Live) {
 			if !slices.Contains(kept, holding) {
-				w.freed[holding] = i
+				o.freed[holding] = i
 			}
 		}
 	}
-	for _, it := range p.items {
+	for _, it := range o.steps {
 		if it.Role != plan.RoleObject {
 			continue
 		}
-		if len(w.freed) > 0 && it.Writes() {
-			w.awaitHoldings(ctx, it)
+		if len(o.freed) > 0 && it.Writes() {
+			o.awaitHoldings(ctx, it)
 		}
 		switch {
 		case it.refusal == nil || it.failed():
 		case kube.IsWebhookDown(it.refusal):
-			w.passDeadWebhook(it)
-		case len(it.Behind) > 0 || w.awaitRule(it) || w.awaitQuota(it):
-			it.Checked = p.checkLocally(ctx, it, it.wanted)
+			o.passDeadWebhook(it)
+		case len(it.Behind) > 0 || o.awaitRule(it) || o.awaitQuota(it):
+			it.Checked = o.about(it).checkLocally(ctx)
 		case !it.failed():
-			p.rejected(it, it.wanted, it.refusal)
+			o.about(it).rejected(it.refusal)
 		}
 	}
+	return o
 }
 
 // future returns the object as it will be, as far as that is known.
@@ -83,11 +87,11 @@ func (it *item) future() object.JSON {
 }
 
 // awaitHoldings puts a step behind the members that give up a value that it asks for.
-func (w way) awaitHoldings(ctx context.Context, it *item) {
+func (o *ordering) awaitHoldings(ctx context.Context, it *item) {
 	body := object.JSON(it.Body)
 	for _, holding := range obstacle.Holdings(body) {
-		if holder, freed := w.freed[holding]; freed && w.items[holder] != it && w.standBehind(it, holder, "holds "+holding.What) {
-			body = ssa.WithoutHeldAddresses(body, w.items[holder].Live)
+		if holder, freed := o.freed[holding]; freed && o.steps[holder] != it && o.standBehind(it, holder, "holds "+holding.What) {
+			body = ssa.WithoutHeldAddresses(body, o.steps[holder].Live)
 		}
 	}
 	// A Service gets its addresses before it is validated, so their refusal may hide a mistake.
@@ -96,12 +100,13 @@ func (w way) awaitHoldings(ctx context.Context, it *item) {
 	}
 	var refusal error
 	if it.Action == plan.Replace {
-		refusal = ssa.CheckReplacement(ctx, w.Server, it.Target(), body, it.Live)
+		refusal = ssa.CheckReplacement(ctx, o.Server, it.Target(), body, it.Live)
 	} else {
-		_, refusal = w.dryRun(ctx, it, body, true)
+		_, refusal = o.about(it).dryRun(ctx, body, true)
 	}
-	if it.refusal, it.Checked = refusal, plan.CheckedSchema; refusal != nil && !w.awaitRule(it) && !w.awaitQuota(it) {
-		w.rejected(it, it.wanted, refusal)
+	it.refusal, it.Checked = refusal, plan.CheckedSchema
+	if refusal != nil && !o.awaitRule(it) && !o.awaitQuota(it) {
+		o.about(it).rejected(refusal)
 	}
 }
 
@@ -114,27 +119,27 @@ func (it *item) refusedObject() object.JSON {
 }
 
 // awaitRule puts a step behind the members whose present rules refuse it, and reports whether there are any.
-func (w way) awaitRule(it *item) (found bool) {
+func (o *ordering) awaitRule(it *item) (found bool) {
 	refused := it.refusedObject()
 	consider := func(i int, why string) {
-		if other := w.items[i]; other != it && other.changesRules() {
-			found = w.standBehind(it, i, why) || found
+		if other := o.steps[i]; other != it && other.changesRules() {
+			found = o.standBehind(it, i, why) || found
 		}
 	}
-	for _, i := range slices.Concat(w.admission, w.limits) {
-		if rule := w.items[i].Live; obstacle.SetsRule(rule, refused, it.refusal) {
+	for _, i := range slices.Concat(o.admission, o.limits) {
+		if rule := o.steps[i].Live; obstacle.SetsRule(rule, refused, it.refusal) {
 			consider(i, "refuses it")
 			namespace, name := obstacle.Parameters(rule)
-			for _, j := range w.named[name] {
-				if namespace == "" || namespace == w.items[j].Ref.Namespace {
+			for _, j := range o.named[name] {
+				if namespace == "" || namespace == o.steps[j].Ref.Namespace {
 					consider(j, "refuses it")
 				}
 			}
 		}
 	}
 	for _, name := range obstacle.RivalNames(it.refusal) {
-		for _, i := range w.named[name] {
-			if obstacle.IsRival(w.items[i].Live, refused, it.refusal) {
+		for _, i := range o.named[name] {
+			if obstacle.IsRival(o.steps[i].Live, refused, it.refusal) {
 				consider(i, "clashes with it")
 			}
 		}
@@ -150,17 +155,17 @@ func (it *item) changesRules() bool {
 }
 
 // awaitQuota puts a step behind departing members that free enough of the quota that refuses it.
-func (w way) awaitQuota(it *item) bool {
+func (o *ordering) awaitQuota(it *item) bool {
 	shortage := obstacle.ShortageOf(it.refusal)
 	if it.Action == plan.Replace {
 		shortage.Relieve(it.Resource, it.Live)
 	}
 	var needed []int
-	for _, i := range w.departing[it.Ref.Namespace] {
+	for _, i := range o.departing[it.Ref.Namespace] {
 		if shortage.Met() {
 			break
 		}
-		if other := w.items[i]; !w.spent[i] && shortage.Relieve(other.Resource, other.Live) {
+		if other := o.steps[i]; !o.spent[i] && shortage.Relieve(other.Resource, other.Live) {
 			needed = append(needed, i)
 		}
 	}
@@ -168,23 +173,23 @@ func (w way) awaitQuota(it *item) bool {
 		return false
 	}
 	for _, i := range needed {
-		w.spent[i] = true
-		w.standBehind(it, i, "uses up its quota")
+		o.spent[i] = true
+		o.standBehind(it, i, "uses up its quota")
 	}
 	return !it.failed()
 }
 
 // passDeadWebhook handles a step whose webhook does not answer. Apply retries that anyway, so order matters only where the
 // webhook's configuration departs, or itself waits for the step.
-func (w way) passDeadWebhook(it *item) {
-	for _, i := range w.admission {
-		config := w.items[i]
+func (o *ordering) passDeadWebhook(it *item) {
+	for _, i := range o.admission {
+		config := o.steps[i]
 		if !it.Writes() || !obstacle.SetsRule(config.Live, it.refusedObject(), it.refusal) {
 			continue
 		}
-		switch waits := w.waitsFor(config, it); {
+		switch waits := o.waitsFor(config, it); {
 		case config.Action == plan.Delete || waits && config.changesRules():
-			w.standBehind(it, i, "calls a webhook that does not answer")
+			o.standBehind(it, i, "calls a webhook that does not answer")
 		case waits:
 			it.warn(ruleInTheWay, "%s sends it to a webhook that does not answer, and that may need it in order to start; if apply "+
 				"waits for that webhook, delete the configuration, and the next run will create it again", config.Ref)
@@ -195,8 +200,8 @@ func (w way) passDeadWebhook(it *item) {
 const ruleInTheWay = "in-the-way"
 
 // standBehind makes a step wait for the member at an index, and reports whether it can. why says what that member does.
-func (w way) standBehind(it *item, index int, why string) bool {
-	other := w.items[index]
+func (o *ordering) standBehind(it *item, index int, why string) bool {
+	other := o.steps[index]
 	if slices.Contains(it.Behind, index) {
 		return true
 	}
@@ -204,7 +209,7 @@ func (w way) standBehind(it *item, index int, why string) bool {
 		// A configuration follows its backend only so as not to block it, and this one does that already.
 		other.After = slices.DeleteFunc(other.After, func(edge plan.Edge) bool {
 			declared := slices.ContainsFunc(other.node.After, func(e graph.Edge) bool { return e.Declared && e.To.Index == edge.Step })
-			return !declared && w.waitsFor(w.items[edge.Step], it)
+			return !declared && o.waitsFor(o.steps[edge.Step], it)
 		})
 	}
 	report := func(format string, args ...any) {
@@ -219,7 +224,7 @@ func (w way) standBehind(it *item, index int, why string) bool {
 		report("%s %s, and may hold data, so kx deletes it only once all else has succeeded; delete it yourself, or first "+
 			"apply the input without this object", other.Ref, why)
 		return false
-	case w.waitsFor(other, it):
+	case o.waitsFor(other, it):
 		report("%s %s, and cannot change before this object has; make the change in two runs", other.Ref, why)
 		return false
 	case other.Action == plan.Delete && !other.goesFirst:
@@ -239,7 +244,7 @@ func (it *item) mayHoldData() bool {
 }
 
 // waitsFor reports whether one step is another, or waits for it through any number of steps.
-func (w way) waitsFor(from, to *item) bool {
+func (o *ordering) waitsFor(from, to *item) bool {
 	seen := map[*item]bool{}
 	var visit func(*item) bool
 	visit = func(it *item) bool {
@@ -247,8 +252,8 @@ func (w way) waitsFor(from, to *item) bool {
 			return it == to
 		}
 		seen[it] = true
-		return slices.ContainsFunc(it.After, func(edge plan.Edge) bool { return visit(w.items[edge.Step]) }) ||
-			slices.ContainsFunc(it.Behind, func(i int) bool { return visit(w.items[i]) })
+		return slices.ContainsFunc(it.After, func(edge plan.Edge) bool { return visit(o.steps[edge.Step]) }) ||
+			slices.ContainsFunc(it.Behind, func(i int) bool { return visit(o.steps[i]) })
 	}
 	return visit(from)
 }

@@ -42,7 +42,7 @@ func describe(made *plan.Plan) string {
 		if step.Role == plan.RoleRemoval && step.Action == plan.Update {
 			action = "release"
 		}
-		if step.Writes() {
+		if step.Writes() || step.Action == plan.Keep {
 			lines = append(lines, fmt.Sprintf("%s %s/%s", action, step.Ref.Kind, step.Ref.Name))
 		}
 	}
@@ -82,12 +82,12 @@ func TestDecisions(t *testing.T) {
 		"a member that is gone":             {installed: []string{old}, after: func(c *cluster) { c.Remove("ConfigMap/old") }, input: []string{old}, want: "create ConfigMap/old"},
 		"a field of another's":              {installed: []string{old}, after: edit("ConfigMap/old", "data: {k: theirs}"), input: []string{old}, refusal: "outsider"},
 		"the same, forced":                  {installed: []string{old}, after: edit("ConfigMap/old", "data: {k: theirs}"), input: []string{old}, options: plan.Options{ForceConflicts: true}, want: "update ConfigMap/old"},
-		"the inventory as input":            {input: []string{object("Secret/kx-app", "")}, refusal: "inventory, history or lock"},
-		"the lock as input":                 {input: []string{object("Lease/kx-app", "")}, refusal: "inventory, history or lock"},
-		"an input marked as an inventory":   {input: []string{object("Secret/s", inventoryLabel)}, refusal: "inventory, history or lock"},
-		"an input over another's inventory": {after: edit("Secret/s", inventoryLabel), input: []string{object("Secret/s", "")}, refusal: "inventory, history or lock"},
+		"the inventory as input":            {input: []string{object("Secret/kx-app", "")}, refusal: "inventory, history or lease"},
+		"the lock as input":                 {input: []string{object("Lease/kx-app", "")}, refusal: "inventory, history or lease"},
+		"an input marked as an inventory":   {input: []string{object("Secret/s", inventoryLabel)}, refusal: "inventory, history or lease"},
+		"an input over another's inventory": {after: edit("Secret/s", inventoryLabel), input: []string{object("Secret/s", "")}, refusal: "inventory, history or lease"},
 		"an object of another ApplySet": {
-			after: edit("ConfigMap/old", "metadata: {labels: {applyset.kubernetes.io/part-of: other}}"), input: []string{old}, refusal: "--adopt",
+			after: edit("ConfigMap/old", "metadata: {labels: {applyset.kubernetes.io/part-of: other}}"), input: []string{old}, refusal: "PlanOptions.Adopt",
 		},
 
 		"a prune":                  {installed: []string{old}, want: "delete ConfigMap/old"},
@@ -129,7 +129,7 @@ func TestDecisions(t *testing.T) {
 		"an empty namespace":              {installed: []string{shop}, want: "delete Namespace/shop"},
 		"a namespace that was there":      {before: edit("Namespace/shop", ""), installed: []string{shop}, want: "release Namespace/shop"},
 		"a namespace of Kubernetes' own":  {installed: []string{object("Namespace/kube-public", "")}, want: "release Namespace/kube-public"},
-		"a namespace with another's work": {installed: []string{shop}, after: edit("ConfigMap/shop/theirs", ""), refusal: "--allow-cascade"},
+		"a namespace with another's work": {installed: []string{shop}, after: edit("ConfigMap/shop/theirs", ""), refusal: "PlanOptions.AllowCascade"},
 		"the same, allowed":               {installed: []string{shop}, after: edit("ConfigMap/shop/theirs", ""), options: plan.Options{AllowCascade: true}, want: "delete Namespace/shop"},
 		"a namespace with what is kept": {
 			installed: []string{shop}, after: edit("ConfigMap/shop/theirs", keep), options: plan.Options{AllowCascade: true}, want: "release Namespace/shop",
@@ -139,7 +139,8 @@ func TestDecisions(t *testing.T) {
 			options: plan.Options{AllowCascade: true}, want: "retain Namespace/shop",
 		},
 		"an owner of data": {
-			installed: []string{old}, after: func(c *cluster) { c.Own("PersistentVolumeClaim/data", "ConfigMap/old") }, refusal: "PersistentVolumeClaim default/data",
+			installed: []string{old}, after: func(c *cluster) { c.Own("PersistentVolumeClaim/data", "ConfigMap/old") },
+			want: "keep PersistentVolumeClaim/data, delete ConfigMap/old",
 		},
 		"a namespace with a member that is not pruned now": {
 			installed: []string{shop, object("ServiceAccount/shop/a", "")}, after: func(c *cluster) { c.HideKind("ServiceAccount") },
@@ -157,7 +158,7 @@ func TestDecisions(t *testing.T) {
 			before: edit("APIService/v1.example.com", "spec: {service: {name: backend}}"), installed: []string{widget},
 			after: func(c *cluster) { c.HideKind("Widget") }, want: "retain Widget/w", warning: "APIService",
 		},
-		"an immutable field": {installed: []string{old}, after: refuseChanges, input: []string{changed}, refusal: "--replace-immutable"},
+		"an immutable field": {installed: []string{old}, after: refuseChanges, input: []string{changed}, refusal: "PlanOptions.ReplaceImmutable"},
 		"an immutable field, and leave to replace": {
 			installed: []string{old}, after: refuseChanges, input: []string{changed}, options: plan.Options{ReplaceImmutable: true}, want: "replace ConfigMap/old",
 		},
@@ -171,7 +172,7 @@ func TestDecisions(t *testing.T) {
 		"replacing the inventory's namespace": {
 			input: []string{object("Namespace/default", replaceAlways)}, options: plan.Options{AllowCascade: true}, refusal: "holds the inventory",
 		},
-		"a claim that leaves the input": {installed: []string{claim}, want: "delete PersistentVolumeClaim/data"},
+		"a claim that leaves the input": {installed: []string{claim}, want: "keep PersistentVolumeClaim/data"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -179,7 +180,8 @@ func TestDecisions(t *testing.T) {
 			if test.before != nil {
 				test.before(c)
 			}
-			if c.Install(append(test.installed, stays)...); test.after != nil {
+			c.Install(append(test.installed, stays)...)
+			if test.after != nil {
 				test.after(c)
 			}
 			made, err := c.Plan(test.options, append(test.input, stays)...)

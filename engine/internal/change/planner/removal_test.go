@@ -20,7 +20,7 @@ func TestDeleteRefusesWhileAMemberCannotBeRead(t *testing.T) {
 	c := clustertest.New(t)
 	c.Install(stays, object("ServiceAccount/a", ""))
 	c.HideKind("ServiceAccount")
-	_, err := planner.MakeDestroy(t.Context(), c.Survey(), c.Bundle(), "", plan.Options{})
+	_, err := planner.MakeDelete(t.Context(), c.Survey(), c.Bundle(), "", planner.AllMembers, plan.Options{})
 	assert.ErrorContains(t, err, "cannot be deleted")
 }
 
@@ -31,13 +31,13 @@ func TestUnnamedDeleteTakesOnlyWhatKxAppliedWithoutAName(t *testing.T) {
 	destroy := func(manifest string) (*plan.Plan, error) {
 		bundle := c.Bundle(manifest)
 		bundle.Name = ""
-		return planner.MakeDestroy(t.Context(), c.Survey(), bundle, "", plan.Options{})
+		return planner.MakeDelete(t.Context(), c.Survey(), bundle, "", planner.AllMembers, plan.Options{})
 	}
 	made, err := destroy(old)
 	require.NoError(t, err)
 	assert.Empty(t, describe(made))
 	_, err = destroy(stays)
-	assert.ErrorContains(t, err, `"app"`)
+	assert.ErrorContains(t, err, "another kx installation")
 }
 
 func TestOneEnvironmentIsNotPlannedOverAnother(t *testing.T) {
@@ -85,7 +85,7 @@ func TestSourceThatComesToNothingIsPrunedOnlyByForce(t *testing.T) {
 	c := clustertest.New(t)
 	c.Install(stays, old)
 	for options, want := range map[*plan.Options]string{
-		{}: "--force-prune", {ForcePrune: true}: "delete ConfigMap/old", {Skip: []string{"download"}}: "retain ConfigMap/old",
+		{}: "PlanOptions.ForcePrune", {ForcePrune: true}: "delete ConfigMap/old", {Skip: []string{"download"}}: "retain ConfigMap/old",
 	} {
 		bundle := c.Bundle(stays)
 		bundle.Sources = []pipeline.Origin{{Name: "download"}}
@@ -128,16 +128,21 @@ func TestNothingIsPrunedBesideAnEmptySource(t *testing.T) {
 	assert.ErrorContains(t, err, "no objects, so kx will not prune")
 }
 
-func TestAnotherProjectUnderTheSameNameGetsAWarning(t *testing.T) {
-	c := clustertest.New(t)
-	c.Install(old)
-	assert.Contains(t, fmt.Sprint(c.MustPlan(stays).Findings), "give it a name of its own")
+func TestAnotherProjectUnderTheSameNameIsRefused(t *testing.T) {
+	for _, installed := range []string{old, claim} {
+		c := clustertest.New(t)
+		c.Install(installed)
+		_, err := c.Plan(plan.Options{}, stays)
+		assert.ErrorContains(t, err, "give it a name of its own")
+		_, err = c.Plan(plan.Options{ForcePrune: true}, stays)
+		assert.NoError(t, err)
+	}
 }
 
 func TestDeleteObeysAKeepThatOnlyTheManifestHas(t *testing.T) {
 	c := clustertest.New(t)
 	c.Install(shop, object("ConfigMap/shop/a", ""), old)
-	made, err := planner.MakeDestroy(t.Context(), c.Survey(), c.Bundle(object("ConfigMap/shop/a", keep)), "", plan.Options{AllowCascade: true})
+	made, err := planner.MakeDelete(t.Context(), c.Survey(), c.Bundle(object("ConfigMap/shop/a", keep)), "", planner.AllMembers, plan.Options{AllowCascade: true})
 	require.NoError(t, err)
 	assert.Equal(t, "delete ConfigMap/old, release ConfigMap/a, release Namespace/shop", describe(made))
 }
@@ -155,14 +160,14 @@ func TestDeleteWithoutAnInventoryLeavesANamespaceThatOthersWrote(t *testing.T) {
 			c.Edit("Namespace/shop", "metadata: {labels: {team: theirs}}")
 			want = ""
 		}
-		made, err = planner.MakeDestroy(t.Context(), c.Survey(), c.Bundle(), "shop", plan.Options{})
+		made, err = planner.MakeDelete(t.Context(), c.Survey(), c.Bundle(), "shop", planner.AllMembers, plan.Options{})
 		require.NoError(t, err)
 		assert.Equal(t, want, describe(made))
 	}
 }
 
 func TestUndoRemovesTheFailedHookUnlessItIsKept(t *testing.T) {
-	for kept, want := range map[bool]string{false: "delete Pod/migrate", true: ""} {
+	for kept, want := range map[bool]string{false: "delete Pod/migrate", true: "release Pod/migrate"} {
 		c := clustertest.New(t)
 		planWith := func(manifests ...string) *plan.Plan {
 			bundle := c.Bundle(manifests...)

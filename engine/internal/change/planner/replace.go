@@ -13,38 +13,38 @@ import (
 )
 
 // decideImmutable handles a change that the server refuses to make in place.
-func (p *planner) decideImmutable(ctx context.Context, it *item, d desire, refusal error) error {
-	it.Action = plan.Replace
-	p.describeReplacement(ctx, it, d)
-	culprits := immutableChanges(it.Step, refusal)
+func (d *decision) decideImmutable(ctx context.Context, refusal error) error {
+	d.Action = plan.Replace
+	d.describeReplacement(ctx)
+	culprits := immutableChanges(d.Step, refusal)
 	change := phrase.Some(culprits) + " is immutable"
-	path, problem := ssa.PathIn(d.body, culprits[0]), change
+	path, problem := ssa.PathIn(d.wanted.body, culprits[0]), change
 	if len(culprits) == 1 && path.String() == culprits[0] {
 		problem = "this field is immutable"
 	}
-	return p.replaceIfAllowed(ctx, it, d, path, change, problem)
+	return d.replaceIfAllowed(ctx, path, change, problem)
 }
 
 // decideUnchangeable handles a change that the server would accept and not make.
-func (p *planner) decideUnchangeable(ctx context.Context, it *item, d desire, fields []string) error {
-	it.Action = plan.Replace
-	p.describeReplacement(ctx, it, d)
+func (d *decision) decideUnchangeable(ctx context.Context, fields []string) error {
+	d.Action = plan.Replace
+	d.describeReplacement(ctx)
 	change := "an update would leave " + phrase.Some(fields) + " as it is"
-	return p.replaceIfAllowed(ctx, it, d, ssa.PathIn(d.body, fields[0]), change, change+", unlike in a new object")
+	return d.replaceIfAllowed(ctx, ssa.PathIn(d.wanted.body, fields[0]), change, change+", unlike in a new object")
 }
 
 // replaceIfAllowed gives change as the reason for the replacement, or else reports problem at path.
-func (p *planner) replaceIfAllowed(ctx context.Context, it *item, d desire, path fieldpath.Path, change, problem string) error {
+func (d *decision) replaceIfAllowed(ctx context.Context, path fieldpath.Path, change, problem string) error {
 	switch {
-	case it.kept():
-		it.fail("immutable-field", path, "%s, and kx/keep forbids replacing the object; undo the change", problem)
-	case p.MayReplace(it.Step):
-		return p.checkReplace(ctx, it, d, change)
+	case d.MarkedKeep(d.Live):
+		d.fail("immutable-field", path, "%s, and kx/keep forbids replacing the object; undo the change", problem)
+	case d.MayReplace(d.Step):
+		return d.checkReplace(ctx, change)
 	default:
-		it.fail("immutable-field", path, "%s; to delete the object and create it again, annotate it with "+
-			"kx/replace: on-immutable or pass --replace-immutable", problem)
+		d.fail("immutable-field", path, "%s; undo the change, or to delete the object and create it again, annotate it with "+
+			"kx/replace: on-immutable or use PlanOptions.ReplaceImmutable", problem)
 	}
-	it.Action = ""
+	d.Action = ""
 	return nil
 }
 
@@ -75,37 +75,37 @@ func immutableChanges(step *plan.Step, refusal error) (culprits []string) {
 	return culprits
 }
 
-func (p *planner) decideReplace(ctx context.Context, it *item, d desire, why string) error {
-	it.Action = plan.Replace
-	p.describeReplacement(ctx, it, d)
-	return p.checkReplace(ctx, it, d, why)
+func (d *decision) decideReplace(ctx context.Context, why string) error {
+	d.Action = plan.Replace
+	d.describeReplacement(ctx)
+	return d.checkReplace(ctx, why)
 }
 
 // describeReplacement has the server fill in its defaults, by a dry run under a name that is free, so that they do not
 // show as removed. A Service's addresses would be taken.
-func (p *planner) describeReplacement(ctx context.Context, it *item, d desire) {
-	after := fieldpath.Clone(d.body)
-	if _, hangs := p.slowWebhooks.Load(it.Target().Collection()); !hangs && (it.Group != "" || it.Ref.Kind != "Service") {
-		if twin := ssa.Twin(ctx, p.Server, it.Target(), d.encoded, it.Live); twin != nil {
+func (d *decision) describeReplacement(ctx context.Context) {
+	after := fieldpath.Clone(d.wanted.body)
+	if _, hangs := d.slowWebhooks.Load(d.Target().Collection()); !hangs && (d.Group != "" || d.Ref.Kind != "Service") {
+		if twin := ssa.Twin(ctx, d.Server, d.Target(), d.wanted.encoded, d.Live); twin != nil {
 			after = ssa.OwnedValues(twin, nil)
 			for _, path := range []fieldpath.Path{{"apiVersion"}, {"kind"}, {"metadata", "name"}, {"metadata", "namespace"}} {
-				if value, present := fieldpath.Get(d.body, path); present {
+				if value, present := fieldpath.Get(d.wanted.body, path); present {
 					fieldpath.Put(after, path, value)
 				}
 			}
 		}
 	}
-	p.describeLocally(it, d, after)
+	d.describeLocally(d.wanted, after)
 }
 
-func (p *planner) checkReplace(ctx context.Context, it *item, d desire, why string) error {
-	it.Entry.UID, it.Entry.Preexisting = "", false
-	if it.Reason != why {
-		it.because("%s", why)
+func (d *decision) checkReplace(ctx context.Context, why string) error {
+	d.Entry.UID, d.Entry.Preexisting = "", false
+	if d.Reason != why {
+		d.because("%s", why)
 	}
-	if refusal := ssa.CheckReplacement(ctx, p.Server, it.Target(), d.encoded, it.Live); refusal != nil {
-		return p.refused(ctx, it, d, refusal)
+	if refusal := ssa.CheckReplacement(ctx, d.Server, d.Target(), d.wanted.encoded, d.Live); refusal != nil {
+		return d.refused(ctx, refusal)
 	}
-	p.accepted(ctx, it, d)
+	d.accepted(ctx)
 	return nil
 }

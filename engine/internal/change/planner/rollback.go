@@ -4,11 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
-	"k8s.io/apimachinery/pkg/api/resource"
-
-	"github.com/kx-engine/kx/engine/internal/change/graph/annotation"
 	"github.com/kx-engine/kx/engine/internal/change/plan"
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
@@ -16,115 +12,109 @@ import (
 	"github.com/kx-engine/kx/internal/object"
 )
 
-// ruleIrreversible marks what a rollback cannot undo.
-const ruleIrreversible = "irreversible"
-
 // MakeRollback plans going back to a revision, or with 0 to the last good one before the current. Of the bundle it takes
 // only the installation's name.
 func MakeRollback(ctx context.Context, cluster Cluster, bundle *pipeline.Bundle, namespace string, number int, options plan.Options) (*plan.Plan, error) {
-	p, err := open(ctx, cluster, bundle, namespace, options)
+	asked, err := newRequest(ctx, cluster, plan.ModeRollback, bundle, namespace, options)
 	if err != nil {
 		return nil, err
 	}
-	target := p.stored.LastGood(p.stored.Next() - 1)
+	target := asked.stored.LastGood(asked.stored.Next() - 1)
 	if number != 0 {
-		target, err = p.stored.Find(number)
+		target, err = asked.stored.Find(number)
 	} else if target == nil {
-		err = fmt.Errorf("installation %q has no earlier revision that succeeded; kx history lists what it has", p.Installation.Name)
+		err = fmt.Errorf("installation %q has no earlier revision that succeeded; its history lists what it has", asked.Installation.Name)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return p.rollBack(ctx, target)
+	return rollBack(ctx, asked, target)
 }
 
-func (p *planner) rollBack(ctx context.Context, target *installation.Revision) (*plan.Plan, error) {
-	if err := p.restore(ctx, target); err != nil {
+func rollBack(ctx context.Context, asked *request, target *installation.Revision) (*plan.Plan, error) {
+	restored, err := asked.restore(ctx, target)
+	if err != nil {
 		return nil, err
 	}
 	if target.Status != installation.Succeeded {
-		p.bundle.Findings = append(p.bundle.Findings, manifest.Finding{
+		restored.Findings = append(restored.Findings, manifest.Finding{
 			Rule: "failed-revision", Severity: manifest.Warning, Message: fmt.Sprintf("revision %d did not succeed when it was applied", target.Number),
 		})
-		p.Findings = slices.Clone(p.bundle.Findings)
 	}
-	p.Draft.RollbackTo, p.Draft.Commit = target.Number, target.Commit
-	p.operateOnAllCharts(annotation.Rollback)
-	return p.make(ctx)
+	asked.Draft.RollbackTo, asked.Draft.Commit = target.Number, target.Commit
+	asked.applyRestored(restored)
+	return makePlan(ctx, asked)
 }
 
 // MakeUndo plans the way back from a run that failed. failed is that run's plan, with the objects as the run found them,
 // and revision the number that it stored, or 0.
 //
 // The way leads to the last revision that succeeded. Without one, it leads to the members as the run found them, and if
-// there were none, to no installation at all. An object that the run took over is let go, never deleted.
+// there were none, to no installation at all. An object that the run took over is released, never deleted.
 func MakeUndo(ctx context.Context, cluster Cluster, failed *plan.Plan, revision int) (*plan.Plan, error) {
 	options := failed.Options
 	options.NoPrune = false
 	bundle := &pipeline.Bundle{Name: failed.Installation.Name, Namespace: failed.Installation.Namespace, Secrets: failed.Secrets}
+	for _, step := range failed.Steps {
+		bundle.Sources = append(bundle.Sources, pipeline.Origin{Name: step.Entry.Source})
+	}
 	if failed.Draft != nil {
 		bundle.History = &failed.Draft.Layout.Keep
 	}
-	p, err := open(ctx, cluster, bundle, "", options)
+	asked, err := newRequest(ctx, cluster, plan.ModeRollback, bundle, "", options)
 	if err != nil {
 		return nil, err
 	}
-	if revision != 0 && p.stored.Next() != revision+1 {
+	if revision != 0 && asked.stored.Next() != revision+1 {
 		return nil, errors.New("another run has changed the installation since")
 	}
+	asked.Automatic, asked.takenOver = true, map[object.ID]bool{}
 	var before installation.Content
-	p.takenOver = map[object.ID]bool{}
+	hooks := map[object.ID]bool{}
 	for _, step := range failed.Steps {
 		switch {
-		case step.Live == nil || step.Role == plan.RoleExternal:
+		case step.Live == nil || step.Role == plan.RoleExternal || step.Entry.Kept && step.Action != plan.Keep:
 		case !failed.IsMember(step.Live):
-			p.takenOver[step.ID()] = true
+			asked.takenOver[step.ID()] = true
 		case step.IsHook:
-			p.carried[step.ID()] = true
+			hooks[step.ID()] = true
 		default:
 			before.Manifests = append(before.Manifests, step.AsApplied(step.Live))
 		}
 	}
-	if good := p.stored.LastGood(p.stored.Next()); good != nil {
-		clear(p.carried)
-		return p.rollBack(ctx, good)
+	if good := asked.stored.LastGood(asked.stored.Next()); good != nil {
+		return rollBack(ctx, asked, good)
 	}
+	asked.untouched, asked.Options.NoHooks = hooks, true
 	for _, entry := range failed.Retained {
-		p.carried[entry.Ref().ID()] = true
+		if !entry.Kept {
+			asked.untouched[entry.Ref().ID()] = true
+		}
 	}
-	if p.Options.NoHooks = true; len(before.Manifests)+len(p.carried) == 0 {
-		return p.destroy(ctx)
+	if len(before.Manifests)+len(asked.untouched) == 0 {
+		asked.Mode = plan.ModeDelete
+		return makePlan(ctx, asked)
 	}
-	before.Layout.Outputs = p.stored.Outputs
-	if err := p.restoreContent(before, "the state before the run"); err != nil {
+	before.Layout.Outputs = asked.stored.Outputs
+	restored, err := pipeline.Restore(before, "the state before the run", bundle)
+	if err != nil {
 		return nil, err
 	}
-	return p.make(ctx)
+	asked.applyRestored(restored)
+	return makePlan(ctx, asked)
 }
 
-// isIrreversible warns of what going back cannot bring back, and reports whether the object has to stay as it is.
-func (p *planner) isIrreversible(it *item, d desire) bool {
-	const size, storedVersion = "spec.resources.requests.storage", "spec.versions.#(storage==true).name"
-	switch {
-	case it.Live == nil && (it.IsClaim() || it.IsContainer()):
-		it.warn(ruleIrreversible, "it was deleted, and comes back empty: a rollback does not restore what it held")
-	case it.IsClaim():
-		now, errNow := resource.ParseQuantity(it.Live.Query(size).String())
-		then, errThen := resource.ParseQuantity(d.encoded.Query(size).String())
-		if errNow == nil && errThen == nil && now.Cmp(then) > 0 {
-			it.warn(ruleIrreversible, "it stays as it is: it has grown to %s, and a claim cannot shrink to %s", &now, &then)
-			return true
-		}
-	case it.IsDefinition() && it.Live != nil:
-		for _, stored := range it.Live.Query("status.storedVersions").Array() {
-			if !d.encoded.Query(fmt.Sprintf("spec.versions.#(name==%q)", stored.Str)).Exists() {
-				it.warn(ruleIrreversible, "it stays as it is: objects may be stored in version %s, which the earlier CRD lacks", stored.Str)
-				return true
-			}
-		}
-		if now := it.Live.Query(storedVersion).Str; now != d.encoded.Query(storedVersion).Str {
-			it.warn(ruleIrreversible, "objects that were written since stay stored in version %s", now)
-		}
+// restore returns the bundle that a stored revision comes to.
+func (r *request) restore(ctx context.Context, revision *installation.Revision) (*pipeline.Restored, error) {
+	like := *r.bundle
+	like.Namespace = r.Installation.Namespace
+	return pipeline.RestoreRevision(ctx, r.Server, revision, &like)
+}
+
+// applyRestored makes a request apply an earlier state. What that state cannot give back stays as it is.
+func (r *request) applyRestored(restored *pipeline.Restored) {
+	r.bundle, r.storedFiles = restored.Bundle, restored.Files
+	for _, lost := range restored.Lost {
+		r.untouched[lost.Ref.ID()], restored.Findings = true, append(restored.Findings, lost.Finding())
 	}
-	return false
 }

@@ -43,43 +43,43 @@ func (l *memberLog) List(ctx context.Context, t kube.Target, options kube.ListOp
 }
 
 // mentionStrays warns of each stray. A delete, and a run that finds members but no inventory, search every kind for them.
-func (p *planner) mentionStrays(ctx context.Context) {
-	if !p.Named() || p.offline() {
+func (r reviewer) mentionStrays(ctx context.Context) {
+	if !r.Named() || r.offline() {
 		return
 	}
-	lostInventory := p.InventoryVersion == "" && slices.ContainsFunc(p.items, func(it *item) bool { return p.IsMember(it.Live) })
-	if p.Destroy || lostInventory {
-		p.listMembersEverywhere(ctx)
+	lostInventory := r.InventoryVersion == "" && slices.ContainsFunc(r.items, func(it *item) bool { return r.IsMember(it.Live) })
+	if r.result.EndsInstallation() || lostInventory {
+		r.listMembersEverywhere(ctx)
 	}
-	for _, it := range p.items {
+	for _, it := range r.items {
 		if it.Role != plan.RoleExternal {
-			delete(p.members.seen, it.ID())
+			delete(r.members.seen, it.ID())
 		}
 	}
 	var strays []string
-	for id, applied := range p.members.seen {
-		if applied && p.previous[id].Kind == "" {
+	for id, applied := range r.members.seen {
+		if applied && !r.previous[id].Exists() {
 			strays = append(strays, id.String())
 		}
 	}
 	slices.Sort(strays)
 	for _, stray := range strays {
-		p.Findings = append(p.Findings, manifest.Finding{Rule: "stray-object", Severity: manifest.Warning, Message: stray +
+		r.result.Findings = append(r.result.Findings, manifest.Finding{Rule: "stray-object", Severity: manifest.Warning, Message: stray +
 			" has this installation's label but is not in its inventory, so kx leaves it alone; add it to the input, or delete it with kubectl"})
 	}
 }
 
-func (p *planner) listMembersEverywhere(ctx context.Context) {
-	options := kube.ListOptions{Labels: p.members.selector, MetadataOnly: true}
+func (r reviewer) listMembersEverywhere(ctx context.Context) {
+	options := kube.ListOptions{Labels: r.members.selector, MetadataOnly: true}
 	var lists sync.WaitGroup
-	for _, collection := range guard.Collections(p.API, "") {
+	for _, collection := range guard.Collections(r.API, "") {
 		lists.Go(func() {
 			// This only serves a warning, so what cannot be listed is passed over.
 			ctx, cancel := context.WithTimeout(ctx, searchPatience)
 			defer cancel()
-			if _, err := p.members.List(ctx, collection, options); apierrors.IsForbidden(err) && collection.Resource.Namespaced {
-				collection.Namespace = p.Installation.Namespace
-				_, _ = p.members.List(ctx, collection, options)
+			if _, err := r.members.List(ctx, collection, options); apierrors.IsForbidden(err) && collection.Resource.Namespaced {
+				collection.Namespace = r.Installation.Namespace
+				_, _ = r.members.List(ctx, collection, options)
 			}
 		})
 	}

@@ -22,20 +22,23 @@ import (
 	"github.com/kx-engine/kx/internal/object/kinds"
 )
 
+// validator has an object checked, by the server where that can judge it and else by kx's own rules.
+type validator struct{ describer }
+
 // slowWebhook is how long a failed call to a webhook may take before the plan stops calling it for like objects.
 const slowWebhook = 2 * time.Second
 
-func (p *planner) dryRun(ctx context.Context, it *item, body object.JSON, force bool) (object.JSON, error) {
-	collection := it.Target().Collection()
-	if err, hangs := p.slowWebhooks.Load(collection); hangs {
+func (v validator) dryRun(ctx context.Context, body object.JSON, force bool) (object.JSON, error) {
+	collection := v.Target().Collection()
+	if err, hangs := v.slowWebhooks.Load(collection); hangs {
 		return nil, err.(error)
 	}
 	start := time.Now()
-	reply, err := p.Server.Apply(ctx, it.Target(), body, kube.WriteOptions{DryRun: true, Force: force})
+	reply, err := v.Server.Apply(ctx, v.Target(), body, kube.WriteOptions{DryRun: true, Force: force})
 	if kube.IsWebhookDown(err) && time.Since(start) > slowWebhook {
-		p.slowWebhooks.Store(collection, err)
+		v.slowWebhooks.Store(collection, err)
 	}
-	it.passOn(reply.Warnings)
+	v.passOn(reply.Warnings)
 	return reply.Object, err
 }
 
@@ -49,70 +52,70 @@ func (it *item) passOn(warnings []string) {
 }
 
 // accepted records that a dry run passed, and checks what that run could not see.
-func (p *planner) accepted(ctx context.Context, it *item, d desire) {
-	it.Checked = plan.CheckedServer
-	if p.definitionChanges(it) {
-		p.checkLocally(ctx, it, d)
+func (v validator) accepted(ctx context.Context) {
+	v.Checked = plan.CheckedServer
+	if v.definitionChanges() {
+		v.checkLocally(ctx)
 	}
 	switch {
-	case len(d.unknown) > 0:
+	case len(v.wanted.unknown) > 0:
 		// The server saw placeholders, so only the shape is checked.
-		it.Checked = plan.CheckedSchema
-	case len(d.encoded) > storageLimit:
+		v.Checked = plan.CheckedSchema
+	case len(v.wanted.encoded) > storageLimit:
 		// A dry run stops short of storage.
-		p.checkLocally(ctx, it, d)
+		v.checkLocally(ctx)
 	}
 }
 
 // definitionChanges reports whether this run writes the object's CRD before the object.
-func (p *planner) definitionChanges(it *item) bool {
-	definition := it.node.Definition
-	return definition != nil && it.node.Awaits(definition) && p.items[definition.Index].changing
+func (v validator) definitionChanges() bool {
+	definition := v.node.Definition
+	return definition != nil && v.node.Awaits(definition) && v.items[definition.Index].changing
 }
 
 // storageLimit is the size from which an object may be too large for etcd.
 const storageLimit = 1 << 20
 
 // refused sorts a failed dry run: a verdict on the object, a cluster that cannot judge it yet, or a broken request.
-func (p *planner) refused(ctx context.Context, it *item, d desire, refusal error) error {
+func (v validator) refused(ctx context.Context, refusal error) error {
 	var conflicts ssa.ConflictError
 	var obstacles *ssa.ObstacleError
 	var status apierrors.APIStatus
 	switch {
 	case errors.As(refusal, &conflicts):
-		it.fail("field-conflict", ssa.PathIn(d.body, conflicts[0].Field), "%v", refusal)
+		v.fail("field-conflict", ssa.PathIn(v.wanted.body, conflicts[0].Field), "%v", refusal)
 		return nil
 	case errors.As(refusal, &obstacles):
-		it.fail("field-conflict", ssa.PathIn(d.body, obstacles.Fields[0].Field), "%v", refusal)
+		v.fail("field-conflict", ssa.PathIn(v.wanted.body, obstacles.Fields[0].Field), "%v", refusal)
 		return nil
 	case !errors.As(refusal, &status):
-		return fmt.Errorf("checking %s: %w", it.Ref, refusal)
+		return fmt.Errorf("checking %s: %w", v.Ref, refusal)
 	case kube.IsNamespaceMissing(refusal):
-		p.missingNamespace(it)
+		v.missingNamespace()
 	case kube.IsWebhookDown(refusal):
-		it.because("no dry run: %v", refusal)
-		it.refusal, it.wanted = refusal, d
+		v.because("no dry run: %v", refusal)
+		v.refusal = refusal
 	case kube.IsDryRunRefused(refusal) || kube.IsNamespaceTerminating(refusal) ||
 		kube.IsDefinitionTerminating(refusal):
-		it.because("no dry run: %v", refusal)
-	case kube.DroppedVersion(refusal) != "" && it.Live != nil:
-		it.because("no dry run: its field managers name %s, which its CRD has dropped, and are rewritten first", kube.DroppedVersion(refusal))
-	case blames(refusal, d.unknown):
-		it.because("no dry run: a value is not known yet")
+		v.because("no dry run: %v", refusal)
+	case kube.DroppedVersion(refusal) != "" && v.Live != nil:
+		v.because("no dry run: its field managers name %s, which its CRD has dropped, and are rewritten first", kube.DroppedVersion(refusal))
+	case blames(refusal, v.wanted.unknown):
+		v.because("no dry run: a value is not known yet")
 	default:
-		if prerequisite := p.missingPrerequisite(it, refusal); prerequisite != nil {
-			it.because("no dry run before %s is applied", prerequisite.Ref)
-		} else if p.awaitSchema(it, refusal) {
-			if it.AwaitsSchema == plan.SchemaFromOperator {
-				it.Checked = plan.CheckedNone
+		if prerequisite := v.missingPrerequisite(refusal); prerequisite != nil {
+			v.because("no dry run before %s is applied", prerequisite.Ref)
+		} else if v.awaitSchema(refusal) {
+			if v.AwaitsSchema == plan.SchemaFromOperator {
+				v.Checked = plan.CheckedNone
 				return nil
 			}
 		} else {
-			it.refusal, it.wanted = refusal, d
+			v.refusal = refusal
 			return nil
 		}
 	}
-	it.Checked = p.checkLocally(ctx, it, d)
+	v.Checked = v.checkLocally(ctx)
 	return nil
 }
 
@@ -140,10 +143,10 @@ func blames(refusal error, paths []fieldpath.Path) bool {
 
 // missingPrerequisite returns the object, written earlier in this run, for lack of which, or by whose present
 // limits, the server refused.
-func (p *planner) missingPrerequisite(it *item, refusal error) *item {
+func (v validator) missingPrerequisite(refusal error) *item {
 	message, limit := refusal.Error(), kube.LimitedBy(refusal)
-	for _, node := range it.node.Needs() {
-		earlier := p.items[node.Index]
+	for _, node := range v.node.Needs() {
+		earlier := v.items[node.Index]
 		if earlier.Role != plan.RoleObject || !earlier.changing {
 			continue
 		}
@@ -152,7 +155,7 @@ func (p *planner) missingPrerequisite(it *item, refusal error) *item {
 			earlier.Ref.Kind == "LimitRange" && strings.Contains(message, "failed quota: "))
 		lacksIt := earlier.Live == nil && !earlier.IsContainer() && strings.Contains(message, earlier.Ref.Name) && kube.SaysMissing(refusal)
 		// Who may bind a role depends on the rules that it will have.
-		bindsIt := graph.ClassOf(it.node.ID) == graph.ClassAccess && graph.ClassOf(earlier.node.ID) == graph.ClassAccess &&
+		bindsIt := graph.ClassOf(v.node.ID) == graph.ClassAccess && graph.ClassOf(earlier.node.ID) == graph.ClassAccess &&
 			(apierrors.IsNotFound(refusal) || strings.Contains(message, "attempting to grant RBAC permissions"))
 		if lacksIt || bindsIt || limitsIt {
 			return earlier
@@ -162,42 +165,43 @@ func (p *planner) missingPrerequisite(it *item, refusal error) *item {
 }
 
 // awaitSchema defers a custom resource that the live CRD refuses, where this run upgrades that CRD.
-func (p *planner) awaitSchema(it *item, refusal error) bool {
-	if kinds.BuiltinGroup(it.Group) || kube.IsDenied(refusal) {
+func (v validator) awaitSchema(refusal error) bool {
+	if kinds.BuiltinGroup(v.Group) || kube.IsDenied(refusal) {
 		return false
 	}
-	if definition := it.node.Definition; definition != nil {
-		if p.definitionChanges(it) && (kube.IsSchemaError(refusal) || kube.IsUnknownField(refusal) || apierrors.IsInvalid(refusal) || apierrors.IsNotFound(refusal)) {
-			it.AwaitsSchema = plan.SchemaFromInput
-			it.because("waits for the new schema in %s", definition)
+	if definition := v.node.Definition; definition != nil {
+		if v.definitionChanges() && (kube.IsSchemaError(refusal) || kube.IsUnknownField(refusal) || apierrors.IsInvalid(refusal) || apierrors.IsNotFound(refusal)) {
+			v.AwaitsSchema = plan.SchemaFromInput
+			v.because("waits for the new schema in %s", definition)
 		}
 	} else if kube.IsUnknownField(refusal) {
-		if operator := p.changingProvider(it); operator != nil {
-			it.AwaitsSchema = plan.SchemaFromOperator
-			it.because("waits for a schema that %s may install: %v", operator, refusal)
-			it.warn("inferred-provider", "the live CRD refuses it (%v); kx expects a newer CRD from %s", refusal, operator)
+		if operator := v.changingProvider(); operator != nil {
+			v.AwaitsSchema = plan.SchemaFromOperator
+			v.because("waits for a schema that %s may install: %v", operator, refusal)
+			v.warn("inferred-provider", "the live CRD refuses it (%v); kx expects a newer CRD from %s", refusal, operator)
 		}
 	}
-	if it.AwaitsSchema != "" {
-		it.Action = plan.Deferred
-		it.late()
+	if v.AwaitsSchema != "" {
+		v.Action = plan.Deferred
+		v.late()
 	}
-	return it.AwaitsSchema != ""
+	return v.AwaitsSchema != ""
 }
 
 // changingProvider returns something that this run changes and that may bring a newer CRD for the object.
-func (p *planner) changingProvider(it *item) *graph.Node {
-	for _, provider := range it.node.Providers {
+func (v validator) changingProvider() *graph.Node {
+	for _, provider := range v.node.Providers {
 		// A provider has no edge to a kind that is served, so its decision may still be pending.
-		operator := p.items[provider.Node.Index]
-		if operator.node.Index < it.node.Index {
-			if <-operator.decided; operator.changing {
+		operator := v.items[provider.Node.Index]
+		if operator.node.Index < v.node.Index {
+			<-operator.decided
+			if operator.changing {
 				return provider.Node
 			}
 		}
 	}
-	for _, edge := range it.node.After {
-		if edge.Declared && edge.Ready && mayInstall(edge.To) && p.items[edge.To.Index].upgrading {
+	for _, edge := range v.node.After {
+		if edge.Declared && edge.Ready && mayInstall(edge.To) && v.items[edge.To.Index].upgrading {
 			return edge.To
 		}
 	}
@@ -205,31 +209,31 @@ func (p *planner) changingProvider(it *item) *graph.Node {
 }
 
 // rejected turns the server's verdict into findings, each at its field.
-func (p *planner) rejected(it *item, d desire, refusal error) {
+func (v validator) rejected(refusal error) {
 	if kube.IsSchemaError(refusal) {
 		// kx's own check knows the line and the nearest name.
-		_, findings := p.checker.Check(it.node.Object, d.body)
+		_, findings := v.checker.Check(v.node.Object, v.wanted.body)
 		for _, finding := range findings {
 			isMistake := finding.Severity == manifest.Error || finding.Severity == lint.Doubt
 			if isMistake && strings.Contains(refusal.Error(), "."+lastKey(finding.Path)+":") {
 				finding.Severity = manifest.Error
-				it.findings = append(it.findings, finding)
+				v.findings = append(v.findings, finding)
 			}
 		}
-		if it.failed() {
+		if v.failed() {
 			return
 		}
 	}
 	if apierrors.IsInvalid(refusal) && !kube.IsDenied(refusal) {
 		for _, cause := range kube.Causes(refusal) {
-			path := ssa.PathIn(d.body, cause.Field)
+			path := ssa.PathIn(v.wanted.body, cause.Field)
 			message := strings.TrimPrefix(cause.Field+": "+cause.Message, path.String()+": ")
-			it.fail("rejected", path, "the server rejects it: %s", kube.Abridge(message))
+			v.fail("rejected", path, "the server rejects it: %s", kube.Abridge(message))
 		}
 	}
-	if !it.failed() {
+	if !v.failed() {
 		field := append(schemaErrorField.FindStringSubmatch(refusal.Error()), "", "", "")
-		it.fail("rejected", ssa.PathIn(d.body, field[1]+field[2]), "the server rejects it: %v", refusal)
+		v.fail("rejected", ssa.PathIn(v.wanted.body, field[1]+field[2]), "the server rejects it: %v", refusal)
 	}
 }
 

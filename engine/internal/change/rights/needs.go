@@ -89,7 +89,7 @@ func toRecord(p *plan.Plan) []Right {
 	}
 	secrets := kube.Target{Resource: kube.Secrets, Namespace: p.Installation.Namespace}
 	rights := on(kube.Target{Resource: kube.Leases, Namespace: p.Installation.Namespace}, "get", "create", "update", "delete")
-	if p.Destroy {
+	if p.EndsInstallation() {
 		return append(rights, on(secrets, "get", "list", "update", "delete")...)
 	}
 	rights = append(rights, on(secrets, "get", "update")...)
@@ -100,7 +100,7 @@ func toRecord(p *plan.Plan) []Right {
 }
 
 func keepsHistory(p *plan.Plan) bool {
-	return p.Named() && !p.Destroy && p.Changes() && (p.Draft == nil || p.Draft.Layout.Keep > 0)
+	return p.Named() && !p.EndsInstallation() && p.Changes() && (p.Draft == nil || p.Draft.Layout.Keep > 0)
 }
 
 // largeInventory is a number of members that is sure to fit into one Secret.

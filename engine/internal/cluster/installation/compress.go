@@ -33,7 +33,7 @@ func decompress(compressed []byte) ([]byte, error) {
 	return text, err
 }
 
-func decode(compressed []byte, record *Record) error {
+func decode(compressed []byte, record any) error {
 	text, err := decompress(compressed)
 	if err != nil {
 		return err

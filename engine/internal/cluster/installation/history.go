@@ -69,6 +69,12 @@ func (h History) LastGood(below int) *Revision {
 	return nil
 }
 
+// SinceLastGood returns the last revision that succeeded and those after it, or all if none has.
+func (h History) SinceLastGood() []Revision {
+	good := h.LastGood(h.Next())
+	return slices.DeleteFunc(slices.Clone(h.Revisions), func(r Revision) bool { return good != nil && r.Number < good.Number })
+}
+
 // Next returns the number that the next revision will have.
 func (h History) Next() int {
 	if current := h.Current(); current != nil {

@@ -93,30 +93,33 @@ func (i Ref) DeleteUnusedParts(ctx context.Context, client *kube.Client, history
 	return i.deleteSecrets(ctx, client, history.Stores, HistoryLabel+"="+i.ID()+","+partLabel, used)
 }
 
-// DeleteHistory removes all that the installation remembers, in its own namespace and the given ones.
-func (i Ref) DeleteHistory(ctx context.Context, client *kube.Client, namespaces []string) error {
-	if err := i.deleteSecrets(ctx, client, namespaces, HistoryLabel+"="+i.ID(), nil); err != nil {
-		return fmt.Errorf("deleting the history: %w", err)
-	}
-	return nil
+// deleteSecrets deletes the Secrets that a selector matches, in the inventory's namespace and the given ones, but for
+// those that are spared.
+func (i Ref) deleteSecrets(ctx context.Context, client *kube.Client, namespaces []string, selector string, spared map[string]bool) error {
+	return i.eachSecret(ctx, client, namespaces, selector, func(target kube.Target, uid string) (err error) {
+		if !spared[target.Name] {
+			_, err = client.Delete(ctx, target, uid)
+		}
+		return err
+	})
 }
 
-func (i Ref) deleteSecrets(ctx context.Context, client *kube.Client, namespaces []string, selector string, spared map[string]bool) error {
+// eachSecret visits the Secrets that a selector matches side by side, in the inventory's namespace and the given ones.
+func (i Ref) eachSecret(ctx context.Context, client *kube.Client, namespaces []string, selector string, visit func(kube.Target, string) error) error {
 	var requests errgroup.Group
 	for _, namespace := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(namespaces, []string{i.Namespace})))) {
+		if namespace == "" {
+			continue
+		}
 		requests.Go(func() error {
-			collection := kube.Target{Resource: kube.Secrets, Namespace: namespace}
-			found, err := client.List(ctx, collection, kube.ListOptions{Labels: selector, MetadataOnly: true})
+			found, err := client.List(ctx, kube.Target{Resource: kube.Secrets, Namespace: namespace}, kube.ListOptions{Labels: selector, MetadataOnly: true})
 			if apierrors.IsForbidden(err) {
 				return nil // whoever may not handle Secrets there has stored none
 			}
-			for _, part := range found {
-				if !spared[part.Name()] {
-					requests.Go(func() error {
-						_, err := client.Delete(ctx, kube.Target{Resource: kube.Secrets, Namespace: namespace, Name: part.Name()}, part.UID())
-						return err
-					})
-				}
+			for _, secret := range found {
+				requests.Go(func() error {
+					return visit(kube.Target{Resource: kube.Secrets, Namespace: namespace, Name: secret.Name()}, secret.UID())
+				})
 			}
 			return err
 		})

@@ -63,14 +63,53 @@ func IsStorage(obj object.JSON) bool {
 
 // Record is the content of an inventory. Its JSON is a stored format: see docs/formats.md.
 type Record struct {
-	Entries []Entry  `json:"entries"`
+	Entries []Entry `json:"entries"`
+	// Kept has the data that has left the input and stays in the cluster, and what that data needs.
+	Kept    []Entry  `json:"kept,omitempty"`
+	Sources []Source `json:"sources,omitempty"`
 	Outputs []Output `json:"outputs,omitempty"`
 	// Environment is the one of kx.yaml that the installation was made for.
 	Environment string `json:"environment,omitempty"`
-	// DeleteHooksRan is true once a delete that has not finished yet got past its pre-delete hooks.
-	DeleteHooksRan bool `json:"deleteHooksRan,omitempty"`
+	// Uninstalling names the charts whose pre-delete hooks have run, and whose removal has not finished.
+	Uninstalling []string `json:"uninstalling,omitempty"`
 	History
 }
+
+// Source returns what the record says of a source. It is zero if that is nothing.
+func (r Record) Source(name string) Source {
+	for _, source := range r.Sources {
+		if source.Name == name {
+			return source
+		}
+	}
+	return Source{}
+}
+
+// CheckEnvironment refuses to take the installation of one environment for that of another.
+func (r Record) CheckEnvironment(ref Ref, wanted string) error {
+	if r.Environment == "" || r.Environment == wanted {
+		return nil
+	}
+	given := "no Input.Environment was given"
+	if wanted != "" {
+		given = fmt.Sprintf("this run is for %q", wanted)
+	}
+	return fmt.Errorf("installation %q on this cluster belongs to the environment %q, and %s; check Input.Environment and the "+
+		"kubeconfig's context (to move the installation on purpose, use PlanOptions.Adopt)", ref.Name, r.Environment, given)
+}
+
+// Source is what the inventory says of one source.
+type Source struct {
+	Name string `json:"name"`
+	// Chart is the name of its Helm chart, and Release the release as NAMESPACE/NAME. Both are empty for other sources.
+	Chart   string `json:"chart,omitempty"`
+	Release string `json:"release,omitempty"`
+	// Memory names the Secret with what kx remembers of the chart.
+	Memory string `json:"memory,omitempty"`
+}
+
+// IsChart reports whether the source is a Helm chart.
+func (s Source) IsChart() bool { return s.Memory != "" }
 
 // Entry is one member.
 type Entry struct {
@@ -88,8 +127,10 @@ type Entry struct {
 	Wave int `json:"wave"`
 	// Preexisting marks a Namespace or CRD that kx found in place, and so never deletes.
 	Preexisting bool `json:"preexisting,omitempty"`
-	// Finished marks a Job that kx saw complete and that may expire, or a hook that need not exist.
+	// Finished marks a Job that kx saw complete and that may expire.
 	Finished bool `json:"finished,omitempty"`
+	// Hook is the state of a chart's hook. Read it with hook.StateOf.
+	Hook string `json:"hook,omitempty"`
 	// Installing marks a hook of an install that has not succeeded yet, so that the next run is no upgrade.
 	Installing bool `json:"installing,omitempty"`
 	// Lasting marks a hook that is meant to stay in the cluster, such as a Secret that no policy deletes.
@@ -99,7 +140,20 @@ type Entry struct {
 	File   string `json:"file,omitempty"`
 	// Hidden has a line for each path that holds a sensitive value, with [*] for every list index.
 	Hidden string `json:"hidden,omitempty"`
+
+	// Kept marks an entry of Record.Kept.
+	Kept bool `json:"kept,omitempty"`
+	// MadeBy marks kept data that was never a member, such as a StatefulSet's claim. It names the member that made it.
+	MadeBy object.Ref `json:"madeBy,omitzero"`
+	// Opens has, for a kept Secret, a line with the name of each claim whose workload read the Secret.
+	Opens string `json:"opens,omitempty"`
 }
+
+// Exists is false for the zero Entry, which stands for an object that the inventory does not list.
+func (e Entry) Exists() bool { return e.Kind != "" }
+
+// IsDependent reports whether the entry is kept data that kx did not apply itself.
+func (e Entry) IsDependent() bool { return e.MadeBy != object.Ref{} }
 
 // HiddenPaths returns the fields of an object that Hidden names.
 func (e Entry) HiddenPaths(obj map[string]any) (paths []fieldpath.Path) {
@@ -157,7 +211,7 @@ func (i Ref) Selector() string { return PartOfLabel + "=" + i.ID() }
 func SameMembers(a, b Record) bool {
 	index := func(record Record) (map[Entry]bool, map[object.Ref]string) {
 		entries, files := make(map[Entry]bool, len(record.Entries)), map[object.Ref]string{}
-		for _, entry := range record.Entries {
+		for _, entry := range slices.Concat(record.Entries, record.Kept) {
 			files[entry.Ref()] = entry.File
 			entry.Owned, entry.Source, entry.File, entry.Lasting = "", "", "", false
 			entries[entry] = true
@@ -166,6 +220,7 @@ func SameMembers(a, b Record) bool {
 	}
 	entriesA, filesA := index(a)
 	entriesB, filesB := index(b)
-	return a.Environment == b.Environment && slices.Equal(a.Outputs, b.Outputs) && maps.Equal(entriesA, entriesB) &&
+	return a.Environment == b.Environment && slices.Equal(a.Outputs, b.Outputs) && slices.Equal(a.Sources, b.Sources) &&
+		slices.Equal(a.Uninstalling, b.Uninstalling) && maps.Equal(entriesA, entriesB) &&
 		maps.EqualFunc(filesA, filesB, func(a, b string) bool { return a == b || a == "" || b == "" })
 }

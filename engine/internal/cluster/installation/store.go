@@ -19,6 +19,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/kinds"
+	"github.com/kx-engine/kx/internal/phrase"
 )
 
 const (
@@ -68,6 +69,41 @@ func Find(ctx context.Context, client kube.Reader, id string) Ref {
 		}
 	}
 	return Ref{}
+}
+
+// Namesakes returns the other namespaces that have an installation of this name, as far as the user may look.
+func (i Ref) Namesakes(ctx context.Context, client kube.Reader) (namespaces []string) {
+	parents, _ := client.List(ctx, kube.Target{Resource: kube.Secrets}, kube.ListOptions{Labels: idLabel, MetadataOnly: true})
+	for _, parent := range parents {
+		if other := (Ref{i.Name, parent.Namespace()}); other != i && parent.Label(idLabel) == other.ID() {
+			namespaces = append(namespaces, other.Namespace)
+		}
+	}
+	return namespaces
+}
+
+// NotFound returns the error for an installation that has no inventory. namesakes is what Namesakes found.
+func (i Ref) NotFound(namesakes []string) error {
+	missing := fmt.Sprintf("there is no installation %q in namespace %q", i.Name, i.Namespace)
+	if len(namesakes) > 0 {
+		return fmt.Errorf("%s, but there is one in namespace %s; if you mean that, set Input.Namespace", missing, phrase.Some(namesakes))
+	}
+	return fmt.Errorf("%s; if it lives elsewhere, set Input.Namespace", missing)
+}
+
+// Open returns the inventory of an installation that must exist.
+func Open(ctx context.Context, client kube.Reader, ref Ref) (*Inventory, error) {
+	if ref.Name == "" {
+		return nil, errors.New("only a named installation has a history; set Input.Name, or name in kx.yaml")
+	}
+	if err := ref.Validate(); err != nil {
+		return nil, err
+	}
+	inventory, err := Read(ctx, client, ref)
+	if err == nil && inventory.Version == "" {
+		return nil, ref.NotFound(ref.Namesakes(ctx, client))
+	}
+	return inventory, err
 }
 
 // Read returns the installation's inventory, which is empty if there is none.
@@ -124,8 +160,18 @@ func (inv *Inventory) read(ctx context.Context, client kube.Reader) error {
 	if err := group.Wait(); err != nil {
 		return err
 	}
-	if err := decode(bytes.Join(parts, nil), &inv.Record); err != nil {
+	// The first records had one mark for the pre-delete hooks of all charts.
+	record := struct {
+		*Record
+		DeleteHooksRan bool `json:"deleteHooksRan"`
+	}{Record: &inv.Record}
+	if err := decode(bytes.Join(parts, nil), &record); err != nil {
 		return fmt.Errorf("its record is damaged (%w); restore it, or delete it and apply again", err)
+	}
+	for _, entry := range inv.Entries {
+		if record.DeleteHooksRan && !slices.Contains(inv.Uninstalling, entry.Source) {
+			inv.Uninstalling = append(inv.Uninstalling, entry.Source)
+		}
 	}
 	return nil
 }
@@ -171,7 +217,7 @@ func (inv *Inventory) writeShards(ctx context.Context, client *kube.Client, part
 
 func (inv *Inventory) writeParent(ctx context.Context, client *kube.Client, record Record, first []byte, shards []string) error {
 	groupKinds, namespaces := map[string]bool{}, map[string]bool{}
-	for _, entry := range record.Entries {
+	for _, entry := range slices.Concat(record.Entries, record.Kept) {
 		group := kinds.Group(entry.APIVersion)
 		groupKinds[strings.TrimSuffix(entry.Kind+"."+group, ".")] = true
 		namespaces[entry.Namespace] = true

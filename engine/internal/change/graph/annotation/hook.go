@@ -58,19 +58,14 @@ func (h *Hook) Events() string { return strings.Join(h.events, ",") }
 
 // RunsOn reports whether the hook belongs to one of the operations.
 func (h *Hook) RunsOn(operations ...string) bool {
-	return slices.ContainsFunc(operations, func(operation string) bool {
-		return slices.Contains(h.events, "pre-"+operation) || slices.Contains(h.events, "post-"+operation)
-	})
+	return slices.ContainsFunc(operations, func(operation string) bool { return h.Pre(operation) || h.Post(operation) })
 }
 
-// Pre reports whether the hook goes before the rest of its chart in an operation. One that is both pre and post goes
-// before, and one that the operation does not run stands where an install or upgrade has it.
-func (h *Hook) Pre(operation string) bool {
-	if h.RunsOn(operation) {
-		return slices.Contains(h.events, "pre-"+operation)
-	}
-	return slices.Contains(h.events, "pre-"+Install) || slices.Contains(h.events, "pre-"+Upgrade)
-}
+// Pre reports whether an operation runs the hook before the rest of its chart.
+func (h *Hook) Pre(operation string) bool { return slices.Contains(h.events, "pre-"+operation) }
+
+// Post reports whether an operation runs the hook after the rest of its chart.
+func (h *Hook) Post(operation string) bool { return slices.Contains(h.events, "post-"+operation) }
 
 // DeleteBefore reports whether an earlier copy is deleted before the hook runs, which is Helm's default.
 func (h *Hook) DeleteBefore() bool {

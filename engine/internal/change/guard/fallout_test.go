@@ -2,6 +2,7 @@ package guard_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -40,8 +41,8 @@ func describe(f guard.Fallout) string {
 			requests[len(requests)-1] += " (orphaning)"
 		}
 	}
-	labels := []string{"kept", "spared", "guarded", "children", "deletes"}
-	for i, names := range [][]string{f.Kept, f.Spared, f.Guarded, f.Children, requests} {
+	labels := []string{"spared", "guarded", "children", "deletes"}
+	for i, names := range [][]string{f.Spared, slices.Concat(f.Data, f.Others), f.Children, requests} {
 		if len(names) > 0 {
 			parts = append(parts, labels[i]+": "+strings.Join(names, ", "))
 		}
@@ -137,7 +138,7 @@ func TestFallout(t *testing.T) {
 			c.Edit("ServiceAccount/shop/default", "")
 			c.Edit("ConfigMap/shop/kube-root-ca.crt", "")
 		}},
-		"a namespace's contents": {deleted: "Namespace/shop", want: "kept: ConfigMap shop/kept; guarded: Widget shop/theirs; deletes: shop", arrange: func(c *cluster) {
+		"a namespace's contents": {deleted: "Namespace/shop", want: "protects ConfigMap shop/kept", arrange: func(c *cluster) {
 			c.Edit("Widget/shop/theirs", "")
 			c.Own("Pod/shop/its-pod", "Widget/shop/theirs")
 			c.Edit("ConfigMap/shop/kept", keep)
@@ -166,7 +167,7 @@ func TestFallout(t *testing.T) {
 			c.Own("ConfigMap/shop/child", definition)
 		}},
 		"a namespace that cannot be seen into": {deleted: "Namespace/shop", arrange: func(c *cluster) { c.Forbid("list Widget") }, want: "deletes: shop; blind"},
-		"a CRD's objects and what they own": {deleted: definition, want: "kept: PersistentVolumeClaim data; guarded: Widget w; deletes: widgets.example.com", arrange: func(c *cluster) {
+		"a CRD's objects and what they own": {deleted: definition, want: "protects PersistentVolumeClaim default/data", arrange: func(c *cluster) {
 			c.Edit("Widget/w", "")
 			c.Own(claim, "Widget/w")
 			c.Edit(claim, keep)
@@ -200,11 +201,23 @@ func TestFallout(t *testing.T) {
 				made.Steps = append(made.Steps, step(test.alsoDeleted, plan.Delete))
 			}
 			api := kube.NewAPI(c.Survey().API.Resources, strings.Fields(test.failed))
-			fallout, err := guard.New(made, c.Client, api).Inspect(t.Context(), deleted, deleted.Live, successor)
-			require.NoError(t, err)
-			assert.Equal(t, test.want, describe(fallout))
-			assert.Equal(t, len(fallout.Kept) > 0, fallout.Objection(true) != "", "only what is kept outweighs --allow-cascade")
-			assert.Equal(t, len(fallout.Kept)+len(fallout.Guarded) > 0 || fallout.Blind, fallout.Objection(false) != "")
+			request := guard.Request{Step: deleted, Cause: guard.Replacement, Live: deleted.Live, Successor: successor}
+			judge := func(allowCascade bool) guard.Verdict {
+				made.Options.AllowCascade = allowCascade
+				verdict, err := guard.New(made, c.Client, api).Judge(t.Context(), request)
+				require.NoError(t, err)
+				return verdict
+			}
+			allowed := judge(true)
+			if held, protected := strings.CutPrefix(test.want, "protects "); protected {
+				assert.Equal(t, "holds-keep", allowed.Rule)
+				assert.Contains(t, allowed.Reason, held)
+				return
+			}
+			assert.Equal(t, test.want, describe(allowed.Fallout))
+			unasked := judge(false)
+			assert.Empty(t, unasked.Data, "no data goes without consent")
+			assert.Equal(t, allowed.Blind || deleted.IsContainer() && len(allowed.Data)+len(allowed.Others) > 0, unasked.Outcome != guard.Delete)
 		})
 	}
 }
