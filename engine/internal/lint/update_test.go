@@ -17,7 +17,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
+	"github.com/kx-engine/kx/engine/internal/cluster/refusal"
 	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
+	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/lint/rules"
 	updates "github.com/kx-engine/kx/engine/internal/lint/update"
 )
@@ -37,10 +39,15 @@ type transition struct {
 // TestUpdatesAgainstServer stores an object in a real API server, and has that judge a dry run of a change to it.
 func TestUpdatesAgainstServer(t *testing.T) {
 	s := startServer(t, read(t, "testdata/valid.yaml"))
+	t.Run("custom", s.transitionsAlike)
+	t.Run("built-in", s.updatesAlike)
+}
+
+func (s *server) updatesAlike(t *testing.T) {
 	validator := rules.NewValidator(nil, rules.Options{KubeMinor: s.minor})
 	var total score
 	for _, c := range s.transitions(t) {
-		refusal, judged := s.judgeUpdate(t, c)
+		objection, judged := s.judgeUpdate(t, c)
 		if !judged {
 			continue
 		}
@@ -48,15 +55,80 @@ func TestUpdatesAgainstServer(t *testing.T) {
 		ssa.Normalize(before, nil)
 		ssa.Normalize(after, nil)
 		foreseen := updates.Refusals(t.Context(), validator, c.of.base.Ref(), before, after)
-		total.add(refusal != nil, foreseen != nil)
-		if refusal == nil && foreseen != nil {
+		total.add(objection != nil, foreseen != nil)
+		if objection == nil && foreseen != nil {
 			t.Errorf("the server takes %s, but kx says: %v", c.name, foreseen)
-		} else if refusal != nil && foreseen == nil {
-			t.Logf("missed %s: %.400v", c.name, refusal)
+		} else if objection != nil && foreseen == nil {
+			t.Logf("missed %s: %.400v", c.name, objection)
 		}
 	}
 	t.Logf("of updates, kx %v", total)
 	assert.GreaterOrEqual(t, total.percent(), claimedOfUpdates)
+}
+
+const gaugeCRD = `
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata: {name: gauges.example.com}
+spec:
+  group: example.com
+  scope: Namespaced
+  names: {kind: Gauge, plural: gauges}
+  versions:
+  - name: v1
+    served: true
+    storage: true
+    schema:
+      openAPIV3Schema:
+        type: object
+        properties:
+          spec:
+            type: object
+            x-kubernetes-validations: [{rule: "!has(oldSelf.zone) || has(self.zone)"}]
+            properties:
+              zone: {type: string}
+              class: {type: string, default: plain, x-kubernetes-validations: [{rule: self == oldSelf, message: it is immutable}]}
+              size: {type: integer, x-kubernetes-validations: [{rule: self >= oldSelf, message: it can only grow}]}
+              ports:
+                type: array
+                maxItems: 5
+                x-kubernetes-list-type: map
+                x-kubernetes-list-map-keys: [name]
+                items:
+                  type: object
+                  required: [name]
+                  properties:
+                    name: {type: string}
+                    number: {type: integer, x-kubernetes-validations: [{rule: self == oldSelf}]}
+`
+
+// transitionsAlike has the server judge every change between some forms of a resource whose CRD has rules with oldSelf.
+func (s *server) transitionsAlike(t *testing.T) {
+	crd := parse(t, gaugeCRD)
+	var gauges []*manifest.Object
+	for _, spec := range []string{
+		"", "zone: a", "zone: b", "class: plain", "class: gold", "size: 1", "size: 2",
+		"ports: [{name: a, number: 1}]", "ports: [{name: b, number: 2}, {name: a, number: 1}]", "ports: [{name: a, number: 2}]",
+	} {
+		gauges = append(gauges, parse(t, "{apiVersion: example.com/v1, kind: Gauge, metadata: {name: g}, spec: {"+spec+"}}")...)
+	}
+	s.eventually(t, crd[0], nil)
+	s.eventually(t, gauges[0], []string{metav1.DryRunAll})
+	validator, refused := rules.NewValidator(crd, rules.Options{}), 0
+	for _, before := range gauges {
+		for _, after := range gauges {
+			objection, judged := s.judgeUpdate(t, transition{before: before.Map(), after: after.Map()})
+			require.True(t, judged)
+			foreseen := updates.Refusals(t.Context(), validator, after.Ref(), before.Map(), after.Map())
+			assert.Equal(t, objection != nil, foreseen != nil, "%s to %s: %v, %v", before.JSON(), after.JSON(), objection, foreseen)
+			replaces := slices.ContainsFunc(foreseen, func(r updates.Refusal) bool { return !r.Final })
+			assert.Equal(t, refusal.ImmutableFields(objection) != nil, replaces, objection)
+			if objection != nil {
+				refused++
+			}
+		}
+	}
+	assert.Greater(t, refused, len(gauges))
 }
 
 // transitions returns each valid random change, forwards and backwards.
@@ -82,7 +154,7 @@ func (s *server) transitions(t *testing.T) (all []transition) {
 }
 
 // judgeUpdate returns the server's objection to an update, or nil. There is no verdict where that depends on the cluster.
-func (s *server) judgeUpdate(t *testing.T, c transition) (refusal error, judged bool) {
+func (s *server) judgeUpdate(t *testing.T, c transition) (objection error, judged bool) {
 	resource, obj, err := s.resourceOf(c.before)
 	require.NoError(t, err)
 	if _, err := resource.Get(t.Context(), obj.GetName(), metav1.GetOptions{}); !apierrors.IsNotFound(err) {
@@ -97,9 +169,9 @@ func (s *server) judgeUpdate(t *testing.T, c transition) (refusal error, judged 
 	_, next, err := s.resourceOf(c.after)
 	require.NoError(t, err)
 	options.DryRun = []string{metav1.DryRunAll}
-	_, refusal = resource.Apply(t.Context(), obj.GetName(), next, options)
-	aboutCluster := refusal != nil && (!apierrors.IsInvalid(refusal) || aboutAddresses.MatchString(refusal.Error()))
-	return refusal, !aboutCluster
+	_, objection = resource.Apply(t.Context(), obj.GetName(), next, options)
+	aboutCluster := objection != nil && (!apierrors.IsInvalid(objection) || aboutAddresses.MatchString(objection.Error()))
+	return objection, !aboutCluster
 }
 
 var aboutAddresses = regexp.MustCompile("failed to allocate|not configured")

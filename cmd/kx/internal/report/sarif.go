@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"net/url"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -64,11 +65,11 @@ func gravest(findings engine.Findings, limit int) engine.Findings {
 	})[:limit]
 }
 
-// inRepository gives a finding the path by which a code host knows its file. One that has no file there, as for a URL,
-// moves to the project's file, and its message keeps the true place.
+// inRepository gives a finding the path by which a code host knows its file. One that has no file there, as for a URL
+// or a downloaded chart's template, moves to the project's file, and its message keeps the true place.
 func (r Lint) inRepository(f engine.Finding) engine.Finding {
-	if remote := strings.Contains(f.File, "://"); remote || f.File == "" {
-		if remote {
+	if _, err := os.Stat(f.File); err != nil {
+		if f.File != "" {
 			f.Message += " (in " + placeOf(f) + ")"
 		}
 		if r.Project == "" {

@@ -2,9 +2,11 @@ package report
 
 import (
 	"encoding/json"
+	"os"
 	"path/filepath"
 	"slices"
 	"testing"
+	"testing/fstest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -16,9 +18,11 @@ import (
 func TestSARIFPlacesAreInTheRepository(t *testing.T) {
 	root, err := filepath.EvalSymlinks(t.TempDir())
 	require.NoError(t, err)
+	require.NoError(t, os.CopyFS(root, fstest.MapFS{"my app/a.yaml": {}}))
 	for _, c := range []struct{ file, project, uri, message string }{
 		{filepath.Join(root, "my app", "a.yaml"), "", "my%20app/a.yaml", "wrong"},
 		{"https://example.com/a.yaml", filepath.Join(root, "kx.yaml"), "kx.yaml", "wrong (in https://example.com/a.yaml:7)"},
+		{"web/templates/a.yaml", filepath.Join(root, "kx.yaml"), "kx.yaml", "wrong (in web/templates/a.yaml:7)"},
 		{"http://example.com:8080/a.yaml", "", "./example.com:8080/a.yaml", "wrong (in http://example.com:8080/a.yaml:7)"},
 	} {
 		found := &engine.LintResult{Findings: engine.Findings{{Rule: "syntax", Severity: engine.SeverityError, Message: "wrong", File: c.file, Line: 7}}}
