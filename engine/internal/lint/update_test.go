@@ -86,6 +86,7 @@ spec:
             type: object
             x-kubernetes-validations: [{rule: "!has(oldSelf.zone) || has(self.zone)"}]
             properties:
+              note: {type: string}
               zone: {type: string}
               class: {type: string, default: plain, x-kubernetes-validations: [{rule: self == oldSelf, message: it is immutable}]}
               size: {type: integer, x-kubernetes-validations: [{rule: self >= oldSelf, message: it can only grow}]}
@@ -110,7 +111,7 @@ func (s *server) transitionsAlike(t *testing.T) {
 		"", "zone: a", "zone: b", "class: plain", "class: gold", "size: 1", "size: 2",
 		"ports: [{name: a, number: 1}]", "ports: [{name: b, number: 2}, {name: a, number: 1}]", "ports: [{name: a, number: 2}]",
 	} {
-		gauges = append(gauges, parse(t, "{apiVersion: example.com/v1, kind: Gauge, metadata: {name: g}, spec: {"+spec+"}}")...)
+		gauges = append(gauges, parse(t, "{apiVersion: example.com/v1, kind: Gauge, metadata: {name: g}, spec: {note: any, "+spec+"}}")...)
 	}
 	s.eventually(t, crd[0], nil)
 	s.eventually(t, gauges[0], []string{metav1.DryRunAll})
