@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -85,6 +86,8 @@ type run struct {
 	// found is the plan with its objects as they were when the run began. Nothing changes it.
 	found *plan.Plan
 	abort context.CancelCauseFunc
+	// writesObjects is true if the plan changes anything.
+	writesObjects bool
 	// begun is when the run last knew that the plan holds.
 	begun time.Time
 
@@ -118,7 +121,8 @@ func (r *run) execute(ctx context.Context) (*Result, error) {
 	r.client = client.Patient()
 	r.watcher = kube.NewWatcher(ctx, r.client)
 	r.bodies = r.Bodies(r.client)
-	r.diagnoser.Client, r.diagnoser.Secrets = client, r.Secrets
+	r.diagnoser.Client, r.diagnoser.Secrets, r.diagnoser.Rules = client, r.Secrets, r.Health
+	r.writesObjects = r.Changes()
 	defer r.ledger.unlock(ctx)
 	if err := r.ledger.begin(ctx, fresh); err != nil {
 		return nil, err
@@ -160,6 +164,8 @@ func (r *run) verdict(ctx context.Context, result *Result) error {
 		return cause
 	case counts[Failed]+counts[Skipped] == 0:
 		return nil
+	case timedOut(ctx) && slices.ContainsFunc(r.tasks, func(t *task) bool { return t.needsPerson }):
+		return fmt.Errorf("timed out after %s, with %d failed and %d skipped", r.options.Timeout, counts[Failed], counts[Skipped])
 	case timedOut(ctx):
 		return fmt.Errorf("timed out after %s, with %d failed and %d skipped; ApplyOptions.Timeout allows longer",
 			r.options.Timeout, counts[Failed], counts[Skipped])

@@ -47,7 +47,7 @@ func (r *run) endChart(ctx context.Context, members []*task) (expired []*task) {
 		written = written && t.exists.reached()
 		if t.IsHook && !t.Dormant && t.exists.reached() && t.current() != nil {
 			holder := cmp.Or(t.first, t)
-			last[holder], states[holder] = t, readiness.Judge(ctx, r.client, t.current(), t.Options).State
+			last[holder], states[holder] = t, readiness.Judge(ctx, r.client, t.current(), t.Options, r.Health).State
 			if t.outcome.Type == Failed && states[holder] != readiness.Pending {
 				states[holder] = readiness.Failed
 			}

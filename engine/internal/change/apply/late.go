@@ -135,7 +135,7 @@ func (b binder) readOutput(ctx context.Context, output *plan.Output, waits bool)
 	}
 	obj := source.current().Map()
 	// Without the wait, a status may still describe the earlier spec.
-	if obj != nil && source.Writes() && readiness.Judge(ctx, b.client, source.current(), source.Options).State == readiness.Pending {
+	if obj != nil && source.Writes() && readiness.Judge(ctx, b.client, source.current(), source.Options, b.Health).State == readiness.Pending {
 		delete(obj, "status")
 	}
 	values := output.Find(obj)

@@ -2,6 +2,7 @@ package apply
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -10,6 +11,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/change/plan"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
 	"github.com/kx-engine/kx/engine/internal/cluster/readiness"
+	"github.com/kx-engine/kx/internal/object/kinds"
 )
 
 // Unknown is the type of the event that ends a wait in which kx could not tell whether the object is ready.
@@ -28,9 +30,9 @@ const (
 )
 
 func (r *run) awaitReadiness(ctx context.Context, t *task) error {
-	w := &readinessWait{run: r, task: t, begun: time.Now()}
+	w := &readinessWait{run: r, task: t, begun: time.Now(), deletedPods: map[string]bool{}}
 	if r.mayHaveMended(t) {
-		w.oldSetback = readiness.Setback(t.current())
+		w.oldSetback = r.diagnoser.Setback(t.current())
 	}
 	verdict, err := w.await(ctx)
 	if err != nil {
@@ -50,6 +52,10 @@ func (r *run) awaitReadiness(ctx context.Context, t *task) error {
 
 // mayHaveMended reports whether the run writes the task's object or something that it needs, such as a missing Secret.
 func (r *run) mayHaveMended(t *task) bool {
+	// kx does not know what a custom resource refers to.
+	if !kinds.BuiltinGroup(t.Group) && r.writesObjects {
+		return true
+	}
 	for _, edge := range t.After {
 		if needed := r.tasks[edge.Step]; needed.Role == plan.RoleObject && needed.Writes() {
 			return true
@@ -65,6 +71,8 @@ type readinessWait struct {
 	begun time.Time
 	// oldSetback is the failure that the object reported before this run could mend it.
 	oldSetback string
+	// deletedPods names those that the wait has cleared out of a StatefulSet's way.
+	deletedPods map[string]bool
 
 	// mu guards what the wait says, since the causes of a stall come from another goroutine.
 	mu     sync.Mutex
@@ -76,13 +84,20 @@ type readinessWait struct {
 func (w *readinessWait) await(ctx context.Context) (readiness.Verdict, error) {
 	verdict := w.judge(ctx)
 	patience, waits := w.patience(ctx, verdict)
-	if waits {
-		defer w.explainStalls(ctx)()
+	if !waits {
+		return verdict, nil
 	}
+	ctx, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
+	defer w.explainStalls(ctx, giveUp)()
 	for ; waits; patience, waits = w.patience(ctx, verdict) {
 		var deleted bool
 		var err error
-		if verdict, deleted, err = w.awaitNextState(ctx, verdict, patience); err != nil || deleted {
+		verdict, deleted, err = w.awaitNextState(ctx, verdict, patience)
+		if deadEnd, found := errors.AsType[hopelessError](context.Cause(ctx)); found && err != nil {
+			return verdict, deadEnd
+		}
+		if err != nil || deleted {
 			return verdict, err
 		}
 	}
@@ -99,7 +114,7 @@ func (w *readinessWait) patience(ctx context.Context, verdict readiness.Verdict)
 	switch {
 	case verdict.State == readiness.Pending:
 		return time.Time{}, true
-	case verdict.State == readiness.Failed && w.oldSetback != "" && w.oldSetback == readiness.Setback(t.current()):
+	case verdict.State == readiness.Failed && w.oldSetback != "" && w.oldSetback == w.diagnoser.Setback(t.current()):
 		until = w.begun.Add(setbackGrace)
 	case verdict.State != readiness.Unknown:
 		return until, false
@@ -133,7 +148,7 @@ func (w *readinessWait) awaitNextState(ctx context.Context, from readiness.Verdi
 		if deleted && !verdict.Done() && verdict.State != readiness.Failed {
 			verdict = readiness.Verdict{State: readiness.Failed, Message: "it was deleted before kx saw it become ready"}
 		}
-		if deleted || verdict.State != from.State || verdict.State == readiness.Failed && readiness.Setback(w.task.current()) != w.oldSetback {
+		if deleted || verdict.State != from.State || verdict.State == readiness.Failed && w.diagnoser.Setback(w.task.current()) != w.oldSetback {
 			return true
 		}
 		w.say(verdict)
@@ -164,17 +179,28 @@ func (w *readinessWait) announce() {
 }
 
 // explainStalls looks for the causes of the wait, less often as it goes on, until the returned function is called.
-func (w *readinessWait) explainStalls(ctx context.Context) (stop func()) {
+// At a dead end it calls giveUp.
+func (w *readinessWait) explainStalls(ctx context.Context, giveUp func(error)) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var explaining sync.WaitGroup
 	explaining.Go(func() {
+		var diagnosis readiness.Diagnosis
 		for {
 			select {
 			case <-time.After(min(max(time.Since(w.begun)/4, firstInquiry), rarestInquiry)):
 			case <-ctx.Done():
 				return
 			}
-			causes := w.diagnoser.Troubles(ctx, w.task.current())
+			diagnosis = w.diagnoser.Inquire(ctx, w.task.current(), diagnosis)
+			deleted := len(w.deletedPods)
+			if err := w.actOn(ctx, diagnosis); err != nil {
+				giveUp(err)
+				return
+			}
+			causes := diagnosis.Lines()
+			if len(w.deletedPods) > deleted {
+				causes = nil // they were those of the pod that is gone
+			}
 			w.mu.Lock()
 			if ctx.Err() == nil && !slices.Equal(causes, w.causes) {
 				w.causes = causes

@@ -63,6 +63,8 @@ type task struct {
 	outcome Event
 	// awaiting is what the task last said that it waits for.
 	awaiting string
+	// needsPerson is true if the task has failed for a cause that more time would not mend.
+	needsPerson bool
 	// cleared is true once the object that the task replaces has been deleted.
 	cleared bool
 	// warned has the warnings that the user has seen.
@@ -229,9 +231,9 @@ func (r *run) fail(ctx context.Context, t *task, err error) {
 	if live := t.current(); live != nil && (ended || errors.As(err, &hopeless)) {
 		ctx, cancel := afterwards(ctx)
 		defer cancel()
-		for _, clue := range r.diagnoser.Clues(ctx, live) {
-			message += "\n" + clue
-		}
+		diagnosis := r.diagnoser.Diagnose(ctx, live)
+		message = strings.Join(append([]string{message}, diagnosis.Lines()...), "\n")
+		t.needsPerson = hopeless != "" || len(diagnosis.Cures) > 0
 		if holders := r.remover.quotaHolders(t); len(holders) > 0 && strings.Contains(message, "exceeded quota: ") {
 			message += "\nthe quota also counts the pods of " + phrase.Some(holders) + ", which kx deletes only once all else " +
 				"is ready; delete that yourself, raise the quota, or use ApplyOptions.NoWait"

@@ -24,6 +24,8 @@ const (
 	Replacement
 	// HookPolicy follows a hook's hook-succeeded or hook-failed.
 	HookPolicy
+	// Superseded is that of a StatefulSet's pod which holds up a rollout.
+	Superseded
 	// Comparison is a removal as far as two sets of manifests show it, with no cluster.
 	Comparison
 )

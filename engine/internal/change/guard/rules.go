@@ -26,7 +26,7 @@ const (
 	adopt   = "PlanOptions.Adopt"
 	cascade = "PlanOptions.AllowCascade"
 
-	anyCause = Removal | Replacement | HookPolicy | Comparison
+	anyCause = Removal | Replacement | HookPolicy | Superseded | Comparison
 	leaving  = Removal | Comparison
 )
 

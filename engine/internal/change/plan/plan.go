@@ -11,6 +11,7 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
+	"github.com/kx-engine/kx/engine/internal/cluster/readiness/rule"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/secret"
 	"github.com/kx-engine/kx/internal/glob"
@@ -117,6 +118,9 @@ type Plan struct {
 	Uninstalls []string `json:"uninstalls,omitempty"`
 	Outputs    []Output `json:"outputs,omitempty"`
 	Risks      []Risk   `json:"risks,omitempty"`
+	// Health has the user's rules on readiness. HealthChanged is true if the inventory has others, which makes a revision.
+	Health        rule.Set `json:"health,omitempty"`
+	HealthChanged bool     `json:"healthChanged,omitempty"`
 	// Bookkeeping is true where the inventory must be written even if no object is.
 	Bookkeeping bool   `json:"bookkeeping,omitempty"`
 	Environment string `json:"environment,omitempty"`
@@ -156,9 +160,10 @@ func (p *Plan) EndsInstallation() bool {
 // Writes reports whether applying the plan would write anything.
 func (p *Plan) Writes() bool { return p.Bookkeeping || p.Changes() }
 
-// Changes reports whether applying the plan would write to any of the user's objects, or take one out of the members.
+// Changes reports whether applying the plan would write to any of the user's objects, take one out of the members, or
+// change the rules that they are judged by.
 func (p *Plan) Changes() bool {
-	return slices.ContainsFunc(p.Steps, func(step *Step) bool { return step.Writes() || step.Action == Keep })
+	return p.HealthChanged || slices.ContainsFunc(p.Steps, func(step *Step) bool { return step.Writes() || step.Action == Keep })
 }
 
 // InOrder returns the steps that have an action, in the order in which they run.
@@ -188,7 +193,7 @@ func (p *Plan) Home() *Step {
 
 // Record returns the inventory that the steps' entries make up now.
 func (p *Plan) Record() installation.Record {
-	record := installation.Record{Environment: p.Environment, Sources: p.Sources, Outputs: slices.Clone(p.RetainedOutputs)}
+	record := installation.Record{Environment: p.Environment, Health: p.Health, Sources: p.Sources, Outputs: slices.Clone(p.RetainedOutputs)}
 	add := func(entry installation.Entry) {
 		if entry.Kept {
 			record.Kept = append(record.Kept, entry)

@@ -206,7 +206,7 @@ func (c chartHooks) stateOf(ctx context.Context, it *item) hook.State {
 	if it.Live.UID() != previous.UID {
 		return state.Observed(false, readiness.Unknown)
 	}
-	return state.Observed(true, readiness.Judge(ctx, c.Server, it.Live, it.Options).State)
+	return state.Observed(true, readiness.Judge(ctx, c.Server, it.Live, it.Options, c.healthRules()).State)
 }
 
 // changes reports whether Helm's user would have had a reason to run the operation. Without one no hook is due, so that a

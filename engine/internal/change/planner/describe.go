@@ -50,7 +50,7 @@ func (o forecast) values(read func(map[string]any) []any) ([]any, bool) {
 func (d describer) foreseeUnchanged(ctx context.Context) {
 	if d.read {
 		d.forecast.obj = d.Live.Map()
-		if state := readiness.Judge(ctx, d.Server, d.Live, d.Options).State; state == readiness.Pending || state == readiness.Failed {
+		if state := readiness.Judge(ctx, d.Server, d.Live, d.Options, d.healthRules()).State; state == readiness.Pending || state == readiness.Failed {
 			delete(d.forecast.obj, "status")
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/change/plan"
 	"github.com/kx-engine/kx/engine/internal/change/risk"
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
+	"github.com/kx-engine/kx/engine/internal/cluster/readiness/rule"
 	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/secret"
@@ -26,6 +27,8 @@ func review(ctx context.Context, ordered *ordering) (*plan.Plan, error) {
 	r := reviewer{ordered, ordered.draft()}
 	p := r.result
 	p.Findings = slices.Clone(r.findings)
+	p.Health = r.healthRules()
+	p.HealthChanged = p.Named() && !r.offline() && !slices.Equal(p.Health, r.stored.Health)
 	r.describeSources()
 	r.checkAdmission(ctx)
 	r.foreseeOutputs()
@@ -53,6 +56,15 @@ func review(ctx context.Context, ordered *ordering) (*plan.Plan, error) {
 	}
 	p.Risks, p.Made = risk.Assess(p), time.Now()
 	return p, nil
+}
+
+// healthRules returns the user's rules that hold from this run on. A run that takes nothing from kx.yaml, and does not go
+// back to a whole revision, leaves them as they are.
+func (r *request) healthRules() rule.Set {
+	if r.Mode == plan.ModeApply {
+		return r.bundle.Health
+	}
+	return r.stored.Health
 }
 
 // checkHome reports an inventory that would have no namespace to live in.

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
+	"github.com/kx-engine/kx/engine/internal/cluster/readiness/rule"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
@@ -68,6 +69,8 @@ type Record struct {
 	Kept    []Entry  `json:"kept,omitempty"`
 	Sources []Source `json:"sources,omitempty"`
 	Outputs []Output `json:"outputs,omitempty"`
+	// Health has the user's rules on readiness.
+	Health rule.Set `json:"health,omitempty"`
 	// Environment is the one of kx.yaml that the installation was made for.
 	Environment string `json:"environment,omitempty"`
 	// Uninstalling names the charts whose pre-delete hooks have run, and whose removal has not finished.
@@ -221,6 +224,6 @@ func SameMembers(a, b Record) bool {
 	entriesA, filesA := index(a)
 	entriesB, filesB := index(b)
 	return a.Environment == b.Environment && slices.Equal(a.Outputs, b.Outputs) && slices.Equal(a.Sources, b.Sources) &&
-		slices.Equal(a.Uninstalling, b.Uninstalling) && maps.Equal(entriesA, entriesB) &&
+		slices.Equal(a.Uninstalling, b.Uninstalling) && slices.Equal(a.Health, b.Health) && maps.Equal(entriesA, entriesB) &&
 		maps.EqualFunc(filesA, filesB, func(a, b string) bool { return a == b || a == "" || b == "" })
 }

@@ -113,7 +113,7 @@ func TestGeneralRules(t *testing.T) {
 		"stopped on purpose":        {is("Ready=False reason: Stopped"), Unknown, "switched off"},
 		"stopped by accident":       {is("Ready=False reason: ContainerStopped"), Pending, ""},
 	} {
-		verdict := Judge(t.Context(), nil, at2(t, widget, c.fields), annotation.Options{})
+		verdict := Judge(t.Context(), nil, at2(t, widget, c.fields), annotation.Options{}, nil)
 		assert.Equal(t, c.want, verdict.State, "%s: %s", name, verdict.Message)
 		assert.Contains(t, verdict.Message, c.says, name)
 	}
@@ -223,7 +223,7 @@ func TestKnownKinds(t *testing.T) {
 	needed := map[string]bool{}
 	for _, c := range cases {
 		live := at2(t, c.kind, c.fields)
-		verdict := Judge(t.Context(), nil, live, annotation.Options{})
+		verdict := Judge(t.Context(), nil, live, annotation.Options{}, nil)
 		assert.Equal(t, c.want, verdict.State, "%s: %s", live, verdict.Message)
 		if byGeneralRules(live, func() statusSchema { return statusSchema{} }).State != c.want {
 			needed[knownKindOf(groupAndKind(live)).Kinds[0]] = true

@@ -88,8 +88,25 @@ func (d *Diagnoser) noteClaim(ctx context.Context, found *Diagnosis, live object
 func (d *Diagnosis) noteMissingController(live object.JSON, warnings []object.JSON) {
 	group, kind := groupAndKind(live)
 	// Controllers of load balancers put a finalizer on a Service, or report why they cannot serve it.
-	if group == "" && kind == "Service" && len(live.Finalizers()) == 0 && len(warnings) == 0 {
+	if group == "" && kind == "Service" && !live.Terminating() && len(live.Finalizers()) == 0 && len(warnings) == 0 {
 		d.Cures = append(d.Cures, "if the cluster has no controller for load balancers, install one, "+
 			"give the Service another type, or annotate it with kx/wait-for: none")
+	}
+}
+
+// noteFinalizers names a cure for an object whose deletion has not ended. kx never removes a finalizer itself.
+func (d *Diagnosis) noteFinalizers(live object.JSON) {
+	if !live.Terminating() {
+		return
+	}
+	for _, finalizer := range live.Finalizers() {
+		switch finalizer {
+		case "foregroundDeletion", "orphan":
+		case "kubernetes.io/pvc-protection":
+			d.Cures = append(d.Cures, "delete the pods that still use the claim; kubectl describe pvc lists them")
+		default:
+			d.Cures = append(d.Cures, fmt.Sprintf("see why the controller behind the finalizer %s has not finished; "+
+				"if it is gone for good, remove the finalizer with kubectl edit", finalizer))
+		}
 	}
 }

@@ -42,10 +42,11 @@ func TestWhichPodBlocksAStatefulSet(t *testing.T) {
 		"a pod is yet to be created":         {"", 2, pods{pod(1, "old", crashing)}, ""},
 		"somebody else's pod":                {"", 2, pods{podOf("ownerReferences: [{controller: true, uid: other}]", 0, "old", crashing)}, ""},
 		"the controller is behind":           {"", 1, pods{pod(0, "old", crashing)}, ""},
+		"a pod beyond the replicas":          {"", 2, pods{pod(0, "old", ready), pod(1, "old", ready), pod(2, "old", crashing)}, ""},
 		"OnDelete":                           {"updateStrategy: {type: OnDelete}", 2, pods{pod(0, "old", crashing)}, ""},
 		"below the partition":                {"updateStrategy: {rollingUpdate: {partition: 1}}", 2, pods{pod(0, "old", crashing), pod(1, "typo", crashing)}, ""},
 	} {
-		set := at2(t, "apps/v1 StatefulSet", fmt.Sprintf("spec: {%s}, status: {observedGeneration: %d, currentRevision: old, updateRevision: new}", c.spec, c.seen))
+		set := at2(t, "apps/v1 StatefulSet", fmt.Sprintf("spec: {replicas: 2, %s}, status: {observedGeneration: %d, currentRevision: old, updateRevision: new}", c.spec, c.seen))
 		got := ""
 		if blocker := blockerOf(set, c.pods, now); blocker != nil {
 			got = blocker.Pod.Name()

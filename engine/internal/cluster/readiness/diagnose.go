@@ -77,16 +77,6 @@ func (d Diagnosis) Lines() []string {
 	return lines
 }
 
-// Clues is the lines of Diagnose.
-func (d *Diagnoser) Clues(ctx context.Context, live object.JSON) []string {
-	return d.Diagnose(ctx, live).Lines()
-}
-
-// Troubles is the lines of Inquire.
-func (d *Diagnoser) Troubles(ctx context.Context, live object.JSON) []string {
-	return d.Inquire(ctx, live, Diagnosis{}).Lines()
-}
-
 // Diagnose finds out why an object is not ready.
 func (d *Diagnoser) Diagnose(ctx context.Context, live object.JSON) Diagnosis {
 	return d.diagnose(ctx, live, Diagnosis{}, true)
@@ -131,6 +121,7 @@ func (d *Diagnoser) diagnose(ctx context.Context, live object.JSON, earlier Diag
 	d.noteClaim(ctx, &found, live)
 	if routineToo {
 		found.noteMissingController(live, warnings)
+		found.noteFinalizers(live)
 	}
 	return found
 }

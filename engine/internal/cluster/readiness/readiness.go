@@ -43,9 +43,9 @@ const notObserved = "its controller has not seen this generation yet"
 // Done reports whether there is nothing left to wait for.
 func (v Verdict) Done() bool { return v.State == Inert || v.State == Ready }
 
-// Judge is Diagnoser.Judge without what a CRD or the user's rules would add.
-func Judge(ctx context.Context, client kube.Reader, live object.JSON, options annotation.Options) Verdict {
-	return judge(ctx, client, live, options, nil, func() statusSchema { return statusSchema{} })
+// Judge is Diagnoser.Judge without what a CRD would add.
+func Judge(ctx context.Context, client kube.Reader, live object.JSON, options annotation.Options, rules rule.Set) Verdict {
+	return judge(ctx, client, live, options, rules, func() statusSchema { return statusSchema{} })
 }
 
 // Judge returns the verdict on a live object: by its kx/wait-for, else by the user's rule for its kind, else by kx's own.

@@ -128,7 +128,7 @@ func TestVerdictByKind(t *testing.T) {
 		"CRD's name is taken":    {"apiextensions.k8s.io/v1 CustomResourceDefinition", status(conditions("NamesAccepted=False")), Failed, ""},
 		"APIService down":        {"apiregistration.k8s.io/v1 APIService", status(conditions("Available=False reason: MissingEndpoints")), Pending, "MissingEndpoints"},
 	} {
-		verdict := Judge(t.Context(), client, at2(t, c.kind, c.fields), annotation.Options{})
+		verdict := Judge(t.Context(), client, at2(t, c.kind, c.fields), annotation.Options{}, nil)
 		assert.Equal(t, c.want, verdict.State, "%s: %s", name, verdict.Message)
 		assert.Contains(t, verdict.Message, c.says, name)
 	}
@@ -150,6 +150,6 @@ func TestWaitForTakesThePlaceOfTheRules(t *testing.T) {
 		live, err := at2(t, "example.com/v1 Widget", "status: {"+c.status+"}").Set(object.Quote(c.waitFor), "metadata", "annotations", "kx/wait-for")
 		require.NoError(t, err)
 		options, _ := annotation.Parse(annotation.Of(live))
-		assert.Equal(t, c.want, Judge(t.Context(), nil, live, options).State, c)
+		assert.Equal(t, c.want, Judge(t.Context(), nil, live, options, nil).State, c)
 	}
 }

@@ -1,19 +1,13 @@
 package readiness
 
 import (
-	"github.com/kx-engine/kx/engine/internal/cluster/readiness/rule"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/kinds"
 )
 
-// Setback is Diagnoser.Setback without the user's rules.
-func Setback(live object.JSON) string { return setback(live, nil) }
-
 // Setback identifies the failure that an object reports, if a later change can mend it, and is otherwise empty.
 // Controllers leave such a failure standing for a while after that change, so compare it with the one from before.
-func (d *Diagnoser) Setback(live object.JSON) string { return setback(live, d.Rules) }
-
-func setback(live object.JSON, rules rule.Set) string {
+func (d *Diagnoser) Setback(live object.JSON) string {
 	for _, condition := range live.Query("status.conditions").Array() {
 		if condition.Get("reason").Str == "ProgressDeadlineExceeded" || condition.Get("type").Str == "Stalled" && condition.Get("status").Str == "True" {
 			return condition.Raw
@@ -26,7 +20,7 @@ func setback(live object.JSON, rules rule.Set) string {
 	if !kinds.BuiltinGroup(group) {
 		verdict = custom(live, func() statusSchema { return statusSchema{} })
 	}
-	if own, exists := rules.For(group, kind); exists {
+	if own, exists := d.Rules.For(group, kind); exists {
 		verdict = byUsersRule(live, own, verdict)
 	}
 	if verdict.State != Failed {

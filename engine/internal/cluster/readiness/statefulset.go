@@ -54,6 +54,8 @@ func blockerOf(set object.JSON, pods []object.JSON, now time.Time) *Blocker {
 		case ordinalOf(pod) != first+position:
 			return nil // the controller has yet to create the pod that is missing
 		case podIsReady(pod):
+		case position >= countPods(set).wanted:
+			return nil // it is due to go for good, and its claims may go with it
 		case position < partition:
 			return nil // it would come back as it is
 		default:

@@ -32,7 +32,10 @@ func (i *Installation) Status(ctx context.Context, diagnoser *readiness.Diagnose
 	}
 	members = slices.DeleteFunc(members, func(m member) bool { return m.Entry.Kept && m.Live == nil && m.unreadable == nil })
 	secrets := i.input.Secrets
-	diagnoser.Secrets = secrets
+	diagnoser.Secrets, diagnoser.Rules = secrets, i.Health
+	if len(i.input.Health) > 0 {
+		diagnoser.Rules = i.input.Health
+	}
 	health := make([]Health, len(members))
 	var judging errgroup.Group
 	judging.SetLimit(i.Client.Concurrency())
@@ -64,7 +67,11 @@ func healthOf(ctx context.Context, diagnoser *readiness.Diagnoser, m member) (st
 	options, _ := annotation.Parse(annotation.Of(m.Live))
 	verdict := diagnoser.Judge(ctx, m.Resource, m.Live, options)
 	if verdict.State == readiness.Pending || verdict.State == readiness.Failed {
-		verdict.Message = strings.Join(append([]string{verdict.Message}, diagnoser.Clues(ctx, m.Live)...), "\n")
+		diagnosis := diagnoser.Diagnose(ctx, m.Live)
+		if diagnosis.DeadEnd != "" {
+			verdict = readiness.Verdict{State: readiness.Failed, Message: diagnosis.DeadEnd}
+		}
+		verdict.Message = strings.Join(append([]string{verdict.Message}, diagnosis.Lines()...), "\n")
 	}
 	return map[readiness.State]string{
 		readiness.Inert: "ready", readiness.Ready: "ready", readiness.Unknown: "unknown",
