@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
 
 // Contains reports whether text is a secret value, or shows one.
@@ -95,4 +96,20 @@ func (s *Set) Shows(obj object.JSON) bool {
 	}
 	decoded := obj.Map()
 	return len(s.dependentPaths(decoded)) > 0 || !reflect.DeepEqual(s.Value(decoded), any(decoded))
+}
+
+// Field returns a copy of one field of an object, or reports that any part of it is secret.
+func (s *Set) Field(obj object.JSON, path fieldpath.Path) (value object.JSON, isSecret bool) {
+	value = obj.Get(path...)
+	if value == nil {
+		return nil, false
+	}
+	concealed := obj.Map()
+	s.Conceal(concealed)
+	Conceal(concealed, IsSecret(concealed), nil)
+	shown, reachable := fieldpath.Get(concealed, path)
+	if !reachable || !reflect.DeepEqual(s.Value(shown), value.Decode()) {
+		return nil, true
+	}
+	return slices.Clone(value), false
 }

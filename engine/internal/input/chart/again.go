@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/kx-engine/kx/engine/internal/input/chart/generated"
+	"github.com/kx-engine/kx/engine/internal/input/chart/load"
 	"github.com/kx-engine/kx/engine/internal/input/chart/render"
 )
 
@@ -20,11 +21,36 @@ type Variation struct {
 	Only func(template string) bool
 }
 
+// Outcome returns the chart with its output, or with the reason why there is none. loaded is nil if the chart or its
+// values could not be read.
+func (r *Release) Outcome() (out *render.Output, loaded *load.Loaded, err error) {
+	if r.err != nil {
+		return nil, r.Loaded, r.err
+	}
+	return &r.result.Output, r.Loaded, nil
+}
+
+// SeesSecrets reports whether the chart generated a secret, or looked up a Secret and found one.
+func (r *Release) SeesSecrets() bool {
+	if r.err != nil {
+		return false
+	}
+	for call, result := range r.result.view.results {
+		if call[0] == "v1" && call[1] == "Secret" && result.Filled() {
+			return true
+		}
+	}
+	return slices.ContainsFunc(r.result.values.Draws, func(d generated.Draw) bool {
+		_, isSecret := d.Secret()
+		return isSecret
+	})
+}
+
 // Again renders the release once more, with the generated values and the answers of lookup that its objects had. It
 // asks the cluster nothing: a new lookup finds nothing, and a new call for a generated value gets a fixed stand-in. So
 // the output depends on the variation alone, and is only for comparing. It may be called concurrently.
 func (r *Release) Again(ctx context.Context, v Variation) (out *render.Output, err error) {
-	if r.err != nil {
+	if r.Loaded == nil || r.result == nil {
 		return nil, errors.New("the chart was not rendered")
 	}
 	chart, values := r.Loaded.Configured, r.result.values

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -31,6 +32,9 @@ type Options struct {
 	IdentityOnly bool
 	// Memory, if set, is shared with other readings of the project.
 	Memory *Memory
+
+	// standIn is set for the reading that Project.WithStandIns makes.
+	standIn StandInFunc
 }
 
 // loading is the state of reading one project with all that it includes.
@@ -83,6 +87,7 @@ func Read(path string, o Options) (*Project, error) {
 // Parse reads a project whose paths are relative to dir.
 func Parse(file manifest.File, data []byte, dir string, o Options) (*Project, error) {
 	l := newLoading(dir, o)
+	l.ReadValues = readOnce(l.ReadValues)
 	top, ok := l.top(file, data, dir)
 	if !ok {
 		return nil, l.errors
@@ -96,6 +101,12 @@ func Parse(file manifest.File, data []byte, dir string, o Options) (*Project, er
 	top.checkDeclared(given)
 	l.linkSources(p)
 	p.Environment, p.Warnings, p.Secrets, p.Sensitive = o.Environment, l.warnings, l.Secrets, l.sensitive
+	p.Variables = slices.Sorted(maps.Keys(top.reachable))
+	p.reread = func(standIn StandInFunc) (*Project, error) {
+		again := l.Options
+		again.Secrets, again.standIn = nil, standIn
+		return Parse(file, data, dir, again)
+	}
 	if len(l.errors) > 0 {
 		slices.SortStableFunc(l.errors, func(a, b manifest.Finding) int {
 			return cmp.Or(cmp.Compare(a.Position.File, b.Position.File), a.Position.Line-b.Position.Line)

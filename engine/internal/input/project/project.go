@@ -42,8 +42,12 @@ type Project struct {
 	// Secrets knows the sensitive values, and may be nil. Sensitive has the scalar ones by their variables' names.
 	Secrets   *secret.Set
 	Sensitive map[string]string
+	// Variables names those that the project declares.
+	Variables []string
 
 	hasSources bool // in any environment
+	// reread is nil for a project that is in no file.
+	reread func(StandInFunc) (*Project, error)
 }
 
 // Step is a transform or a check.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
 
 // Source is one of Path, URL, Kustomize and Helm.
@@ -38,6 +39,10 @@ type Chart struct {
 	SkipCRDs bool
 	// AlwaysRegenerate names the annotations and keys whose generated value is to be new on every run.
 	AlwaysRegenerate []string
+	// LocateValue, if set, says where one of Values is written. It is for a chart that is in no kx.yaml.
+	LocateValue func(fieldpath.Path) manifest.Position
+
+	node *node // nil unless it stands in a file
 }
 
 // sourceTypes has the keys of which a source takes exactly one. read fills in the source's location, and returns the
@@ -148,7 +153,7 @@ func (n node) chart() *Chart {
 		Release: n.child("release").text(), Namespace: n.child("namespace").text(), Values: n.child("values").obj(node.json),
 	}
 	c.PlainHTTP, c.CreateNamespace = n.child("plainHTTP").boolean(), n.child("createNamespace").boolean()
-	c.AlwaysRegenerate = n.child("alwaysRegenerate").texts()
+	c.AlwaysRegenerate, c.node = n.child("alwaysRegenerate").texts(), &n
 	if c.Repo == "" {
 		c.Chart = n.localOrRemote(c.Chart, true)
 	}

@@ -25,6 +25,8 @@ type variable struct {
 	notNumber *assignment
 	// oddNumber says that the value is a number which is kept as text, since it would lose its spelling.
 	oddNumber bool
+	// givenBy is the assignment, or the declaration, that the value comes from.
+	givenBy *assignment
 }
 
 func (v variable) isScalar() bool { return v.typed == nil || v.typed.Type() < object.Array }
@@ -55,6 +57,13 @@ func (n node) readVars(given assignments) {
 		}
 		if sensitive[name] {
 			v = n.conceal(a, v)
+		}
+		if n.standIn != nil && v.lacks == "" && (sensitive[name] || a.at.verbatim && a.settled == nil) {
+			v = v.replaced(n.standIn, sensitive[name])
+		}
+		v.givenBy = &a
+		if a.settled != nil {
+			v.givenBy = a.settled.givenBy
 		}
 		n.vars[name], n.reachable[name] = v, true
 	}

@@ -2,6 +2,7 @@
 package sops
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -27,8 +28,14 @@ type Opener struct {
 	// Memory, if set, lets all who share it decrypt each file once.
 	Memory *Memory
 
+	// own serves where Memory is nil.
+	own Memory
+	// rewrite is set in an opener that Rewriting made.
+	rewrite func(plain []byte) []byte
+
 	mu      sync.Mutex
 	skipped manifest.Findings
+	opened  []string
 }
 
 // Memory keeps decrypted files. The zero value is ready.
@@ -58,13 +65,22 @@ func (o *Opener) Open(ctx context.Context, name string, data []byte) (_ []byte, 
 func IsEncrypted(data []byte) bool { return split("", data) != nil }
 
 func (o *Opener) decrypt(ctx context.Context, p part) decrypted {
-	switch {
-	case o.Never:
+	if o.Never {
 		return decrypted{err: errors.New("this run does not use sops")}
-	case o.Memory != nil:
-		return o.Memory.Get(sha256.Sum256(append([]byte(p.format), p.text...)), func() decrypted { return run(ctx, p) })
 	}
-	return run(ctx, p)
+	return cmp.Or(o.Memory, &o.own).Get(sha256.Sum256(append([]byte(p.format), p.text...)), func() decrypted { return run(ctx, p) })
+}
+
+// Rewriting returns an opener that passes what it decrypts through rewrite. It runs sops for no file a second time.
+func (o *Opener) Rewriting(rewrite func(plain []byte) []byte) *Opener {
+	return &Opener{Optional: o.Optional, Never: o.Never, Memory: cmp.Or(o.Memory, &o.own), rewrite: rewrite}
+}
+
+// Decrypted returns the names of the files that have been decrypted.
+func (o *Opener) Decrypted() []string {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return slices.Clone(o.opened)
 }
 
 func (o *Opener) openPart(ctx context.Context, name string, file part) ([]byte, error) {
@@ -75,7 +91,12 @@ func (o *Opener) openPart(ctx context.Context, name string, file part) ([]byte, 
 	switch {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
+	case result.err == nil && o.rewrite != nil:
+		return o.rewrite(result.text), nil
 	case result.err == nil:
+		o.mu.Lock()
+		o.opened = append(o.opened, name)
+		o.mu.Unlock()
 		if o.Sensitive == nil {
 			return result.text, nil
 		}
