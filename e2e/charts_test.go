@@ -126,7 +126,7 @@ func TestLivePasswordsSurviveWithoutAMemory(t *testing.T) {
 
 	s.remove("Secret/" + s.chartMemories()[0])
 	s.chartOf("", secret("login", `url: "host=db user=admin password={{ randAlphaNum 12 }}"`))
-	s.tryApply().fails("would replace the generated value", "data.url", "--regenerate app")
+	s.tryApply().fails("would replace the generated value", "data.url", "--regenerate Secret/login")
 }
 
 func TestRandomAnnotationCanRollOnPurpose(t *testing.T) {
@@ -136,11 +136,30 @@ func TestRandomAnnotationCanRollOnPurpose(t *testing.T) {
 	s.plan().is("update Deployment/web")
 }
 
-func TestCertificateNearItsEndIsWarnedOf(t *testing.T) {
+func TestOneObjectCanBeRegenerated(t *testing.T) {
 	s := begin(t)
-	s.chartOf("values: {days: 10}", certificates)
+	s.chartOf("", keptPassword, secret("login", "admin: "+randomText), configMap("plain"))
 	s.apply()
-	s.kx("plan").ok().says("certificate", "expires", "Secret $NS/tls", "--regenerate app")
+	s.kx("plan", "--regenerate", "ConfigMap/plain").fails("--regenerate", "ConfigMap/plain")
+	s.plan("--regenerate", "Secret/kept").is("update Secret/kept")
+}
+
+func TestLivePasswordIsFoundWhereATransformPutsIt(t *testing.T) {
+	s := begin(t)
+	s.chartOf("", secret("login", "admin: "+randomText))
+	s.project("sources: [{name: app, helm: {chart: ./chart}}]\ntransforms: [{use: set-namespace, with: {namespace: $NS}}]")
+	s.write("chart/templates/all.yaml", with(secret("login", "admin: "+randomText), "metadata: {namespace: elsewhere}"))
+	s.apply()
+	s.remove("Secret/" + s.chartMemories()[0])
+	s.plan().is()
+}
+
+func TestLookupOfAForeignSecretNeedsConsent(t *testing.T) {
+	s := begin(t)
+	s.chartOf("", configMap("copy", `found: 'n{{ lookup "v1" "Secret" "billing" "key" | len }}'`))
+	s.kx("plan").fails(`readSecrets: ["billing/key"]`)
+	s.project("sources: [{name: app, helm: {chart: ./chart}}]\nreadSecrets: [billing/key]")
+	s.kx("plan").ok().says("billing/key", `is read by the chart of "app"`)
 }
 
 func TestChartKnowsItsRevision(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 
 // registerRegenerate adds the flag of the commands that plan against a cluster.
 func (f *inputFlags) registerRegenerate(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVar(&f.in.Charts.Regenerate, "regenerate", nil, "make new passwords and certificates for the chart of this `source` (repeatable)")
+	cmd.Flags().StringArrayVar(&f.in.Charts.Regenerate, "regenerate", nil, "make new passwords and certificates for a chart: its `source`, or one object as KIND/NAME (repeatable)")
 }
 
 // registerCapabilities adds the flags that describe a cluster to charts that are rendered without one.

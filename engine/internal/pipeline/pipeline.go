@@ -98,17 +98,21 @@ func (r *run) execute(ctx context.Context, p *project.Project) {
 	}
 	shared, checks := r.prepare(ctx, p.Transforms, "", false), r.prepare(ctx, p.Checks, "", true)
 	charts := r.newCharts(p.Sources, r.Charts)
+	charts.access = p.SecretAccess(r.Namespace)
 	if r.stopped(ctx) {
 		return
 	}
 	sources := r.read(ctx, p.Sources, charts)
-	objects := r.Given
-	r.learnSecrets(objects)
+	r.learnSecrets(r.Given)
 	r.inIncludedNamespaces(sources)
-	for i, s := range sources {
-		objects = append(objects, r.transform(ctx, perSource[i], r.finish(ctx, s, objects))...)
-	}
-	objects = r.transform(ctx, shared, charts.withNamespaces(ctx, objects))
+	objects := charts.followingMoves(ctx, func() []*manifest.Object {
+		objects := slices.Clone(r.Given)
+		for i, s := range sources {
+			s.objects = slices.Clone(s.objects)
+			objects = append(objects, r.transform(ctx, perSource[i], r.finish(ctx, s, objects))...)
+		}
+		return r.transform(ctx, shared, charts.withNamespaces(ctx, objects))
+	})
 	if !r.Filter {
 		objects = r.withoutLocalConfig(objects)
 	}

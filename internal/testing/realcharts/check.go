@@ -34,7 +34,9 @@ var errNeedsCluster = errors.New("the chart needs the cluster to itself")
 var clusterWide = regexp.MustCompile(`(?m)^kind: "?(CustomResourceDefinition|APIService|IngressClass|\w+WebhookConfiguration)\b`)
 
 // check tries one chart. shared says that others are being tried at the same time.
-func check(ctx context.Context, cp *controlplane.ControlPlane, kx, chart, namespace string, shared bool) (summary string, err error) {
+func check(ctx context.Context, cp *controlplane.ControlPlane, kx, chart, namespace string, shared bool,
+	test func(t *trial, rendered string) (string, error),
+) (summary string, err error) {
 	dir, err := os.MkdirTemp("", "realcharts-")
 	if err != nil {
 		return "", err
@@ -44,8 +46,7 @@ func check(ctx context.Context, cp *controlplane.ControlPlane, kx, chart, namesp
 		ctx: ctx, cluster: newCluster(cp, namespace), program: kx, kubeconfig: cp.Kubeconfig(), dir: dir,
 		chart: chart, release: filepath.Base(chart), namespace: namespace,
 	}
-	template := func() string { return t.helm("template", t.release, chart, "--dry-run=server", "--include-crds") }
-	first := template()
+	first := t.template(chart)
 	if shared && clusterWide.MatchString(first) {
 		return "", errNeedsCluster
 	}
@@ -56,11 +57,20 @@ func check(ctx context.Context, cp *controlplane.ControlPlane, kx, chart, namesp
 	if err := t.createNamespace(ctx); err != nil {
 		return "", err
 	}
+	return test(t, first)
+}
+
+func (t *trial) template(chart string) string {
+	return t.helm("template", t.release, chart, "--dry-run=server", "--include-crds")
+}
+
+// firstInstall compares the two tools' installs, and then adopts Helm's. first is a rendering by Helm.
+func (t *trial) firstInstall(first string) (summary string, err error) {
 	byKx, err := t.installWithKx()
 	if err != nil {
 		return "", err
 	}
-	generated, err := t.differing(first, template())
+	generated, err := t.differing(first, t.template(t.chart))
 	if err = errors.Join(t.err, err); err != nil {
 		return "", err
 	}
@@ -74,10 +84,14 @@ func check(ctx context.Context, cp *controlplane.ControlPlane, kx, chart, namesp
 	return fmt.Sprintf("%d objects, %d generated fields", len(byHelm), len(generated)), t.adopt(byHelm)
 }
 
-func (t *trial) installWithKx() (snapshot, error) {
+func (t *trial) writeProject(chart string) error {
 	project := fmt.Sprintf("apiVersion: kx/v1\nkind: Project\nname: app\nnamespace: %s\nsources:\n  - name: %s\n    helm: {chart: %q}\n",
-		t.namespace, t.release, t.chart)
-	if err := os.WriteFile(filepath.Join(t.dir, "kx.yaml"), []byte(project), 0o600); err != nil {
+		t.namespace, t.release, chart)
+	return os.WriteFile(filepath.Join(t.dir, "kx.yaml"), []byte(project), 0o600)
+}
+
+func (t *trial) installWithKx() (snapshot, error) {
+	if err := t.writeProject(t.chart); err != nil {
 		return nil, err
 	}
 	t.kx("lint")

@@ -6,6 +6,12 @@
 // kx must lint, plan and apply each chart, plan it as unchanged and delete it. Helm then installs the chart, and the
 // objects must equal those that kx made, but for generated values. Last, kx imports and adopts Helm's release, which
 // must change no Secret's data and no pod template. kx never has helm on its PATH.
+//
+//	go run ./internal/testing/realcharts -kx ./kx -before EARLIER FOLDER
+//
+// With -before, it takes each chart through a life instead. EARLIER has earlier versions of the charts at the same
+// paths. Helm and then kx install the earlier version, upgrade, roll back, and apply the earlier version again. After
+// each step the objects must be equal, kx must plan as unchanged, and no generated password may have changed.
 package main
 
 import (
@@ -33,14 +39,15 @@ func main() {
 	kx := flag.String("kx", "kx", "the `program` to check")
 	only := flag.String("only", "", "check only the charts whose paths match this `pattern`")
 	jobs := flag.Int("jobs", 4, "how many charts to check side by side, of those that cannot disturb each other")
+	before := flag.String("before", "", "a `folder` with earlier versions of the charts, to upgrade from and roll back to")
 	flag.Parse()
-	if err := run(*kx, *only, *jobs, flag.Args()); err != nil {
+	if err := run(*kx, *only, *before, *jobs, flag.Args()); err != nil {
 		fmt.Fprintln(os.Stderr, "error:", err)
 		os.Exit(1)
 	}
 }
 
-func run(kx, only string, jobs int, args []string) error {
+func run(kx, only, before string, jobs int, args []string) error {
 	if len(args) != 1 {
 		return errors.New("give one folder of charts")
 	}
@@ -57,24 +64,39 @@ func run(kx, only string, jobs int, args []string) error {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	cp, err := controlplane.Start(ctx, controlplane.Options{})
+	var options controlplane.Options
+	if before != "" {
+		// A life has many steps, and none of them needs pods.
+		options.Controllers = []string{"namespace", "garbagecollector", "serviceaccount", "clusterrole-aggregation", "pvc-protection"}
+		if before, err = filepath.Abs(before); err != nil {
+			return err
+		}
+	}
+	cp, err := controlplane.Start(ctx, options)
 	if err != nil {
 		return err
 	}
 	defer cp.Stop()
 
-	var passed atomic.Int32
+	var passed, skipped atomic.Int32
 	var mu sync.Mutex
 	var later []func()
 	var checks errgroup.Group
 	checks.SetLimit(max(1, jobs))
 	for i, chart := range charts {
 		try := func(shared bool) bool {
-			summary, err := check(ctx, cp, kx, filepath.Join(root, chart), fmt.Sprintf("chart-%d", i+1), shared)
+			test := (*trial).firstInstall
+			if before != "" {
+				test = func(t *trial, _ string) (string, error) { return t.life(filepath.Join(before, chart)) }
+			}
+			summary, err := check(ctx, cp, kx, filepath.Join(root, chart), fmt.Sprintf("chart-%d", i+1), shared, test)
 			switch {
 			case errors.Is(err, errNeedsCluster):
 				return false
 			case ctx.Err() != nil:
+			case errors.Is(err, errHelmFails):
+				skipped.Add(1)
+				fmt.Printf("skip  %s: %s\n", chart, strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n", "\n      "))
 			case err != nil:
 				fmt.Printf("FAIL  %s: %s\n", chart, strings.ReplaceAll(strings.TrimSpace(err.Error()), "\n", "\n      "))
 			default:
@@ -96,7 +118,8 @@ func run(kx, only string, jobs int, args []string) error {
 	for _, check := range later {
 		check()
 	}
-	if fmt.Printf("%d of %d charts pass\n", passed.Load(), len(charts)); int(passed.Load()) < len(charts) {
+	fmt.Printf("%d of %d charts pass, and Helm itself fails on %d\n", passed.Load(), len(charts), skipped.Load())
+	if int(passed.Load()+skipped.Load()) < len(charts) {
 		return errors.New("some charts failed")
 	}
 	return nil

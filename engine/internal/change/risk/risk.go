@@ -50,6 +50,9 @@ func Assess(p *plan.Plan) []plan.Risk {
 		{"image", imageChanges},
 		{"restart", restart},
 	} {
+		if a.category == "secret" {
+			risks = append(risks, chartSecretReads(p.Charts, writes)...)
+		}
 		for _, c := range writes {
 			for _, message := range a.assess(c) {
 				risks = append(risks, plan.Risk{Category: a.category, Object: c.Ref, Message: p.Secrets.Text(message)})

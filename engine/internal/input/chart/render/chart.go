@@ -6,6 +6,7 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -29,12 +30,17 @@ type Chart struct {
 	Source, Dir string
 	// SkipCRDs leaves out the objects in crds/.
 	SkipCRDs bool
+	// Templates may be shared with other charts, so that the same template is parsed once for all. It may be nil.
+	Templates *Templates
 
-	templates parallel.Memo[file, parsed]
-	crds      parallel.Memo[file, documents]
+	ownTemplates Templates
+	crds         parallel.Memo[file, documents]
 	// outputs has, for each template, its first output with the objects in it. Most outputs are the same the next time.
 	outputs sync.Map
 }
+
+// Templates holds parsed templates. The zero value is ready, and safe for concurrent use.
+type Templates struct{ parsed parallel.Memo[file, parsed] }
 
 // file is one of a chart's files. Its name starts with the chart's.
 type file struct{ name, text string }
@@ -78,7 +84,7 @@ func (c *Chart) Configure(given map[string]any) (configured *Configured, err err
 	templates := listTemplates(configured.Helm)
 	parallel.For(len(templates), func(i int) {
 		f := templates[i].file
-		templates[i].parsed = c.templates.Get(f, func() parsed { return parseTemplate(f) })
+		templates[i].parsed = cmp.Or(c.Templates, &c.ownTemplates).parsed.Get(f, func() parsed { return parseTemplate(f) })
 	})
 	for _, t := range templates {
 		if t.err != nil {

@@ -34,10 +34,12 @@ type limits struct {
 	depth    int
 	// made counts the bytes of all that this rendering has made, including what is garbage by now.
 	made int
+	// heapSize returns what the whole process holds.
+	heapSize func() uint64
 }
 
 func newLimits(ctx context.Context) *limits {
-	return &limits{ctx: ctx, deadline: time.Now().Add(maxTime)}
+	return &limits{ctx: ctx, deadline: time.Now().Add(maxTime), heapSize: heapSize}
 }
 
 func refuse(format string, args ...any) { panic(LimitError(fmt.Sprintf(format, args...))) }
@@ -54,7 +56,7 @@ func (l *limits) tick() string {
 		refuse("its templates ran for longer than the limit of %s; look for a loop without an end", maxTime)
 	}
 	// What this rendering holds is at most what it has made, and at most what the whole process holds.
-	if l.made > maxMemory && heapSize() > maxMemory {
+	if l.made > maxMemory && l.heapSize() > maxMemory {
 		refuse("its templates use more than the limit of %d GiB of memory", maxMemory>>30)
 	}
 	return ""
