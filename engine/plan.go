@@ -41,6 +41,10 @@ type Change struct {
 	Diff    []FieldChange `json:"diff"`
 	// TakesAlong names the other objects that go when this one is deleted or replaced.
 	TakesAlong []string `json:"takesAlong,omitempty"`
+	// SourceName names the project's source that the object is from, if that is known.
+	SourceName string `json:"-"`
+	// Stage is the length of the longest chain of objects that this one waits for.
+	Stage int `json:"-"`
 }
 
 // FieldChange is one field's difference, as JSON values. Before is nil for a field that is added. After is nil for one
@@ -74,6 +78,8 @@ type Plan struct {
 	Changes  []Change          `json:"changes"`
 	Outputs  map[string]Output `json:"outputs"`
 	Warnings []Finding         `json:"warnings,omitempty"`
+	// Findings, in a plan from PlanAgainst, are the errors and warnings that the revision did not have.
+	Findings []Finding `json:"findings,omitempty"`
 
 	plan *plan.Plan
 	// tried is set by the first Apply. A later one never trusts what planning read.
@@ -224,8 +230,11 @@ func publish(made *plan.Plan, bundle *pipeline.Bundle, err error) (*Plan, error)
 	if made.Draft != nil {
 		p.RollbackTo = made.Draft.RollbackTo
 	}
+	stages := review.Stages(made)
 	for _, step := range made.InOrder() {
-		p.Changes = append(p.Changes, publishChange(step, made.Secrets))
+		change := publishChange(step, made.Secrets)
+		change.SourceName, change.Stage = step.Entry.Source, stages[step]
+		p.Changes = append(p.Changes, change)
 	}
 	return p, nil
 }

@@ -31,3 +31,14 @@ func (f *inputFlags) pickAllByDefault() {
 		f.envs = []string{"*"}
 	}
 }
+
+func newErrors(all []planned) (count int) {
+	for _, p := range all {
+		for _, finding := range p.plan.Findings {
+			if finding.Severity == engine.SeverityError {
+				count++
+			}
+		}
+	}
+	return count
+}

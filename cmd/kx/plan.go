@@ -45,7 +45,7 @@ func newPlanCommand(t *view.Terminal) *cobra.Command {
 	c.registerPrune(cmd)
 	c.registerSelection(cmd)
 	c.inputs.registerRegenerate(cmd)
-	outputFlag(cmd, &c.format, "text", "json", "markdown")
+	outputFlag(cmd, &c.format, "text", "json", "markdown", "html")
 	flags := cmd.Flags()
 	flags.DurationVar(&c.timeout, "timeout", 0, "limit for planning (default none)")
 	flags.BoolVar(&c.offline, "offline", false, "plan for a cluster that does not exist yet")
@@ -74,6 +74,9 @@ func (c *planCommand) run(cmd *cobra.Command, t *view.Terminal) error {
 		}
 	}
 	err = report.WritePlans(t, placed(all), c.inputs.several(), c.format, c.detail)
+	if count := newErrors(all); err == nil && count > 0 {
+		return fmt.Errorf("the change brings %s, which the plan lists under its new findings", view.Counted(count, "error"))
+	}
 	if err == nil && c.detailedExitCode && anyChanges(all) {
 		return exitCode(2)
 	}

@@ -41,6 +41,9 @@ func (o *renderOptions) run(cmd *cobra.Command, t *view.Terminal) error {
 	if err != nil {
 		return err
 	}
+	if err := refuseUnpickedUnderArgoCD(in); err != nil {
+		return err
+	}
 	in.Charts = withArgoCD(in.Charts)
 	rendered, err := engine.Render(cmd.Context(), in)
 	if err != nil {

@@ -88,6 +88,7 @@ func InFindings(findings []engine.Finding) {
 // InPlan rewords a plan's messages in place. The values in its diffs are the user's, and stay as they are.
 func InPlan(plan *engine.Plan) {
 	InFindings(plan.Warnings)
+	InFindings(plan.Findings)
 	for i := range plan.Changes {
 		plan.Changes[i].Reason = Text(plan.Changes[i].Reason)
 	}

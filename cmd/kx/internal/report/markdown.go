@@ -47,6 +47,10 @@ func markdownPlan(p view.PlacedPlan, detail bool, budget int) string {
 	writeWithin(&page, budget/6, view.Cautions(plan), func(caution string) string {
 		return "\n> **Caution:** " + codeSpan(caution) + "\n"
 	})
+	if len(plan.Findings) > 0 {
+		page.WriteString("\n**New findings**\n\n")
+		writeWithin(&page, budget/6, plan.Findings, func(f engine.Finding) string { return "- " + codeSpan(view.FindingLine(f)) + "\n" })
+	}
 	if risks, _ := view.RiskLines(plan, detail); len(risks) > 0 {
 		page.WriteString("\n**Review first**\n\n")
 		writeWithin(&page, budget/4, risks, func(risk view.RiskLine) string {

@@ -22,6 +22,8 @@ func WritePlans(t *view.Terminal, plans []view.PlacedPlan, several bool, format 
 	switch format {
 	case "json":
 		return t.JSON(jsonPlans(plans, several))
+	case "html":
+		return writeHTMLPlans(t.Out, plans)
 	case "markdown":
 		return writeMarkdownPlans(t.Out, view.CommonFirst(plans), detail)
 	}

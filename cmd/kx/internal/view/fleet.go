@@ -36,6 +36,7 @@ func CommonFirst(plans []PlacedPlan) []PlacedPlan {
 	if !common.HasChanges() {
 		return plans
 	}
+	common.Findings = takeCommon(parts, func(p *engine.Plan) *[]engine.Finding { return &p.Findings })
 	common.Warnings = takeCommon(parts, func(p *engine.Plan) *[]engine.Finding { return &p.Warnings })
 	return append([]PlacedPlan{{Place: fmt.Sprintf("all %d environments", len(plans)), Plan: common}}, parts...)
 }

@@ -71,6 +71,13 @@ func PlanBody(plan *engine.Plan, detail bool, budget int) (text string) {
 	return text
 }
 
+// ChangeDetail returns all that a plan says of one change below its heading, in colour.
+func ChangeDetail(change engine.Change) string {
+	v := planView{detail: true, color: true}
+	v.particulars(change)
+	return v.text.String()
+}
+
 // WritePlan writes a plan for people. place says where it would apply.
 func WritePlan(out io.Writer, color Palette, plan *engine.Plan, place string, detail bool) error {
 	v := newPlanView(out, color, detail)
@@ -78,10 +85,29 @@ func WritePlan(out io.Writer, color Palette, plan *engine.Plan, place string, de
 	for _, caution := range Cautions(plan) {
 		v.line("%s", v.color.Red(wrap("Caution: "+caution, "", v.width)))
 	}
+	v.findings(plan.Findings)
 	v.risks(plan)
 	v.body(plan)
 	_, err := io.WriteString(v.out, v.text.String())
 	return err
+}
+
+func (v *planView) findings(findings []engine.Finding) {
+	if len(findings) > 0 {
+		v.line("\n%s", v.color.Bold("New findings:"))
+	}
+	for _, f := range findings {
+		paint := v.color.Yellow
+		if f.Severity == engine.SeverityError {
+			paint = v.color.Red
+		}
+		v.line("%s", paint(wrap(FindingLine(f), "  ", v.width)))
+	}
+}
+
+// FindingLine gives a finding with its severity and its rule.
+func FindingLine(f engine.Finding) string {
+	return OneLine(fmt.Sprintf("%s: %s [%s]", f.Severity, f, f.Rule))
 }
 
 func (v *planView) body(plan *engine.Plan) {

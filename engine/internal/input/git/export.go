@@ -25,10 +25,9 @@ func Export(ctx context.Context, root, revision, dest string) error {
 	}
 	defer os.RemoveAll(scratch)
 	index := []string{"GIT_INDEX_FILE=" + filepath.Join(scratch, "index")}
-	if _, err := run(ctx, root, index, "read-tree", "--no-recurse-submodules", commit); err != nil {
-		return err
-	}
-	if _, err := run(ctx, root, index, "checkout-index", "--all", "--prefix="+filepath.ToSlash(dest)+"/"); err != nil {
+	// read-tree -u keeps to a sparse checkout's paths, and has a partial clone fetch what it lacks in one request.
+	checkout := append([]string{"GIT_WORK_TREE=" + dest}, index...)
+	if _, err := run(ctx, root, checkout, "read-tree", "-m", "-u", "--no-recurse-submodules", commit); err != nil {
 		return err
 	}
 	if err := exportSubmodules(ctx, root, index, dest); err != nil {

@@ -24,7 +24,7 @@ type Refusal struct {
 	Field string
 	// Reason goes on from the field's name, as in "is immutable".
 	Reason string
-	// Final is true where apply would not replace the object either: for a CRD's rule that allows some changes.
+	// Final is true where apply would not replace the object either, as for a CRD's rule that allows some changes.
 	Final bool
 }
 

@@ -11,7 +11,14 @@ jobs:
   apply:
     if: github.event.pull_request.merged
     runs-on: ubuntu-latest
-    environment: production
+    strategy:
+      max-parallel: 1 # one after another, and none after a failure
+      matrix:
+        # The environments of kx.yaml, such as ["staging", "prod"]. A project that has none needs no setting.
+        env: ${{ fromJSON(vars.KX_ENVIRONMENTS || '[""]') }}
+    environment: ${{ matrix.env || 'production' }}
+    env:
+      KX_ENV: ${{ matrix.env }}
     steps:
       - uses: actions/checkout@v5
         with:
@@ -27,7 +34,7 @@ jobs:
         run: |
           run=$(gh run list --workflow plan.yml --event pull_request --commit "$COMMIT" --status success \
             --limit 1 --json databaseId --jq '.[0].databaseId // empty')
-          gh run download "${run:?that commit has no plan}" --name kx-plan
+          gh run download "${run:?that commit has no plan}" --name "kx-plan-$KX_ENV"
       - name: Write the kubeconfig
         env:
           KUBECONFIG_TEXT: ${{ secrets.KUBECONFIG }}
@@ -39,4 +46,4 @@ jobs:
         id: apply
         env:
           KX_PLAN_KEY: ${{ secrets.KX_PLAN_KEY }}
-        run: kx apply --plan kx.plan --yes
+        run: kx apply ${KX_ENV:+--env "$KX_ENV"} --plan kx.plan --yes

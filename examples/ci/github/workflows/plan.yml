@@ -1,4 +1,4 @@
-# Plans each pull request, posts the plan as a comment, and keeps it for apply.yml.
+# Plans each pull request for each environment, posts the plans as comments, and keeps them for apply.yml.
 name: plan
 on:
   pull_request:
@@ -13,7 +13,14 @@ jobs:
   plan:
     if: github.event.pull_request.head.repo.full_name == github.repository # a fork gets no secrets
     runs-on: ubuntu-latest
-    environment: production
+    strategy:
+      fail-fast: false
+      matrix:
+        # The environments of kx.yaml, such as ["staging", "prod"]. A project that has none needs no setting.
+        env: ${{ fromJSON(vars.KX_ENVIRONMENTS || '[""]') }}
+    environment: ${{ matrix.env || 'production' }}
+    env:
+      KX_ENV: ${{ matrix.env }}
     steps:
       - uses: actions/checkout@v5
         with:
@@ -33,12 +40,13 @@ jobs:
         id: plan
         env:
           KX_PLAN_KEY: ${{ secrets.KX_PLAN_KEY }}
-        run: kx plan --out kx.plan -o markdown > plan.md
+        run: kx plan ${KX_ENV:+--env "$KX_ENV"} --out kx.plan -o markdown > plan.md
       - uses: actions/upload-artifact@v4
         with:
-          name: kx-plan
+          name: kx-plan-${{ matrix.env }}
           path: kx.plan
           retention-days: 14
       - uses: ./.github/actions/comment
         with:
           file: plan.md
+          key: plan ${{ matrix.env }}

@@ -22,6 +22,6 @@ runs:
         cache-dependency-path: .kx-source/go.sum
     # Ignored, the source is not linted with your repository.
     - run: |
-        go -C .kx-source install ./cmd/kx
+        go -C .kx-source install -tags kustomize_disable_go_plugin_support ./cmd/kx
         echo /.kx-source/ >> .git/info/exclude
       shell: bash
