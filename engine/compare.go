@@ -7,8 +7,8 @@ import (
 
 // compareBundles returns the differences between two sets of objects as a plan that can be neither applied nor saved.
 // The Secret values and sensitive values of both sets are masked.
-func compareBundles(ctx context.Context, before, after *pipeline.Bundle) (*Plan, error) {
-	made, err := review.Pair{Before: before, After: after}.Difference(ctx)
+func compareBundles(before, after *pipeline.Bundle) (*Plan, error) {
+	made, err := review.Pair{Before: before, After: after}.Difference()
 	return publishComparison(made, after, err)
 }
 

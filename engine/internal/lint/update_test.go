@@ -54,7 +54,7 @@ func (s *server) updatesAlike(t *testing.T) {
 		before, after := runtime.DeepCopyJSON(c.before), runtime.DeepCopyJSON(c.after)
 		ssa.Normalize(before, nil)
 		ssa.Normalize(after, nil)
-		foreseen := updates.Refusals(t.Context(), validator, c.of.base.Ref(), before, after)
+		foreseen := updates.Refusals(validator, c.of.base.Ref(), before, after)
 		total.add(objection != nil, foreseen != nil)
 		if objection == nil && foreseen != nil {
 			t.Errorf("the server takes %s, but kx says: %v", c.name, foreseen)
@@ -120,7 +120,7 @@ func (s *server) transitionsAlike(t *testing.T) {
 		for _, after := range gauges {
 			objection, judged := s.judgeUpdate(t, transition{before: before.Map(), after: after.Map()})
 			require.True(t, judged)
-			foreseen := updates.Refusals(t.Context(), validator, after.Ref(), before.Map(), after.Map())
+			foreseen := updates.Refusals(validator, after.Ref(), before.Map(), after.Map())
 			assert.Equal(t, objection != nil, foreseen != nil, "%s to %s: %v, %v", before.JSON(), after.JSON(), objection, foreseen)
 			replaces := slices.ContainsFunc(foreseen, func(r updates.Refusal) bool { return !r.Final })
 			assert.Equal(t, refusal.ImmutableFields(objection) != nil, replaces, objection)

@@ -2,7 +2,7 @@ package review
 
 // Review returns the Difference, and the findings that are new: the refused updates, and what lint has to say.
 func (p Pair) Review(ctx context.Context) (*plan.Plan, manifest.Findings, error) {
-	made, err := p.Difference(ctx)
+	made, err := p.Difference()
 	if err != nil || !made.Changes() {
 		return made, nil, err
 	}

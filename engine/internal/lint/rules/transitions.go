@@ -15,7 +15,7 @@ import (
 
 // BrokenTransitions returns the errors of the CEL rules that compare a custom resource with its earlier self, oldSelf.
 // Both bodies must be normalised, and of the version that ref names.
-func (v *Validator) BrokenTransitions(ctx context.Context, ref object.Ref, before, after map[string]any) field.ErrorList {
+func (v *Validator) BrokenTransitions(ref object.Ref, before, after map[string]any) field.ErrorList {
 	version := v.customVersion(ref)
 	if version == nil {
 		return nil
@@ -32,12 +32,12 @@ func (v *Validator) BrokenTransitions(ctx context.Context, ref object.Ref, befor
 		return body
 	}
 	before, after = stored(before), stored(after)
-	errs, _ := compiled.cel.Validate(ctx, nil, compiled.structural, after, before, celconfig.RuntimeCELCostBudget)
+	errs, _ := compiled.cel.Validate(context.Background(), nil, compiled.structural, after, before, celconfig.RuntimeCELCostBudget)
 	if len(errs) == 0 {
 		return nil
 	}
 	// What also fails where nothing changes is wrong with the object, or reads a status that only a cluster has.
-	unchanged, _ := compiled.cel.Validate(ctx, nil, compiled.structural, after, after, celconfig.RuntimeCELCostBudget)
+	unchanged, _ := compiled.cel.Validate(context.Background(), nil, compiled.structural, after, after, celconfig.RuntimeCELCostBudget)
 	return slices.DeleteFunc(errs, func(e *field.Error) bool {
 		return slices.ContainsFunc(unchanged, func(other *field.Error) bool { return other.Field == e.Field && other.Detail == e.Detail })
 	})

@@ -3,7 +3,6 @@ package update
 
 import (
 	"cmp"
-	"context"
 	"maps"
 	"reflect"
 	"slices"
@@ -21,6 +20,7 @@ import (
 
 // Refusal is the server's reason not to change a field.
 type Refusal struct {
+	// Field is empty for a rule on the whole object.
 	Field string
 	// Reason goes on from the field's name, as in "is immutable".
 	Reason string
@@ -28,11 +28,20 @@ type Refusal struct {
 	Final bool
 }
 
-func (r Refusal) String() string { return r.Field + " " + r.Reason }
+func (r Refusal) String() string { return cmp.Or(r.Field, "the object") + " " + r.Reason }
+
+// Path leads to the field, or to the list that holds it.
+func (r Refusal) Path() (path fieldpath.Path) {
+	beforeIndex, _, _ := strings.Cut(r.Field, "[")
+	for key := range strings.FieldsFuncSeq(beforeIndex, func(r rune) bool { return r == '.' }) {
+		path = append(path, key)
+	}
+	return path
+}
 
 // Refusals compares two normalised bodies of the object that ref names. Where the answer depends on what only a cluster
 // knows, such as the address that it gave a Service, it refuses nothing.
-func Refusals(ctx context.Context, v *rules.Validator, ref object.Ref, before, after map[string]any) []Refusal {
+func Refusals(v *rules.Validator, ref object.Ref, before, after map[string]any) []Refusal {
 	id := ref.ID()
 	if check := builtins[id.Group+"/"+id.Kind]; check != nil {
 		earlier := ref
@@ -46,10 +55,10 @@ func Refusals(ctx context.Context, v *rules.Validator, ref object.Ref, before, a
 		return nil
 	}
 	var refusals []Refusal
-	for _, e := range v.BrokenTransitions(ctx, ref, before, after) {
+	for _, e := range v.BrokenTransitions(ref, before, after) {
 		asServerSays := apierrors.NewInvalid(schema.GroupKind{Group: id.Group, Kind: id.Kind}, id.Name, field.ErrorList{e})
 		refusals = append(refusals, Refusal{
-			Field: cmp.Or(strings.TrimPrefix(e.Field, "<nil>"), "the object"), Reason: "breaks a rule of its CRD (" + strings.TrimSpace(e.Detail) + ")",
+			Field: strings.TrimPrefix(e.Field, "<nil>"), Reason: "breaks a rule of its CRD (" + strings.TrimSpace(e.Detail) + ")",
 			Final: len(refusal.ImmutableFields(asServerSays)) == 0,
 		})
 	}
