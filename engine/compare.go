@@ -1,8 +1,11 @@
 package engine
 
 import (
-	"github.com/kx-engine/kx/engine/internal/change/planner"
+	"context"
+
+	"github.com/kx-engine/kx/engine/internal/change/plan"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
+	"github.com/kx-engine/kx/engine/internal/review"
 )
 
 // compareBundles returns the differences between two sets of objects as a plan that can be neither applied nor saved.

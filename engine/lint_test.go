@@ -72,9 +72,10 @@ func TestEveryRuleInTheSourceIsListed(t *testing.T) {
 	id := regexp.MustCompile(`(?:\b[rR]ule[A-Z]\w* += |\bRule: +|\.(?:Errorf|Warnf|Infof)\()"([a-z]+(?:-[a-z]+)*)"[,\n]`)
 	var files []string
 	require.NoError(t, filepath.WalkDir("internal", func(path string, _ fs.DirEntry, err error) error {
-		// Only a plan can have the findings of change, less its graph, so lint never reports them.
+		// Only a plan can have the findings of review, and of change less its graph, so lint never reports them.
 		path = filepath.ToSlash(path)
-		ofPlans := strings.HasPrefix(path, "internal/change/") && !strings.HasPrefix(path, "internal/change/graph/")
+		ofPlans := strings.HasPrefix(path, "internal/review/") ||
+			strings.HasPrefix(path, "internal/change/") && !strings.HasPrefix(path, "internal/change/graph/")
 		if strings.HasSuffix(path, ".go") && !strings.HasSuffix(path, "_test.go") && !ofPlans {
 			files = append(files, path)
 		}

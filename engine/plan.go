@@ -10,6 +10,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/change/plan"
 	"github.com/kx-engine/kx/engine/internal/change/planner"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
+	"github.com/kx-engine/kx/engine/internal/review"
 	"github.com/kx-engine/kx/engine/internal/secret"
 )
 

@@ -1,5 +1,20 @@
 package review
 
+import (
+	"cmp"
+	"context"
+	"regexp"
+	"slices"
+
+	"github.com/kx-engine/kx/engine/internal/change/graph"
+	"github.com/kx-engine/kx/engine/internal/change/plan"
+	"github.com/kx-engine/kx/engine/internal/input/manifest"
+	"github.com/kx-engine/kx/engine/internal/lint"
+	"github.com/kx-engine/kx/engine/internal/lint/rules"
+	"github.com/kx-engine/kx/engine/internal/pipeline"
+	"github.com/kx-engine/kx/internal/object"
+)
+
 // Review returns the Difference, and the findings that are new: the refused updates, and what lint has to say.
 func (p Pair) Review(ctx context.Context) (*plan.Plan, manifest.Findings, error) {
 	made, err := p.Difference()

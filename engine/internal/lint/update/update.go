@@ -15,6 +15,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/cluster/refusal"
 	"github.com/kx-engine/kx/engine/internal/lint/rules"
 	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
 	"github.com/kx-engine/kx/internal/object/kinds"
 )
 
