@@ -9,10 +9,12 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kx-engine/kx/engine/internal/change/diff"
 	"github.com/kx-engine/kx/engine/internal/change/plan"
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
 	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
 
 // Right is one sort of request. As in RBAC, an empty Namespace means the whole cluster, and an empty Name every object.
@@ -177,10 +179,11 @@ func toPlan(p *plan.Plan) (rights []Right) {
 // toInspect returns the rights to see what deleting a Namespace or a CRD takes along, or what a change to a CRD strips.
 func toInspect(step *plan.Step) (rights []Right) {
 	deletes := step.Action == plan.Delete || step.Action == plan.Replace
+	changesVersions := slices.ContainsFunc(step.Diff, func(field diff.Field) bool { return fieldpath.Within(field.Path, "spec.versions") })
 	switch {
 	case step.IsNamespace() && deletes:
 		return []Right{{Namespace: step.Ref.Name, Group: "*", Resource: "*", Verb: "list"}}
-	case step.IsDefinition() && deletes:
+	case step.IsDefinition() && (deletes || changesVersions):
 		for _, resource := range kube.Defined(step.Live) {
 			rights = append(rights, on(kube.Target{Resource: resource}, "list")...)
 		}
