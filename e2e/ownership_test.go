@@ -98,9 +98,10 @@ func TestClientSideApplyIsMigrated(t *testing.T) {
 			s.edit("ConfigMap/a", "data: {theirs: stays}")
 
 			s.manifests(configMap("a", "changes: two"), configMap("same", "k: v"), deployment("web"))
-			p := s.plan(inputs...)
-			assert.Equal(t, "soon", p.diff("ConfigMap/a", "data.goes").Before)
-			s.apply(inputs...)
+			s.tryApply(inputs...).fails("would erase data.goes").omits("Deployment")
+			adopting := append(inputs, "--adopt")
+			assert.Equal(t, "soon", s.plan(adopting...).diff("ConfigMap/a", "data.goes").Before)
+			s.apply(adopting...)
 			assert.JSONEq(t, `{"changes": "two", "theirs": "stays"}`, s.field("ConfigMap/a", "data"))
 			s.expect("Deployment/web", "spec.template.spec.containers.0.env", "")
 			for _, object := range []string{"ConfigMap/a", "ConfigMap/same", "Deployment/web"} {
@@ -143,6 +144,8 @@ func TestFieldsAddedByHandStayAndAreMentioned(t *testing.T) {
 	s.manifests(configMap("a", "k: w"))
 	s.apply("--force-conflicts")
 	s.expect("ConfigMap/a", "data.hotfix", "by hand")
+	s.manifests(configMap("a", "k: w", "hotfix: adopted"))
+	s.plan("--force-conflicts").omits("stay as they are")
 }
 
 func TestFieldAddedByHandIsNotMistakenForALongerName(t *testing.T) {

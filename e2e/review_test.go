@@ -17,9 +17,20 @@ func TestPlanNamesLiveResourcesThatANewCRDBreaks(t *testing.T) {
 	assert.Empty(t, gjson.Get(s.kx("plan", "-o", "json").ok().stdout, "warnings").Array())
 
 	s.manifests(widgetCRD("port: {type: integer, maximum: 1024}"), widget("ours", "port: 1"))
-	text := s.kx("plan").ok().stdout
+	s.tryApply().fails("drops the field spec.color", "painted", "--allow-cascade").omits("/ours")
+	s.expect("Widget/painted", "spec.color", "blue")
+	text := s.kx("plan", "--allow-cascade").ok().stdout
 	assert.Regexp(t, `Caution: .* drops the field spec.color, .*: Widget \S+/painted\n`, text)
 	assert.Regexp(t, `Caution: .* tightens the rules for spec.port .*: Widget \S+/wide\n`, text)
+}
+
+func TestNewStorageVersionMayNotStripLiveResources(t *testing.T) {
+	s := begin(t)
+	const color = "color: {type: string}"
+	s.install(widgetCRD(color))
+	s.create(widget("painted", "color: blue"))
+	s.manifests(with(widgetCRD(), "spec: {versions: ["+widgetVersion("v1", false, color)+", "+widgetVersion("v2", true)+"]}"))
+	s.tryApply().fails("v2 drops the field spec.color", "painted")
 }
 
 func TestRisksIgnoreTheServersDefaultsAndSurviveSaving(t *testing.T) {

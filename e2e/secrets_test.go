@@ -60,7 +60,7 @@ func TestSecretInALastAppliedAnnotationIsMasked(t *testing.T) {
 	s.edit("Secret/db", "data: {password: "+encoded("rotated-by-hand")+"}")
 	s.manifests(secret("db", "password: "+password))
 	s.kx("plan").fails("outsider").hides(password, oldPassword, "rotated-by-hand")
-	s.hiddenInPlans([]string{"--force-conflicts"}, password, oldPassword, "rotated-by-hand")
+	s.hiddenInPlans([]string{"--force-conflicts", "--adopt"}, password, oldPassword, "rotated-by-hand")
 	assert.NotContains(t, s.get("Secret/db").Raw, oldPassword)
 }
 

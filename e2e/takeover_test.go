@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 )
@@ -32,11 +33,13 @@ func TestEveryWholeWriteOfKubectlIsTakenOver(t *testing.T) {
 			nodePort := s.field("Service/web", "spec.ports.0.nodePort")
 
 			s.manifests(append(webApp("8080", "tcpSocket"), configMap("a", "k: two"))...)
-			p := s.plan()
+			s.tryApply().fails("ConfigMap", "would erase data."+commands[len(commands)-1][0], "--adopt")
+			s.expect("ConfigMap/a", "data.k", "one")
+			p := s.plan("--adopt")
 			assert.Equal(t, "server", p.change("Deployment/web").Checked)
 			assert.NotNil(t, p.diff("Deployment/web", "httpGet").Before)
 			p.omits("nodePort", "terminationMessagePath")
-			s.apply()
+			s.apply("--adopt")
 			assert.JSONEq(t, `{"k": "two"}`, s.field("ConfigMap/a", "data"))
 			s.expect("Service/web", "spec.ports.#.port", "[8080]")
 			s.expect("Service/web", "spec.ports.0.nodePort", nodePort)
@@ -46,18 +49,51 @@ func TestEveryWholeWriteOfKubectlIsTakenOver(t *testing.T) {
 	}
 }
 
+func TestTakeoverThatErasesNothingNeedsNoFlag(t *testing.T) {
+	s := begin(t)
+	s.manifests(append(webApp("80", "httpGet"), secret("db", "user: administrator"))...)
+	s.kubectl("create", "-n", "$NS", "-f", "app.yaml").ok()
+	s.apply()
+	s.settled()
+}
+
+func TestSecretThatAppearsDuringAWaitKeepsItsKeys(t *testing.T) {
+	s := begin(t)
+	release := s.cp.Hold(s.ns, "web")
+	s.manifests(deployment("web"), dependsOn(secret("keys"), "apps/namespaces/$NS/Deployment/web"))
+	run := s.startApply()
+	run.untilEvent("waiting", "Deployment/web")
+	s.kubectl("create", "secret", "generic", "keys", "-n", "$NS", "--from-literal", "signing=only-copy").ok()
+	time.Sleep(time.Second) // a shorter wait is trusted
+	release()
+	run.wait().fails("would erase data.signing")
+	s.expect("Secret/keys", "data.signing", encoded("only-copy"))
+}
+
+func TestNumberTooLargeForItsFieldIsRefused(t *testing.T) {
+	s := begin(t)
+	port := func(number string) string {
+		return with(service("web", "ClusterIP"), "spec: {ports: [{name: http, port: "+number+"}]}")
+	}
+	s.manifests(namespace("$NS-x"), in("$NS-x", port("4294967376")))
+	s.tryApply().fails("does not fit in 32 bits")
+	s.install(port("80"))
+	// The server would cut this one to 80, and report no change.
+	s.manifests(port("4294967376"))
+	s.tryApply().fails("does not fit in 32 bits")
+}
+
 func TestOtherToolsFieldsPassOnlyWithAdopt(t *testing.T) {
 	t.Parallel()
-	for _, manager := range []string{"pulumi-kubernetes-5f3a9c1e", "Terraform", "HashiCorp"} {
+	for manager, tool := range map[string]string{"pulumi-kubernetes-5f3a9c1e": "Pulumi", "Terraform": "Terraform", "HashiCorp": "Terraform"} {
 		t.Run(manager, func(t *testing.T) {
 			s := begin(t)
 			s.manifests(append(webApp("80", "httpGet"), configMap("a", "k: one", "goes: soon"))...)
 			s.kubectl("create", "--field-manager", manager, "-n", "$NS", "-f", "app.yaml").ok()
 			s.manifests(configMap("a", "k: one"))
-			s.plan().says(manager, "--adopt")
+			s.tryApply().fails("belongs to "+tool, "--adopt")
 
 			s.manifests(append(webApp("8080", "tcpSocket"), configMap("a", "k: two"))...)
-			s.tryApply().fails(manager)
 			s.apply("--adopt")
 			assert.JSONEq(t, `{"k": "two"}`, s.field("ConfigMap/a", "data"))
 			s.expect("Service/web", "spec.ports.#.port", "[8080]")
@@ -90,7 +126,8 @@ func TestTakeoverMayMendWhatAPolicyRefuses(t *testing.T) {
 	s.manifests(with(configMap("a", "k: one", "goes: soon"), denied))
 	s.kubectl("create", "-n", "$NS", "-f", "app.yaml").ok()
 	s.guarded()
-	s.install(configMap("a", "k: two"))
+	s.manifests(configMap("a", "k: two"))
+	s.apply("--adopt")
 	assert.JSONEq(t, `{"k": "two"}`, s.field("ConfigMap/a", "data"))
 	s.settled()
 	s.install(configMap("a", "k: three"))
@@ -142,7 +179,9 @@ func TestKeyThatWasAppliedAsStringDataGoes(t *testing.T) {
 	s := begin(t)
 	s.manifests(secret("db", "user: administrator", "password: first-password"))
 	s.kubectl("apply", "--server-side", "-n", "$NS", "-f", "app.yaml").ok()
-	s.install(secret("db", "user: administrator"))
+	s.manifests(secret("db", "user: administrator"))
+	s.tryApply().fails("would erase data.password", "--adopt").hides("first-password")
+	s.apply("--adopt")
 	assert.JSONEq(t, `{"user": "`+encoded("administrator")+`"}`, s.field("Secret/db", "data"))
 	s.settled()
 }

@@ -34,7 +34,7 @@ type DriftedField struct {
 }
 
 // Drift compares the cluster with the installation's current revision. It reads no source, and needs only the right to
-// read. Fields that controllers own, and those under kx/ignore-fields, are no drift.
+// read. Fields that known controllers add, and those under kx/ignore-fields, are no drift.
 func (c *Cluster) Drift(ctx context.Context, in Input) (*Drift, error) {
 	opened, err := c.open(ctx, in)
 	if err != nil {
@@ -48,7 +48,7 @@ func (c *Cluster) Drift(ctx context.Context, in Input) (*Drift, error) {
 	for i, d := range drifted {
 		result.Objects[i] = DriftedObject{Ref: Ref(d.Object), Deleted: d.Deleted, Fields: []DriftedField{}}
 		for _, f := range d.Fields {
-			result.Objects[i].Fields = append(result.Objects[i].Fields, DriftedField{f.Path, f.Change, f.Expected, f.Actual, f.Manager, f.Time})
+			result.Objects[i].Fields = append(result.Objects[i].Fields, DriftedField{f.Shown.Path, f.Change, f.Shown.Before, f.Shown.After, f.Manager, f.Time})
 		}
 	}
 	return result, nil

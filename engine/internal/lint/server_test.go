@@ -235,6 +235,13 @@ func (s *server) send(ctx context.Context, body map[string]any, dryRun []string)
 	if err != nil {
 		return nil, err
 	}
+	// An apply cuts a number that is too large for its field, but a create refuses it.
+	if mayOverflow(object.Encode(obj.Object)) {
+		_, err := resource.Create(ctx, obj, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		if apierrors.IsBadRequest(err) && strings.Contains(err.Error(), "of type int32") {
+			return nil, err
+		}
+	}
 	if obj.GetKind() == "Service" && dryRun != nil && strings.Contains(string(object.Encode(body)), `odePort"`) {
 		// A dry run allocates no node port, and so takes any. Such Services are created and deleted, one at a time.
 		s.services.Lock()

@@ -6,10 +6,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kx-engine/kx/engine/internal/change/diff"
 	"github.com/kx-engine/kx/engine/internal/change/obstacle"
 	"github.com/kx-engine/kx/engine/internal/change/plan"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
-	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
+	"github.com/kx-engine/kx/engine/internal/cluster/refusal"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
 	"github.com/kx-engine/kx/internal/object/kinds"
 	"github.com/kx-engine/kx/internal/phrase"
@@ -69,14 +70,14 @@ func (r *remover) pastDeadWebhook(ctx context.Context, verify, write func() erro
 	backoff, start := kube.Backoff{Max: retryPause}, time.Now()
 	for mended := false; ; {
 		err := write()
-		if !kube.IsWebhookDown(err) || time.Since(start) > cacheLag {
+		if !refusal.Is(err, refusal.WebhookDown) || time.Since(start) > cacheLag {
 			return err
 		}
 		if err := verify(); err != nil {
 			return err
 		}
 		i := slices.IndexFunc(r.tasks, func(t *task) bool {
-			repairs := t.Action == plan.Update && !t.Late && slices.ContainsFunc(t.Diff, func(change ssa.FieldChange) bool {
+			repairs := t.Action == plan.Update && !t.Late && slices.ContainsFunc(t.Diff, func(change diff.Field) bool {
 				return fieldpath.Within(change.Path, "webhooks")
 			})
 			return t.outcome.Type == "" && (repairs || t.Action == plan.Delete) && obstacle.SetsRule(t.current(), nil, err)
@@ -109,20 +110,20 @@ func (r *remover) quotaHolders(t *task) (names []string) {
 }
 
 // blameDeparting adds to a refusal the departing members that cause it, where the plan did not foresee that.
-func (r *remover) blameDeparting(t *task, refusal error) error {
+func (r *remover) blameDeparting(t *task, rejection error) error {
 	var names []string
 	for i, other := range r.tasks {
 		if other.Action != plan.Delete || slices.Contains(t.Behind, i) {
 			continue
 		}
 		live := other.current()
-		usesQuota := other.Ref.Namespace == t.Ref.Namespace && obstacle.ShortageOf(refusal).Relieve(other.Resource, live)
-		if usesQuota || !kube.IsWebhookDown(refusal) && obstacle.SetsRule(live, t.body, refusal) || obstacle.IsRival(live, t.body, refusal) {
+		usesQuota := other.Ref.Namespace == t.Ref.Namespace && obstacle.ShortageOf(rejection).Relieve(other.Resource, live)
+		if usesQuota || !refusal.Is(rejection, refusal.WebhookDown) && obstacle.SetsRule(live, t.body, rejection) || obstacle.IsRival(live, t.body, rejection) {
 			names = append(names, other.Ref.String())
 		}
 	}
 	if len(names) == 0 {
-		return refusal
+		return rejection
 	}
-	return fmt.Errorf("%w; this run was to delete what stands in the way (%s), so apply again to have that ordered first", refusal, phrase.Some(names))
+	return fmt.Errorf("%w; this run was to delete what stands in the way (%s), so apply again to have that ordered first", rejection, phrase.Some(names))
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -15,6 +14,8 @@ import (
 	"github.com/kx-engine/kx/engine/internal/change/plan"
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
+	"github.com/kx-engine/kx/engine/internal/cluster/ownership"
+	"github.com/kx-engine/kx/engine/internal/cluster/refusal"
 	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/kinds"
@@ -43,7 +44,7 @@ func (r *run) retry(ctx context.Context, t *task, attempt func(first bool) error
 		if cause != "" {
 			r.waiting(t, cause)
 		}
-		if kube.IsWebhookDown(err) && time.Since(start) > webhookGrace {
+		if refusal.Is(err, refusal.WebhookDown) && time.Since(start) > webhookGrace {
 			r.remover.dropDeadWebhook(ctx, t, err)
 		}
 		if err := backoff.Wait(ctx, 0); err != nil {
@@ -55,33 +56,34 @@ func (r *run) retry(ctx context.Context, t *task, attempt func(first bool) error
 // passing reports whether an error will go away as the cluster settles, and what is then being waited for. The client
 // has already retried what is merely transient. A denial or a schema error never passes, unless the schema is due to.
 func passing(t *task, err error, early bool) (cause string, passes bool) {
-	refusesSchema := kube.IsSchemaError(err) || kube.IsUnknownField(err) || apierrors.IsInvalid(err)
+	refused := refusal.CauseOf(err)
+	_, limited := refused.LimitedBy()
 	switch {
-	case kube.IsDenied(err):
+	case refused == refusal.Denied:
 		return "", early && len(t.Behind) > 0
 	case (t.cleared || len(t.Behind) > 0) && obstacle.ShortageOf(err) != nil:
 		return "its quota still counts what has been deleted: " + err.Error(), true
 	case early && len(t.Behind) > 0 && (apierrors.IsForbidden(err) || apierrors.IsInvalid(err)):
 		return "", true
-	case kube.IsWebhookDown(err):
+	case refused == refusal.WebhookDown:
 		return "a webhook does not answer: " + err.Error(), true
-	case kube.IsNamespaceTerminating(err):
+	case refused == refusal.NamespaceTerminating:
 		return fmt.Sprintf("namespace %s is being deleted", t.Ref.Namespace), true
-	case kube.IsNamespaceMissing(err):
+	case refused == refusal.NamespaceMissing:
 		return fmt.Sprintf("namespace %s does not exist", t.Ref.Namespace), t.Late || t.awaiting != ""
-	case kube.IsDefinitionTerminating(err):
+	case refused == refusal.DefinitionTerminating:
 		return "its CRD is being deleted", true
-	case errors.Is(err, errVanishing), apierrors.IsConflict(err) && strings.Contains(err.Error(), "the object has been modified"):
+	case errors.Is(err, errVanishing), refused.Is(refusal.Modified, refusal.QuotaBusy):
 		return "", true
 	case apierrors.IsNotFound(err) && !kinds.BuiltinGroup(t.Group):
 		return fmt.Sprintf("%s in %s is not served yet", t.Ref.Kind, t.Ref.APIVersion), true
-	case t.AwaitsSchema == plan.SchemaFromOperator && kube.IsUnknownField(err):
+	case t.AwaitsSchema == plan.SchemaFromOperator && refused == refusal.UnknownField:
 		return "its CRD does not accept it yet: " + err.Error(), true
-	case t.AwaitsSchema == plan.SchemaFromInput && refusesSchema:
+	case t.AwaitsSchema == plan.SchemaFromInput && refused.Is(refusal.SchemaMismatch, refusal.UnknownField, refusal.Invalid):
 		return "", early
 	}
-	unseen := apierrors.IsNotFound(err) || apierrors.IsForbidden(err) && kube.SaysMissing(err) ||
-		apierrors.IsForbidden(err) && len(t.After) > 0 && (strings.Contains(err.Error(), "attempting to grant") || kube.LimitedBy(err) != "")
+	unseen := apierrors.IsNotFound(err) || apierrors.IsForbidden(err) && refusal.LacksSomething(err) ||
+		apierrors.IsForbidden(err) && len(t.After) > 0 && (refused == refusal.Escalation || limited)
 	return "", unseen && early && t.Checked != plan.CheckedServer
 }
 
@@ -105,7 +107,7 @@ func (r *run) write(ctx context.Context, t *task) error {
 	}
 	w := writer{run: r, task: t, replace: t.Action == plan.Replace}
 	err := r.retry(ctx, t, func(first bool) error { return w.attempt(ctx, first) })
-	if conflicts := kube.Conflicts(err); len(conflicts) > 0 {
+	if conflicts := refusal.Conflicts(err); len(conflicts) > 0 {
 		return ssa.ConflictError(conflicts)
 	} else if err != nil {
 		return r.remover.blameDeparting(t, err)
@@ -155,11 +157,15 @@ func (w *writer) attempt(ctx context.Context, first bool) error {
 	if first {
 		w.before = live
 	}
-	if live != nil && live.UID() != t.Live.UID() {
+	// The plan has not judged taking over an object that it did not see, or whose body it did not know.
+	if live != nil && (live.UID() != t.Live.UID() || t.Action == plan.Deferred) {
 		if owner := w.Owner(live); owner != "" && !w.Options.Adopt {
 			return fmt.Errorf("it exists and belongs to %s; use PlanOptions.Adopt to take it over", owner)
 		}
-		if first && t.IsContainer() && !w.IsMember(live) {
+		if err := w.HandoverOf(t.Step, t.body, live).PreviewErasure(ctx, w.client, t.Target()); err != nil {
+			return err
+		}
+		if first && live.UID() != t.Live.UID() && t.IsContainer() && !w.IsMember(live) {
 			t.Entry.Preexisting = true
 		}
 	}
@@ -175,15 +181,15 @@ func (w *writer) attempt(ctx context.Context, first bool) error {
 	} else {
 		reply, err = w.send(ctx, t.body)
 	}
-	if dropped := kube.DroppedVersion(err); dropped != "" && live != nil && !slices.Contains(w.rewritten, dropped) {
-		if _, err := w.client.Merge(ctx, t.Target(), ssa.VersionRewrite(live, dropped), kube.WriteOptions{}); err != nil {
+	if dropped, found := refusal.Version(err); found && live != nil && !slices.Contains(w.rewritten, dropped) {
+		if _, err := w.client.Merge(ctx, t.Target(), ownership.VersionRewrite(live, dropped), kube.WriteOptions{}); err != nil {
 			return err
 		}
 		w.rewritten = append(w.rewritten, dropped)
 		return w.attempt(ctx, false)
 	}
 	// The plan could not tell what a late body would change, but the annotation allows for it.
-	if len(kube.ImmutableFields(err)) > 0 && t.Late && w.MayReplace(t.Step) && !t.cleared && !w.replace && !t.IsContainer() {
+	if len(refusal.ImmutableFields(err)) > 0 && t.Late && w.MayReplace(t.Step) && !t.cleared && !w.replace && !t.IsContainer() {
 		w.replace = true
 		return w.attempt(ctx, false)
 	}

@@ -3,9 +3,10 @@ package plan
 import (
 	"reflect"
 
+	"github.com/kx-engine/kx/engine/internal/change/diff"
 	"github.com/kx-engine/kx/engine/internal/change/graph/annotation"
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
-	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
+	"github.com/kx-engine/kx/engine/internal/cluster/ownership"
 	"github.com/kx-engine/kx/engine/internal/secret"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
@@ -30,7 +31,7 @@ func (s *Step) Digest(body object.JSON) string {
 
 // OwnedDigest returns the hash of the values that kx owns in a live object.
 func (s *Step) OwnedDigest(live object.JSON) string {
-	return s.hash(ssa.OwnedValues(live, s.Released()))
+	return s.hash(ownership.OwnedValues(live, s.Released()))
 }
 
 // Fingerprint changes when the live object does, status and released fields aside.
@@ -58,7 +59,7 @@ func (s *Step) Fingerprint(live object.JSON) string {
 // stillOwned says of each value that is not hashed whether kx owns it.
 func (s *Step) stillOwned(live object.JSON) (owned []bool) {
 	obj := live.Map()
-	ours := ssa.Ours(obj)
+	ours := ownership.Read(live).Ours()
 	for _, path := range s.unhashed(obj) {
 		part, atomic := ours.At(obj, path)
 		owned = append(owned, part != nil || atomic)
@@ -122,7 +123,7 @@ func (s *Step) StripBookkeeping(obj map[string]any) {
 	if !reported {
 		return
 	}
-	if address, _ := fieldpath.Get(obj, IngressPath); ssa.HasUnknown(address) {
+	if address, _ := fieldpath.Get(obj, IngressPath); diff.HasUnknown(address) {
 		obj["status"] = map[string]any{"loadBalancer": map[string]any{"ingress": address}}
 	} else {
 		delete(obj, "status")

@@ -1,16 +1,15 @@
 package plan
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
 	"slices"
 
+	"github.com/kx-engine/kx/engine/internal/change/diff"
 	"github.com/kx-engine/kx/engine/internal/change/graph/annotation"
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
-	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/input/project"
 	"github.com/kx-engine/kx/engine/internal/secret"
@@ -41,10 +40,11 @@ func (o *Output) Set(values []any, sensitive bool, secrets *secret.Set) {
 		value = values[0]
 	}
 	// A script must not take a value with a masked part for the real one.
-	if o.Sensitive = sensitive || !bytes.Equal(ssa.Show(value, secrets), ssa.Show(value, nil)); o.Sensitive {
-		value = secret.Hidden{}
+	shown, masked := diff.Show(value, secrets)
+	o.Value, o.Sensitive = shown, sensitive || masked
+	if o.Sensitive {
+		o.Value, _ = diff.Show(secret.Hidden{}, nil)
 	}
-	o.Value = ssa.Show(value, secrets)
 }
 
 // ResolveOutput finds the object that an output of kx.yaml reads. The result's Step is -1 if that is none of the steps'.

@@ -3,7 +3,6 @@ package plan
 import (
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/cluster/ownership"
-	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
 	"github.com/kx-engine/kx/internal/object"
 )
 
@@ -12,11 +11,11 @@ func (p *Plan) Owner(live object.JSON) string {
 	switch set := live.Label(installation.PartOfLabel); {
 	case p.Named() && set == p.Installation.ID():
 		return ""
-	case set != "" && ssa.AppliedByKx(live):
+	case set != "" && ownership.AppliedByKx(live):
 		return "another kx installation (" + set + ")"
 	case set != "":
 		return "another ApplySet (" + set + ")"
-	case ssa.AppliedByKx(live) && !p.Named():
+	case ownership.AppliedByKx(live) && !p.Named():
 		// An earlier run adopted it, and some of the old marks may remain.
 		return ""
 	}
@@ -28,5 +27,5 @@ func (p *Plan) Owner(live object.JSON) string {
 
 // IsMember reports whether a live object carries the installation's label, put there by kx.
 func (p *Plan) IsMember(live object.JSON) bool {
-	return p.Named() && live.Label(installation.PartOfLabel) == p.Installation.ID() && ssa.AppliedByKx(live)
+	return p.Named() && live.Label(installation.PartOfLabel) == p.Installation.ID() && ownership.AppliedByKx(live)
 }

@@ -4,8 +4,8 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/kx-engine/kx/engine/internal/change/diff"
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
-	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/secret"
 	"github.com/kx-engine/kx/internal/object"
@@ -37,7 +37,7 @@ func (p *Plan) showEdits() {
 		body := object.JSON(step.Body).Map()
 		secret.Conceal(body, step.IsSecret(), nil)
 		step.StripBookkeeping(body)
-		whole := ssa.Diff(nil, body, p.Secrets)
+		whole := diff.Fields(nil, body, p.Secrets)
 		// An older plan has no seals. There, the stored differences must at least agree with the body.
 		if p.Draft == nil && step.Seal == "" && !contradicts(step, whole) {
 			continue
@@ -52,9 +52,9 @@ func (p *Plan) showEdits() {
 }
 
 // contradicts reports whether a step says that a field gets another value than its body gives it.
-func contradicts(step *Step, whole []ssa.FieldChange) bool {
-	return slices.ContainsFunc(step.Diff, func(shown ssa.FieldChange) bool {
-		i := slices.IndexFunc(whole, func(field ssa.FieldChange) bool { return field.Path == shown.Path })
+func contradicts(step *Step, whole []diff.Field) bool {
+	return slices.ContainsFunc(step.Diff, func(shown diff.Field) bool {
+		i := slices.IndexFunc(whole, func(field diff.Field) bool { return field.Path == shown.Path })
 		return i >= 0 && !step.Late && object.JSON(shown.After).Type() == object.String &&
 			!bytes.Contains(shown.After, []byte(secret.Mask)) && !bytes.Equal(shown.After, whole[i].After)
 	})

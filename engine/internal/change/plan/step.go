@@ -5,12 +5,13 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/kx-engine/kx/engine/internal/change/diff"
 	"github.com/kx-engine/kx/engine/internal/change/graph"
 	"github.com/kx-engine/kx/engine/internal/change/graph/annotation"
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
+	"github.com/kx-engine/kx/engine/internal/cluster/ownership"
 	"github.com/kx-engine/kx/engine/internal/cluster/readiness"
-	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
 	"github.com/kx-engine/kx/internal/object/kinds"
@@ -21,12 +22,12 @@ type Step struct {
 	Role Role       `json:"role"`
 	Ref  object.Ref `json:"object"`
 	// Group is the object's, since an external object's version may not be known.
-	Group   string            `json:"group,omitempty"`
-	Source  string            `json:"source,omitempty"`
-	Action  Action            `json:"action,omitempty"`
-	Checked string            `json:"checked,omitempty"`
-	Reason  string            `json:"reason,omitempty"`
-	Diff    []ssa.FieldChange `json:"diff,omitempty"`
+	Group   string       `json:"group,omitempty"`
+	Source  string       `json:"source,omitempty"`
+	Action  Action       `json:"action,omitempty"`
+	Checked string       `json:"checked,omitempty"`
+	Reason  string       `json:"reason,omitempty"`
+	Diff    []diff.Field `json:"diff,omitempty"`
 
 	// Resource is nil until the kind is served.
 	Resource *kube.Resource `json:"resource,omitempty"`
@@ -177,7 +178,7 @@ func (s *Step) MarkedKeep(live object.JSON) bool {
 
 // AsApplied returns a manifest with the values that kx owns in a live object. It stands in where no revision has one.
 func (s *Step) AsApplied(live object.JSON) installation.Manifest {
-	body := ssa.OwnedValues(live, nil)
+	body := ownership.OwnedValues(live, nil)
 	body["apiVersion"], body["kind"] = s.Ref.APIVersion, s.Ref.Kind
 	fieldpath.Put(body, fieldpath.Path{"metadata", "name"}, s.Ref.Name)
 	if s.Ref.Namespace != "" {

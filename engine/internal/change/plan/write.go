@@ -9,6 +9,7 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
+	"github.com/kx-engine/kx/engine/internal/cluster/refusal"
 	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
 	"github.com/kx-engine/kx/engine/internal/secret"
 	"github.com/kx-engine/kx/internal/object"
@@ -17,8 +18,7 @@ import (
 
 // HandoverOf adjusts a body to the live object that it is about to be applied to.
 func (p *Plan) HandoverOf(step *Step, body, live object.JSON) *ssa.Handover {
-	adoption := ssa.Adoption{Allowed: p.Options.Adopt, Marked: p.Options.Adopt && p.Owner(live) != ""}
-	return ssa.NewHandover(body, live, step.Released(), adoption)
+	return ssa.NewHandover(body, live, step.Released(), p.Options.Adopt)
 }
 
 // MayReplace reports whether a change to an immutable field may replace the step's object.
@@ -65,5 +65,5 @@ func LiveLookup(ctx context.Context, client kube.Reader) secret.Lookup {
 // what repairs that, so it goes on, with the object's state unknown.
 func BackendDown(resource *kube.Resource, err error) bool {
 	return !kinds.BuiltinGroup(resource.Group) &&
-		(kube.IsWebhookDown(err) || apierrors.IsServiceUnavailable(err) || apierrors.IsTooManyRequests(err))
+		(refusal.Is(err, refusal.WebhookDown) || apierrors.IsServiceUnavailable(err) || apierrors.IsTooManyRequests(err))
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/kx-engine/kx/engine/internal/change/plan"
-	"github.com/kx-engine/kx/engine/internal/cluster/kube"
+	"github.com/kx-engine/kx/engine/internal/cluster/refusal"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/internal/parallel"
 )
@@ -26,7 +26,7 @@ func (r reviewer) checkAdmission(ctx context.Context) {
 	}
 	parallel.For(len(created), func(i int) {
 		it := created[i]
-		judged := it.Checked == plan.CheckedServer || it.refusal != nil && !kube.IsWebhookDown(it.refusal)
+		judged := it.Checked == plan.CheckedServer || it.refusal != nil && !refusal.Is(it.refusal, refusal.WebhookDown)
 		for _, verdict := range r.checker.Admit(ctx, it.node.Object) {
 			// The write itself will succeed, and the workload may be meant to have no pods yet.
 			if verdict.OnlyOfItsPods {

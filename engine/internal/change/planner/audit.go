@@ -10,8 +10,12 @@ import (
 	"github.com/kx-engine/kx/internal/phrase"
 )
 
-// checkStored warns of the fields that a dry run accepted and dropped. The error is the server's refusal of unknown ones.
+// checkStored warns of the fields that a dry run accepted and dropped, and fails on numbers that it cut. The error is the
+// server's refusal of unknown fields.
 func (v validator) checkStored(ctx context.Context, body, result map[string]any) error {
+	if !v.IsDefinition() {
+		v.findings = append(v.findings, v.checker.Overflows(v.node.Object, v.wanted.encoded)...)
+	}
 	dropped, refusal := ssa.FindDropped(ctx, v.Server, v.Target(), body, result)
 	if len(dropped) > 0 {
 		v.warnAt("dropped-field", dropped[0], "%s", dropped)

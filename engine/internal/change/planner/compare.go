@@ -6,7 +6,8 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/change/graph/annotation"
 	"github.com/kx-engine/kx/engine/internal/change/plan"
-	"github.com/kx-engine/kx/engine/internal/cluster/kube"
+	"github.com/kx-engine/kx/engine/internal/cluster/ownership"
+	"github.com/kx-engine/kx/engine/internal/cluster/refusal"
 	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
@@ -49,13 +50,14 @@ func (d *decision) compare(ctx context.Context) error {
 
 func (d *decision) conclude(ctx context.Context, handover *ssa.Handover, result object.JSON) error {
 	live, after := d.Live.Map(), result.Map()
-	if refusal := d.checkStored(ctx, handover.Body, after); refusal != nil {
-		return d.refusedUpdate(ctx, handover, refusal)
+	if rejection := d.checkStored(ctx, handover.Body, after); rejection != nil {
+		return d.refusedUpdate(ctx, handover, rejection)
 	}
-	if managers := handover.Unadopted(); len(managers) > 0 {
-		d.warn("shared-object", "%s wrote it and keeps its fields, so what the manifest lacks stays; use PlanOptions.Adopt to take them over", phrase.Some(managers))
+	if err := handover.CheckErasure(after); err != nil {
+		d.fail("foreign-object", nil, "%v", err)
+		return nil
 	}
-	sameOwnership := !handover.ChangesObject() && ssa.Ours(live).Equal(ssa.Ours(after))
+	sameOwnership := !handover.ChangesObject() && ownership.Read(d.Live).Ours().Equal(ownership.Read(result).Ours())
 	d.describeUpdate(live, after)
 	d.result = result
 	unchanged, digest := len(d.Diff) == 0 && sameOwnership, d.previous[d.ID()].Digest
@@ -87,10 +89,10 @@ func (d *decision) changesContent() bool {
 }
 
 // preview returns what the object becomes by all the writes that apply would send, and the conflicts that they force.
-func (d *decision) preview(ctx context.Context, handover *ssa.Handover) (object.JSON, []kube.Conflict, error) {
+func (d *decision) preview(ctx context.Context, handover *ssa.Handover) (object.JSON, []refusal.Conflict, error) {
 	body := object.Encode(handover.Body)
 	result, err := d.dryRun(ctx, body, false)
-	conflicts := kube.Conflicts(err)
+	conflicts := refusal.Conflicts(err)
 	taken := handover.Remaining(conflicts)
 	mayTake := d.Plan.Options.ForceConflicts || d.Options.Replace == annotation.ReplaceOnChange && !d.MarkedKeep(d.Live)
 	switch {
@@ -102,7 +104,7 @@ func (d *decision) preview(ctx context.Context, handover *ssa.Handover) (object.
 	case len(conflicts) > 0:
 		result, err = d.dryRun(ctx, body, true)
 	}
-	if err == nil || blames(err, d.wanted.unknown) {
+	if err == nil || refusal.OnlyAbout(err, d.wanted.unknown) {
 		return result, taken, err
 	}
 	switch foreign, found := handover.ClaimObstacles(ctx, d.Server, d.Target(), err); {
@@ -122,13 +124,17 @@ func (d *decision) previewHandover(ctx context.Context, handover *ssa.Handover) 
 }
 
 // refusedUpdate handles a dry run that failed on an existing object.
-func (d *decision) refusedUpdate(ctx context.Context, handover *ssa.Handover, refusal error) error {
-	if len(kube.ImmutableFields(refusal)) > 0 && !blames(refusal, d.wanted.unknown) {
-		return d.decideImmutable(ctx, refusal)
+func (d *decision) refusedUpdate(ctx context.Context, handover *ssa.Handover, rejection error) error {
+	if len(refusal.ImmutableFields(rejection)) > 0 && !refusal.OnlyAbout(rejection, d.wanted.unknown) {
+		return d.decideImmutable(ctx, rejection)
 	}
 	d.Action = plan.Update
-	if err := d.refused(ctx, refusal); err != nil || d.failed() {
+	if err := d.refused(ctx, rejection); err != nil || d.failed() {
 		return err
+	}
+	if err := handover.CheckErasure(nil); err != nil && d.Checked != "" {
+		d.fail("foreign-object", nil, "%v", err)
+		return nil
 	}
 	d.describeLocally(desiredBody{body: handover.Body, unknown: d.wanted.unknown}, fieldpath.Clone(handover.Body))
 	if d.Action == plan.Update && len(d.Diff) == 0 && !handover.ChangesObject() {

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/kx-engine/kx/engine/internal/change/graph/annotation"
 	"github.com/kx-engine/kx/engine/internal/change/plan"
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/cluster/ownership"
-	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
 	"github.com/kx-engine/kx/internal/phrase"
@@ -134,12 +134,24 @@ func (d *decision) decideExisting(ctx context.Context, previous installation.Ent
 		d.NoteCompletion(d.Live)
 		d.foreseeUnchanged(ctx)
 	}
-	if d.Action != plan.Replace && ssa.EditedByHand(d.Live) {
-		if edits := ssa.ManualEdits(d.Live.Map()); len(edits) > 0 {
-			d.warn("manual-edit", "fields set by hand stay as they are, since the manifest lacks them: %s", phrase.Some(edits))
-		}
+	if d.Action != plan.Replace {
+		d.warnOfManualEdits()
 	}
 	return nil
+}
+
+func (d *decision) warnOfManualEdits() {
+	entries := ownership.Read(d.Live)
+	if !slices.ContainsFunc(entries, ownership.Entry.IsByHand) {
+		return
+	}
+	var paths []string
+	for _, addition := range entries.Additions(d.Live.Map(), d.wanted.body, ownership.Entry.IsByHand) {
+		paths = append(paths, addition.Path.String())
+	}
+	if len(paths) > 0 {
+		d.warn("manual-edit", "fields set by hand stay as they are, since the manifest lacks them: %s", phrase.Some(paths))
+	}
 }
 
 var partOfPath = fieldpath.Path{"metadata", "labels", installation.PartOfLabel}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/kx-engine/kx/engine/internal/change/diff"
 	"github.com/kx-engine/kx/engine/internal/change/graph"
 	"github.com/kx-engine/kx/engine/internal/change/graph/annotation"
 	"github.com/kx-engine/kx/engine/internal/change/guard"
@@ -126,7 +127,7 @@ func (s comparedSides) step(old *manifest.Object, node *graph.Node) *plan.Step {
 	for _, side := range []map[string]any{before, after} {
 		secret.Conceal(side, step.IsSecret(), feeds)
 	}
-	step.Diff = ssa.Diff(before, after, s.secrets)
+	step.Diff = diff.Fields(before, after, s.secrets)
 
 	immutable := changedImmutableField(step)
 	switch replace := node.Options.Replace; {

@@ -3,14 +3,13 @@ package planner
 import (
 	"context"
 	"slices"
-	"strings"
 	"sync"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/kx-engine/kx/engine/internal/change/plan"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
+	"github.com/kx-engine/kx/engine/internal/cluster/refusal"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/lint"
 	"github.com/kx-engine/kx/engine/internal/lint/schema"
@@ -71,15 +70,14 @@ func (v validator) settleDoubt(doubt manifest.Finding, tryElsewhere func() error
 		}
 		return manifest.Warning
 	}
-	switch refusal := tryElsewhere(); {
-	case refusal == nil || apierrors.IsAlreadyExists(refusal):
+	switch rejection := tryElsewhere(); {
+	case rejection == nil || apierrors.IsAlreadyExists(rejection):
 		return ""
-	case kube.IsUnknownField(refusal) && strings.Contains(refusal.Error(), lastKey(doubt.Path)+`"`):
+	case refusal.Is(rejection, refusal.UnknownField) && refusal.NamesKey(rejection, doubt.Path):
 		return manifest.Error
-	case apierrors.IsInvalid(refusal) && !kube.IsDenied(refusal) && slices.ContainsFunc(kube.Causes(refusal),
-		func(cause metav1.StatusCause) bool {
-			return cause.Field != "" && fieldpath.Within(doubt.Path, cause.Field)
-		}):
+	case refusal.Is(rejection, refusal.Invalid) && slices.ContainsFunc(refusal.Fields(rejection), func(field refusal.Field) bool {
+		return field.Path != "" && fieldpath.Within(doubt.Path, field.Path)
+	}):
 		return manifest.Error
 	}
 	return manifest.Warning

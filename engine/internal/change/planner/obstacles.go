@@ -5,10 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kx-engine/kx/engine/internal/change/diff"
 	"github.com/kx-engine/kx/engine/internal/change/graph"
 	"github.com/kx-engine/kx/engine/internal/change/obstacle"
 	"github.com/kx-engine/kx/engine/internal/change/plan"
-	"github.com/kx-engine/kx/engine/internal/cluster/kube"
+	"github.com/kx-engine/kx/engine/internal/cluster/refusal"
 	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
 	"github.com/kx-engine/kx/internal/object"
 )
@@ -67,7 +68,7 @@ func order(ctx context.Context, guarded *removals) *ordering {
 		}
 		switch {
 		case it.refusal == nil || it.failed():
-		case kube.IsWebhookDown(it.refusal):
+		case refusal.Is(it.refusal, refusal.WebhookDown):
 			o.passDeadWebhook(it)
 		case len(it.Behind) > 0 || o.awaitRule(it) || o.awaitQuota(it):
 			it.Checked = o.about(it).checkLocally(ctx)
@@ -95,18 +96,18 @@ func (o *ordering) awaitHoldings(ctx context.Context, it *item) {
 		}
 	}
 	// A Service gets its addresses before it is validated, so their refusal may hide a mistake.
-	if it.refusal == nil || len(it.Behind) == 0 || it.Ref.Kind != "Service" || it.Late || kube.IsWebhookDown(it.refusal) {
+	if it.refusal == nil || len(it.Behind) == 0 || it.Ref.Kind != "Service" || it.Late || refusal.Is(it.refusal, refusal.WebhookDown) {
 		return
 	}
-	var refusal error
+	var rejection error
 	if it.Action == plan.Replace {
-		refusal = ssa.CheckReplacement(ctx, o.Server, it.Target(), body, it.Live)
+		rejection = ssa.CheckReplacement(ctx, o.Server, it.Target(), body, it.Live)
 	} else {
-		_, refusal = o.about(it).dryRun(ctx, body, true)
+		_, rejection = o.about(it).dryRun(ctx, body, true)
 	}
-	it.refusal, it.Checked = refusal, plan.CheckedSchema
-	if refusal != nil && !o.awaitRule(it) && !o.awaitQuota(it) {
-		o.about(it).rejected(refusal)
+	it.refusal, it.Checked = rejection, plan.CheckedSchema
+	if rejection != nil && !o.awaitRule(it) && !o.awaitQuota(it) {
+		o.about(it).rejected(rejection)
 	}
 }
 
@@ -137,7 +138,7 @@ func (o *ordering) awaitRule(it *item) (found bool) {
 			}
 		}
 	}
-	for _, name := range obstacle.RivalNames(it.refusal) {
+	for _, name := range refusal.RivalNames(it.refusal) {
 		for _, i := range o.named[name] {
 			if obstacle.IsRival(o.steps[i].Live, refused, it.refusal) {
 				consider(i, "clashes with it")
@@ -149,7 +150,7 @@ func (o *ordering) awaitRule(it *item) (found bool) {
 
 // changesRules is false where a step does not write, only touches an object's metadata, or renews its certificate.
 func (it *item) changesRules() bool {
-	return it.Action == plan.Delete || it.Writes() && slices.ContainsFunc(it.Diff, func(change ssa.FieldChange) bool {
+	return it.Action == plan.Delete || it.Writes() && slices.ContainsFunc(it.Diff, func(change diff.Field) bool {
 		return !strings.HasPrefix(change.Path, "metadata") && !strings.HasSuffix(change.Path, ".caBundle")
 	})
 }

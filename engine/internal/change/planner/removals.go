@@ -11,12 +11,12 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/kx-engine/kx/engine/internal/change/diff"
 	"github.com/kx-engine/kx/engine/internal/change/graph"
 	"github.com/kx-engine/kx/engine/internal/change/guard"
 	"github.com/kx-engine/kx/engine/internal/change/plan"
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
-	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/phrase"
 )
@@ -219,7 +219,7 @@ func (r *removals) judge(ctx context.Context, inRound func(*removals, *item) boo
 				r.addDependents(ctx, verdict.KeptData)
 			}
 		case it.Action == plan.Replace:
-			it.fail("cascade", nil, "%s", refusal(it, verdict, "undo that change"))
+			it.fail("cascade", nil, "%s", refusalMessage(it, verdict, "undo that change"))
 		default:
 			if verdict.Outcome == guard.Keep && it.IsSecret() {
 				it.Entry.Opens = strings.Join(r.guard.ClaimsOpenedBy(ctx, it.Step), "\n")
@@ -247,7 +247,7 @@ func (r *removals) follow(it *item, verdict guard.Verdict) {
 	case guard.Delete:
 		it.Entry.UID, it.Entry.Wave = it.Live.UID(), it.wave
 	case guard.Refuse:
-		it.fail("cascade", nil, "%s", refusal(it, verdict, r.wayToKeep()))
+		it.fail("cascade", nil, "%s", refusalMessage(it, verdict, r.wayToKeep()))
 	case guard.Forget:
 		it.Action = ""
 		if !it.Entry.IsDependent() && it.Entry.UID+it.Live.Label(installation.PartOfLabel) != "" || !r.Named() && !it.Entry.IsDependent() {
@@ -265,7 +265,7 @@ func (r *removals) follow(it *item, verdict guard.Verdict) {
 			it.Action, it.Reason = plan.Update, "released, not deleted: "+verdict.Reason
 		}
 		if r.Named() {
-			it.Diff = []ssa.FieldChange{{Path: partOfPath.String(), Before: json.RawMessage(strconv.Quote(r.Installation.ID()))}}
+			it.Diff = []diff.Field{{Path: partOfPath.String(), Before: json.RawMessage(strconv.Quote(r.Installation.ID()))}}
 		}
 	}
 }
@@ -289,8 +289,8 @@ func (r *removals) wayToKeep() string {
 	return "annotate it with kx/keep"
 }
 
-// refusal says why the deletion was planned, what stops it, and then the safe way on before the one that destroys.
-func refusal(it *item, verdict guard.Verdict, safeWay string) string {
+// refusalMessage says why the deletion was planned, what stops it, and then the safe way on before the one that destroys.
+func refusalMessage(it *item, verdict guard.Verdict, safeWay string) string {
 	planned := fmt.Sprintf("kx planned to %s it", it.Action)
 	if it.Reason != "" {
 		planned += " because " + it.Reason

@@ -2,21 +2,20 @@ package planner
 
 import (
 	"context"
-	"regexp"
-	"slices"
 
 	"github.com/kx-engine/kx/engine/internal/change/plan"
-	"github.com/kx-engine/kx/engine/internal/cluster/kube"
+	"github.com/kx-engine/kx/engine/internal/cluster/ownership"
+	"github.com/kx-engine/kx/engine/internal/cluster/refusal"
 	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
 	"github.com/kx-engine/kx/internal/phrase"
 )
 
 // decideImmutable handles a change that the server refuses to make in place.
-func (d *decision) decideImmutable(ctx context.Context, refusal error) error {
+func (d *decision) decideImmutable(ctx context.Context, rejection error) error {
 	d.Action = plan.Replace
 	d.describeReplacement(ctx)
-	culprits := immutableChanges(d.Step, refusal)
+	culprits := immutableChanges(d.Step, rejection)
 	change := phrase.Some(culprits) + " is immutable"
 	path, problem := ssa.PathIn(d.wanted.body, culprits[0]), change
 	if len(culprits) == 1 && path.String() == culprits[0] {
@@ -48,28 +47,17 @@ func (d *decision) replaceIfAllowed(ctx context.Context, path fieldpath.Path, ch
 	return nil
 }
 
-var (
-	listIndex = regexp.MustCompile(`\[\d+\]`)
-	fieldName = regexp.MustCompile(`[\w.\[\]*]+`)
-)
-
-// immutableChanges names the changed fields at fault. The server often names only a parent, such as spec, and lists the
-// fields below it that may change.
-func immutableChanges(step *plan.Step, refusal error) (culprits []string) {
-	for _, cause := range kube.ImmutableFields(refusal) {
-		exceptions := fieldName.FindAllString(cause.Message, -1)
+// immutableChanges names the changed fields at fault.
+func immutableChanges(step *plan.Step, rejection error) (culprits []string) {
+	for _, field := range refusal.ImmutableFields(rejection) {
 		before := len(culprits)
 		for _, change := range step.Diff {
-			path := listIndex.ReplaceAllString(change.Path, "[*]")
-			excepted := slices.ContainsFunc(exceptions, func(name string) bool {
-				return name != cause.Field && (fieldpath.Within(path, name) || fieldpath.Within(path, cause.Field+"."+name))
-			})
-			if fieldpath.Within(change.Path, cause.Field) && !excepted {
+			if field.Forbids(change.Path) {
 				culprits = append(culprits, change.Path)
 			}
 		}
 		if len(culprits) == before {
-			culprits = append(culprits, cause.Field)
+			culprits = append(culprits, field.Path)
 		}
 	}
 	return culprits
@@ -87,7 +75,7 @@ func (d *decision) describeReplacement(ctx context.Context) {
 	after := fieldpath.Clone(d.wanted.body)
 	if _, hangs := d.slowWebhooks.Load(d.Target().Collection()); !hangs && (d.Group != "" || d.Ref.Kind != "Service") {
 		if twin := ssa.Twin(ctx, d.Server, d.Target(), d.wanted.encoded, d.Live); twin != nil {
-			after = ssa.OwnedValues(twin, nil)
+			after = ownership.OwnedValues(twin, nil)
 			for _, path := range []fieldpath.Path{{"apiVersion"}, {"kind"}, {"metadata", "name"}, {"metadata", "namespace"}} {
 				if value, present := fieldpath.Get(d.wanted.body, path); present {
 					fieldpath.Put(after, path, value)
@@ -103,8 +91,8 @@ func (d *decision) checkReplace(ctx context.Context, why string) error {
 	if d.Reason != why {
 		d.because("%s", why)
 	}
-	if refusal := ssa.CheckReplacement(ctx, d.Server, d.Target(), d.wanted.encoded, d.Live); refusal != nil {
-		return d.refused(ctx, refusal)
+	if rejection := ssa.CheckReplacement(ctx, d.Server, d.Target(), d.wanted.encoded, d.Live); rejection != nil {
+		return d.refused(ctx, rejection)
 	}
 	d.accepted(ctx)
 	return nil

@@ -11,7 +11,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/change/guard"
 	"github.com/kx-engine/kx/engine/internal/change/plan"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
-	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
+	"github.com/kx-engine/kx/engine/internal/cluster/ownership"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/internal/object"
 )
@@ -36,7 +36,7 @@ func (l *memberLog) List(ctx context.Context, t kube.Target, options kube.ListOp
 		for _, obj := range objects {
 			id := object.ID{Group: t.Resource.Group, Kind: t.Resource.Kind, Namespace: obj.Namespace(), Name: obj.Name()}
 			// A controller's child may have copied the label.
-			l.seen[id] = ssa.AppliedByKx(obj) && !obj.Terminating()
+			l.seen[id] = ownership.AppliedByKx(obj) && !obj.Terminating()
 		}
 	}
 	return objects, err

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -14,6 +12,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/change/graph"
 	"github.com/kx-engine/kx/engine/internal/change/plan"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
+	"github.com/kx-engine/kx/engine/internal/cluster/refusal"
 	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/lint"
@@ -35,7 +34,7 @@ func (v validator) dryRun(ctx context.Context, body object.JSON, force bool) (ob
 	}
 	start := time.Now()
 	reply, err := v.Server.Apply(ctx, v.Target(), body, kube.WriteOptions{DryRun: true, Force: force})
-	if kube.IsWebhookDown(err) && time.Since(start) > slowWebhook {
+	if refusal.Is(err, refusal.WebhookDown) && time.Since(start) > slowWebhook {
 		v.slowWebhooks.Store(collection, err)
 	}
 	v.passOn(reply.Warnings)
@@ -77,41 +76,40 @@ func (v validator) definitionChanges() bool {
 const storageLimit = 1 << 20
 
 // refused sorts a failed dry run: a verdict on the object, a cluster that cannot judge it yet, or a broken request.
-func (v validator) refused(ctx context.Context, refusal error) error {
+func (v validator) refused(ctx context.Context, rejection error) error {
 	var conflicts ssa.ConflictError
 	var obstacles *ssa.ObstacleError
-	var status apierrors.APIStatus
-	switch {
-	case errors.As(refusal, &conflicts):
-		v.fail("field-conflict", ssa.PathIn(v.wanted.body, conflicts[0].Field), "%v", refusal)
+	switch cause := refusal.CauseOf(rejection); {
+	case errors.As(rejection, &conflicts):
+		v.fail("field-conflict", ssa.PathIn(v.wanted.body, conflicts[0].Field), "%v", rejection)
 		return nil
-	case errors.As(refusal, &obstacles):
-		v.fail("field-conflict", ssa.PathIn(v.wanted.body, obstacles.Fields[0].Field), "%v", refusal)
+	case errors.As(rejection, &obstacles):
+		v.fail("field-conflict", ssa.PathIn(v.wanted.body, obstacles.Fields[0].Field), "%v", rejection)
 		return nil
-	case !errors.As(refusal, &status):
-		return fmt.Errorf("checking %s: %w", v.Ref, refusal)
-	case kube.IsNamespaceMissing(refusal):
+	case cause == refusal.None:
+		return fmt.Errorf("checking %s: %w", v.Ref, rejection)
+	case cause == refusal.NamespaceMissing:
 		v.missingNamespace()
-	case kube.IsWebhookDown(refusal):
-		v.because("no dry run: %v", refusal)
-		v.refusal = refusal
-	case kube.IsDryRunRefused(refusal) || kube.IsNamespaceTerminating(refusal) ||
-		kube.IsDefinitionTerminating(refusal):
-		v.because("no dry run: %v", refusal)
-	case kube.DroppedVersion(refusal) != "" && v.Live != nil:
-		v.because("no dry run: its field managers name %s, which its CRD has dropped, and are rewritten first", kube.DroppedVersion(refusal))
-	case blames(refusal, v.wanted.unknown):
+	case cause == refusal.WebhookDown:
+		v.because("no dry run: %v", rejection)
+		v.refusal = rejection
+	case cause.Is(refusal.NoDryRun, refusal.NamespaceTerminating, refusal.DefinitionTerminating):
+		v.because("no dry run: %v", rejection)
+	case cause == refusal.DroppedVersion && v.Live != nil:
+		version, _ := refusal.Version(rejection)
+		v.because("no dry run: its field managers name %s, which its CRD has dropped, and are rewritten first", version)
+	case refusal.OnlyAbout(rejection, v.wanted.unknown):
 		v.because("no dry run: a value is not known yet")
 	default:
-		if prerequisite := v.missingPrerequisite(refusal); prerequisite != nil {
+		if prerequisite := v.missingPrerequisite(rejection); prerequisite != nil {
 			v.because("no dry run before %s is applied", prerequisite.Ref)
-		} else if v.awaitSchema(refusal) {
+		} else if v.awaitSchema(rejection) {
 			if v.AwaitsSchema == plan.SchemaFromOperator {
 				v.Checked = plan.CheckedNone
 				return nil
 			}
 		} else {
-			v.refusal = refusal
+			v.refusal = rejection
 			return nil
 		}
 	}
@@ -119,32 +117,11 @@ func (v validator) refused(ctx context.Context, refusal error) error {
 	return nil
 }
 
-// blames reports whether the server's refusal is only about the given fields.
-func blames(refusal error, paths []fieldpath.Path) bool {
-	about := func(text string) bool {
-		return slices.ContainsFunc(paths, func(path fieldpath.Path) bool {
-			key := ""
-			for _, step := range path {
-				if name, isKey := step.(string); isKey {
-					key = name
-				}
-			}
-			return strings.Contains(text, key) || len(path) > 1 && path[1] == "template" && strings.HasPrefix(text, "spec.template")
-		})
-	}
-	causes := kube.Causes(refusal)
-	for _, cause := range causes {
-		if !about(cause.Field) {
-			return false
-		}
-	}
-	return len(causes) > 0 || about(refusal.Error()) || len(paths) > 0 && strings.Contains(refusal.Error(), "illegal base64")
-}
-
 // missingPrerequisite returns the object, written earlier in this run, for lack of which, or by whose present
 // limits, the server refused.
-func (v validator) missingPrerequisite(refusal error) *item {
-	message, limit := refusal.Error(), kube.LimitedBy(refusal)
+func (v validator) missingPrerequisite(rejection error) *item {
+	cause := refusal.CauseOf(rejection)
+	limit, _ := cause.LimitedBy()
 	for _, node := range v.node.Needs() {
 		earlier := v.items[node.Index]
 		if earlier.Role != plan.RoleObject || !earlier.changing {
@@ -152,11 +129,11 @@ func (v validator) missingPrerequisite(refusal error) *item {
 		}
 		// A new LimitRange's defaults may be what a quota asks for.
 		limitsIt := earlier.Group == "" && (earlier.Ref.Kind == limit && earlier.Live != nil ||
-			earlier.Ref.Kind == "LimitRange" && strings.Contains(message, "failed quota: "))
-		lacksIt := earlier.Live == nil && !earlier.IsContainer() && strings.Contains(message, earlier.Ref.Name) && kube.SaysMissing(refusal)
+			earlier.Ref.Kind == "LimitRange" && cause == refusal.QuotaNeedsAmounts)
+		lacksIt := earlier.Live == nil && !earlier.IsContainer() && refusal.Lacks(rejection, earlier.Ref.Name)
 		// Who may bind a role depends on the rules that it will have.
 		bindsIt := graph.ClassOf(v.node.ID) == graph.ClassAccess && graph.ClassOf(earlier.node.ID) == graph.ClassAccess &&
-			(apierrors.IsNotFound(refusal) || strings.Contains(message, "attempting to grant RBAC permissions"))
+			(apierrors.IsNotFound(rejection) || cause == refusal.Escalation)
 		if lacksIt || bindsIt || limitsIt {
 			return earlier
 		}
@@ -165,20 +142,20 @@ func (v validator) missingPrerequisite(refusal error) *item {
 }
 
 // awaitSchema defers a custom resource that the live CRD refuses, where this run upgrades that CRD.
-func (v validator) awaitSchema(refusal error) bool {
-	if kinds.BuiltinGroup(v.Group) || kube.IsDenied(refusal) {
+func (v validator) awaitSchema(rejection error) bool {
+	if kinds.BuiltinGroup(v.Group) || refusal.Is(rejection, refusal.Denied) {
 		return false
 	}
 	if definition := v.node.Definition; definition != nil {
-		if v.definitionChanges() && (kube.IsSchemaError(refusal) || kube.IsUnknownField(refusal) || apierrors.IsInvalid(refusal) || apierrors.IsNotFound(refusal)) {
+		if v.definitionChanges() && (refusal.Is(rejection, refusal.SchemaMismatch, refusal.UnknownField, refusal.Invalid) || apierrors.IsNotFound(rejection)) {
 			v.AwaitsSchema = plan.SchemaFromInput
 			v.because("waits for the new schema in %s", definition)
 		}
-	} else if kube.IsUnknownField(refusal) {
+	} else if refusal.Is(rejection, refusal.UnknownField) {
 		if operator := v.changingProvider(); operator != nil {
 			v.AwaitsSchema = plan.SchemaFromOperator
-			v.because("waits for a schema that %s may install: %v", operator, refusal)
-			v.warn("inferred-provider", "the live CRD refuses it (%v); kx expects a newer CRD from %s", refusal, operator)
+			v.because("waits for a schema that %s may install: %v", operator, rejection)
+			v.warn("inferred-provider", "the live CRD refuses it (%v); kx expects a newer CRD from %s", rejection, operator)
 		}
 	}
 	if v.AwaitsSchema != "" {
@@ -209,13 +186,13 @@ func (v validator) changingProvider() *graph.Node {
 }
 
 // rejected turns the server's verdict into findings, each at its field.
-func (v validator) rejected(refusal error) {
-	if kube.IsSchemaError(refusal) {
+func (v validator) rejected(rejection error) {
+	if refusal.CauseOf(rejection).AboutSchema() {
 		// kx's own check knows the line and the nearest name.
 		_, findings := v.checker.Check(v.node.Object, v.wanted.body)
 		for _, finding := range findings {
 			isMistake := finding.Severity == manifest.Error || finding.Severity == lint.Doubt
-			if isMistake && strings.Contains(refusal.Error(), "."+lastKey(finding.Path)+":") {
+			if isMistake && refusal.NamesKey(rejection, finding.Path) {
 				finding.Severity = manifest.Error
 				v.findings = append(v.findings, finding)
 			}
@@ -224,19 +201,18 @@ func (v validator) rejected(refusal error) {
 			return
 		}
 	}
-	if apierrors.IsInvalid(refusal) && !kube.IsDenied(refusal) {
-		for _, cause := range kube.Causes(refusal) {
-			path := ssa.PathIn(v.wanted.body, cause.Field)
-			message := strings.TrimPrefix(cause.Field+": "+cause.Message, path.String()+": ")
-			v.fail("rejected", path, "the server rejects it: %s", kube.Abridge(message))
+	if refusal.Is(rejection, refusal.Invalid) {
+		for _, field := range refusal.Fields(rejection) {
+			path := ssa.PathIn(v.wanted.body, field.Path)
+			message := strings.TrimPrefix(field.Path+": "+field.Message, path.String()+": ")
+			v.fail("rejected", path, "the server rejects it: %s", refusal.Abridge(message))
 		}
 	}
 	if !v.failed() {
-		field := append(schemaErrorField.FindStringSubmatch(refusal.Error()), "", "", "")
-		v.fail("rejected", ssa.PathIn(v.wanted.body, field[1]+field[2]), "the server rejects it: %v", refusal)
+		var path fieldpath.Path
+		if fields := refusal.SchemaFields(rejection); len(fields) > 0 {
+			path = ssa.PathIn(v.wanted.body, fields[0])
+		}
+		v.fail("rejected", path, "the server rejects it: %v", rejection)
 	}
 }
-
-func lastKey(path string) string { return path[strings.LastIndex(path, ".")+1:] }
-
-var schemaErrorField = regexp.MustCompile(`\s\.(\S+): |unknown field "([^"]+)"`)

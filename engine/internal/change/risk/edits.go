@@ -3,8 +3,8 @@ package risk
 import (
 	rbacv1 "k8s.io/api/rbac/v1"
 
+	"github.com/kx-engine/kx/engine/internal/change/diff"
 	"github.com/kx-engine/kx/engine/internal/change/plan"
-	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/parallel"
 )
@@ -43,7 +43,7 @@ func Gains(edits []Edit) [][]Gain {
 }
 
 // wholeObject is a difference that touches every field.
-var wholeObject = []ssa.FieldChange{{}}
+var wholeObject = []diff.Field{{}}
 
 func (e Edit) asChange() change {
 	step := &plan.Step{

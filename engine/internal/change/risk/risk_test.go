@@ -7,8 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/kx-engine/kx/engine/internal/change/diff"
 	"github.com/kx-engine/kx/engine/internal/change/plan"
-	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/secret"
 	"github.com/kx-engine/kx/internal/object"
@@ -32,7 +32,7 @@ func risksOf(t *testing.T, secrets *secret.Set, before, after string) (lines []s
 			step = &plan.Step{Ref: o.Ref(), Group: o.ID().Group}
 			p.Steps = append(p.Steps, step)
 		}
-		step.Role, step.Body, step.Diff = plan.RoleObject, o.JSON(), ssa.Diff(step.Live.Map(), o.Map(), secrets)
+		step.Role, step.Body, step.Diff = plan.RoleObject, o.JSON(), diff.Fields(step.Live.Map(), o.Map(), secrets)
 		switch step.Action = plan.Update; {
 		case step.Live == nil:
 			step.Action = plan.Create

@@ -39,7 +39,7 @@ func TestWhatAFirstApplyMayNotErase(t *testing.T) {
 		"an older CRD with other prose": {crd("a: {type: string, description: x}"), applied + "spec.versions", crd("a: {type: string}, b: {type: string}"), ""},
 	} {
 		live, body := ownershiptest.Live("{"+c.live+"}", c.manager), ownershiptest.Live("{"+c.body+"}")
-		err := NewHandover(body, live, nil, Adoption{}).CheckErasure(nil)
+		err := NewHandover(body, live, nil, false).CheckErasure(nil)
 		if c.want == "" {
 			assert.NoError(t, err, name)
 			continue
@@ -47,6 +47,6 @@ func TestWhatAFirstApplyMayNotErase(t *testing.T) {
 		erasure, found := errors.AsType[*ErasureError](err)
 		require.True(t, found, "%s: %v", name, err)
 		assert.Equal(t, c.want, fmt.Sprint(erasure.Fields), name)
-		assert.NoError(t, NewHandover(body, live, nil, Adoption{Allowed: true}).CheckErasure(nil), name)
+		assert.NoError(t, NewHandover(body, live, nil, true).CheckErasure(nil), name)
 	}
 }

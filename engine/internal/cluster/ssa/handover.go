@@ -36,18 +36,11 @@ type Handover struct {
 	emptyLists []fieldpath.Path
 }
 
-// Adoption says whose fields, beside kubectl's, may pass to kx.
-type Adoption struct {
-	// Allowed lets kx take objects from other deploy tools.
-	Allowed bool
-	// Marked is true where the object bears the mark of another tool.
-	Marked bool
-}
-
 // NewHandover works out what must pass to kx before a body is applied. released are the fields that kx leaves to others.
-func NewHandover(body, live object.JSON, released []fieldpath.Pattern, adoption Adoption) *Handover {
+// adopt lets kx take the object from another deploy tool.
+func NewHandover(body, live object.JSON, released []fieldpath.Pattern, adopt bool) *Handover {
 	h := &Handover{Body: body.Map(), encoded: live, live: live.Map(), entries: ownership.Read(live)}
-	if adoption.Allowed {
+	if adopt {
 		_, managed := ownership.ManagedBy(live)
 		h.adopting = managed || h.entries.Ours() == nil
 	}
@@ -155,7 +148,7 @@ func (h *Handover) Migrate(ctx context.Context, client kube.Objects, target kube
 		return nil, err
 	}
 	// The server has recorded the changed fields as an update of kx's, which passes to its applies in turn.
-	if entries, err = NewHandover(object.Encode(h.Body), reply.Object, nil, Adoption{}).entriesPatch(); err != nil {
+	if entries, err = NewHandover(object.Encode(h.Body), reply.Object, nil, false).entriesPatch(); err != nil {
 		return nil, err
 	}
 	reply, err = client.Merge(ctx, target, entries, kube.WriteOptions{})

@@ -88,33 +88,32 @@ func TestOwnedValues(t *testing.T) {
 }
 
 func TestWhoseFieldsPassToKx(t *testing.T) {
-	adopt := Adoption{Allowed: true}
 	for _, c := range []struct {
-		manager  string
-		adoption Adoption
-		applied  bool
-		passes   bool
+		manager string
+		adopt   bool
+		applied bool
+		passes  bool
 	}{
 		{manager: "kubectl-client-side-apply", passes: true},
 		{manager: "kubectl-create", passes: true},
 		{manager: "kubectl-replace", passes: true},
 		{manager: "kubectl-create", applied: true},
-		{manager: "kubectl-edit", adoption: adopt},
-		{manager: "kube-controller-manager", adoption: adopt},
+		{manager: "kubectl-edit", adopt: true},
+		{manager: "kube-controller-manager", adopt: true},
 		{manager: "helm"},
-		{manager: "helm", adoption: adopt, passes: true},
-		{manager: "helm3", adoption: adopt, applied: true, passes: true},
+		{manager: "helm", adopt: true, passes: true},
+		{manager: "helm3", adopt: true, applied: true, passes: true},
 		{manager: "Terraform"},
-		{manager: "Terraform", adoption: adopt, passes: true},
-		{manager: "Terraform", adoption: adopt, applied: true, passes: true},
-		{manager: "pulumi-resource-kubernetes", adoption: adopt, passes: true},
+		{manager: "Terraform", adopt: true, passes: true},
+		{manager: "Terraform", adopt: true, applied: true, passes: true},
+		{manager: "pulumi-resource-kubernetes", adopt: true, passes: true},
 		{manager: "kx", applied: true, passes: true},
 	} {
 		managers := []string{c.manager + " Update " + ownsB}
 		if c.applied {
 			managers = append(managers, "kx Apply "+ownsA)
 		}
-		h := NewHandover(thing(t, "a: 1"), thing(t, "a: 1, b: 2", managers...), nil, c.adoption)
+		h := NewHandover(thing(t, "a: 1"), thing(t, "a: 1, b: 2", managers...), nil, c.adopt)
 		assert.Equal(t, c.passes, h.Needed(), "%+v", c)
 		assert.Equal(t, c.passes, slices.Contains(h.Predecessors, c.manager), "%+v", c)
 	}
@@ -149,7 +148,7 @@ func TestObjectAfterAHandover(t *testing.T) {
 			"list: [{name: p}]", "", "list: [{name: p}]",
 		},
 	} {
-		h := NewHandover(thing(t, c.body), thing(t, c.live, c.managers...), patterns(t, c.released), Adoption{})
+		h := NewHandover(thing(t, c.body), thing(t, c.live, c.managers...), patterns(t, c.released), false)
 		require.True(t, h.Needed(), name)
 		merged, err := h.merged()
 		require.NoError(t, err, name)
@@ -160,7 +159,7 @@ func TestObjectAfterAHandover(t *testing.T) {
 func TestOnlyConflictsThatOutliveTheHandoverRemain(t *testing.T) {
 	live := thing(t, "a: 1, b: 2, c: 3", "kx Apply "+ownsA, "kubectl Apply "+ownsBoth, `other Update "f:c": {}`)
 	conflicts := []refusal.Conflict{{Manager: "kubectl", Field: "spec.a"}, {Manager: "kubectl", Field: "spec.b"}, {Manager: "other", Field: "spec.c"}}
-	assert.Equal(t, conflicts[1:], NewHandover(thing(t, "a: 9, b: 9, c: 9"), live, nil, Adoption{}).Remaining(conflicts))
+	assert.Equal(t, conflicts[1:], NewHandover(thing(t, "a: 9, b: 9, c: 9"), live, nil, false).Remaining(conflicts))
 }
 
 func TestLeftovers(t *testing.T) {
@@ -176,7 +175,7 @@ func TestLeftovers(t *testing.T) {
 		"a webhook's rewrite": {"", "a: 1, b: 3", "a: 1, b: 2", "a: 1, b: 2", nil},
 	} {
 		live := thing(t, "a: 1, b: 2", "kx Apply "+ownsBoth, "other Apply "+cmp.Or(c.other, ownsA))
-		h := NewHandover(thing(t, c.body), live, nil, Adoption{})
+		h := NewHandover(thing(t, c.body), live, nil, false)
 		assert.Equal(t, c.want, h.Leftovers(thing(t, c.result).Map(), thing(t, c.fresh).Map), name)
 	}
 }

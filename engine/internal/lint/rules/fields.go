@@ -105,7 +105,8 @@ func (n *node) parses(shape schema.Shape) bool {
 		switch {
 		case n.int() <= math.MaxInt32 && n.int() >= math.MinInt32:
 		case shape == schema.Int32:
-			n.overflows = append(n.overflows, n)
+			rule, problem = ruleRange, fmt.Sprintf("does not fit in 32 bits, so the server would store %d", int32(n.int()))
+			n.overflows = append(n.overflows, n.obj.Errorf(rule, n.path(), "%s %s", n, problem))
 		default:
 			problem = "does not fit in 32 bits"
 		}

@@ -3,7 +3,6 @@ package rules
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
@@ -26,7 +25,7 @@ type Report struct {
 	// unread is true while checking a part that the server decodes and then drops, so that its mistakes only warn.
 	unread bool
 	// overflows are the numbers that are too large for their fields.
-	overflows []*node
+	overflows manifest.Findings
 	// compared counts the names that suggestions have looked through.
 	compared int
 	// block holds the first nodes, and used counts them.
@@ -55,22 +54,10 @@ func (r *Report) Close() {
 }
 
 // Check applies the server's rules to the body, which must be normalised. It reports whether there was a schema for it.
-func (r *Report) Check() (checked bool) {
-	earlier, reported := len(r.remarks), maps.Clone(r.reported)
-	checked = r.root.check()
-	if len(r.overflows) == 0 {
-		return checked
-	}
-	// An apply cuts such numbers to 32 bits without a word, and the server then judges what is left.
-	r.remarks, r.reported = r.remarks[:earlier], reported
-	body := fieldpath.Clone(r.root.fields())
-	for _, n := range r.overflows {
-		fieldpath.Put(body, n.path(), int64(int32(n.int())))
-		n.warnf(ruleRange, "%s does not fit in 32 bits, so the server reads it as %d", n, int32(n.int()))
-	}
-	r.root = &node{Report: r, value: body, index: -1}
-	return r.root.check()
-}
+func (r *Report) Check() (checked bool) { return r.root.check() }
+
+// Overflows returns an error for each number that Check found too large for its field, even if that rule is turned off.
+func (r *Report) Overflows() manifest.Findings { return r.overflows }
 
 // Failed reports whether the server would refuse the object for something found so far.
 func (r *Report) Failed() bool {

@@ -2,10 +2,10 @@ package inspect
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 
+	"github.com/kx-engine/kx/engine/internal/change/diff"
 	"github.com/kx-engine/kx/engine/internal/change/graph"
 	"github.com/kx-engine/kx/engine/internal/change/hook"
 	"github.com/kx-engine/kx/engine/internal/change/plan"
@@ -25,11 +25,10 @@ type Drifted struct {
 	Fields  []DriftedField
 }
 
-// DriftedField is one of its fields, with both values masked and as JSON.
+// DriftedField is one of its fields, with the expected value as Shown.Before and the actual one as Shown.After.
 type DriftedField struct {
 	drift.Field
-	Path             string
-	Expected, Actual json.RawMessage
+	Shown diff.Field
 }
 
 // Drift compares the cluster with the current revision, whose number it returns too.
@@ -114,22 +113,15 @@ func (i *Installation) driftedFields(m member, wanted map[string]any) (fields []
 	for _, side := range []map[string]any{wanted, live} {
 		secret.Conceal(side, m.IsSecret(), m.Options.Mutations)
 	}
-	show := func(side map[string]any, path fieldpath.Path) json.RawMessage {
-		value, _ := fieldpath.Get(side, path)
-		switch {
-		case path == nil:
-			return nil
-		case m.Entry.Hides(path.String()):
+	sideOf := func(obj map[string]any, path fieldpath.Path) diff.Side {
+		value, _ := fieldpath.Get(obj, path)
+		if path != nil && m.Entry.Hides(path.String()) {
 			value = secret.Hidden{}
 		}
-		return ssa.Show(value, i.input.Secrets)
+		return diff.Side{Path: path, Value: value, Present: path != nil}
 	}
 	for _, field := range found {
-		path := field.Live
-		if path == nil {
-			path = field.Wanted
-		}
-		fields = append(fields, DriftedField{field, path.String(), show(wanted, field.Wanted), show(live, field.Live)})
+		fields = append(fields, DriftedField{field, diff.Describe(sideOf(wanted, field.Wanted), sideOf(live, field.Live), i.input.Secrets)})
 	}
 	return fields
 }
