@@ -80,3 +80,21 @@ func TestImportAddsToAProject(t *testing.T) {
 	s.kx("render", "-c", "deploy/kx.yaml").ok().says("facts", "other")
 	run("chart").fails(`a source named "shop" already`)
 }
+
+func TestImportProvesItsResult(t *testing.T) {
+	s := begin(t)
+	s.chartOf("image: db:15", configMap("facts", `image: "{{ .Values.image }}"`, `size: "{{ .Values.size }}"`))
+	s.removeFile("kx.yaml")
+	s.helm("install", "shop", "./chart", "--set", "size=45120931")
+	s.write("chart/values.yaml", "image: db:17")
+	s.helm("upgrade", "shop", "./chart", "--reuse-values")
+	s.kx("import", "helm", "shop", "-n", s.ns, "--chart", "./chart").ok().says("renders what Helm installed", "--reuse-values")
+	assert.Equal(t, "image: db:15\nsize: 45120931\n", s.read("shop.values.yaml"))
+
+	// With no chart at hand, the one in Helm's record serves.
+	s.kx("import", "helm", "shop", "-n", s.ns, "-c", "copy/kx.yaml").ok().says("copied from Helm's record", "renders what Helm installed")
+	s.kx("render", "-c", "copy/kx.yaml").ok().says("db:15", "45120931")
+
+	s.write("chart/templates/more.yaml", configMap("more"))
+	s.kx("import", "helm", "shop", "-n", s.ns, "--chart", "./chart", "-c", "edited/kx.yaml").fails("ConfigMap more: only the project has it").omits("kx apply --adopt")
+}

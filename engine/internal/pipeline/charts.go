@@ -30,10 +30,10 @@ func (r *run) newCharts(sources []project.Source, options chart.Options) *charts
 			continue
 		}
 		for _, file := range s.Helm.ValuesFiles {
-			if load.IsStdin(file) && stdinTaken {
+			if source.IsStdin(file) && stdinTaken {
 				r.record(manifest.Findings{s.Position.Errorf(source.Rule, "standard input can be read only once")})
 			}
-			stdinTaken = stdinTaken || load.IsStdin(file)
+			stdinTaken = stdinTaken || source.IsStdin(file)
 		}
 	}
 	access := (&project.Project{Sources: sources}).SecretAccess(r.Namespace)
@@ -56,7 +56,7 @@ func (c chartSource) Read(ctx context.Context) ([]*manifest.Object, manifest.Fin
 	c.releases[i] = chart.Open(ctx, c.sources[i], chart.Surroundings{
 		Options: c.options, Installation: installation.Ref{Name: r.bundle.Name, Namespace: r.Namespace},
 		Capabilities: r.Capabilities, Secrets: r.bundle.Secrets, SecretAccess: c.access,
-		Load: load.Options{Fetcher: o.Fetcher, ReadValues: o.ReadValues, Stdin: r.Stdin, Log: r.log},
+		Load: load.Options{Fetcher: o.Fetcher, ReadValues: o.ReadChartValues, Log: r.log},
 	})
 	return c.releases[i].Provisional(), nil
 }

@@ -21,6 +21,8 @@ import (
 	"github.com/kx-engine/kx/engine/internal/input/fetch"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/input/project"
+	"github.com/kx-engine/kx/engine/internal/input/sops"
+	"github.com/kx-engine/kx/engine/internal/input/source"
 	"github.com/kx-engine/kx/engine/internal/secret"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/testing/testenv"
@@ -250,7 +252,7 @@ func TestValuesFromStdin(t *testing.T) {
 	chart := project.Chart{Chart: write(t, map[string]string{"Chart.yaml": metadata, "templates/a.yaml": facts("{{ .Values.a }} {{ .Values.b }}")}),
 		ValuesFiles: []string{"-"}, Values: object.JSON(`{"b":"inline"}`)}
 	with := surroundings(t)
-	with.Load.Stdin = strings.NewReader("a: piped\nb: piped")
+	with.Load.ReadValues = source.Options{Stdin: strings.NewReader("a: piped\nb: piped"), SOPS: &sops.Opener{}}.ReadChartValues
 	assert.Equal(t, "piped inline", factsOf(t, chart, with))
 	_, findings := objectsOf(t, chart, with)
 	assert.ErrorContains(t, findings.Err(), "standard input, which is empty")
@@ -296,15 +298,4 @@ func TestDefaultReleaseName(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, c.want, name)
 	}
-}
-
-func TestSplitValues(t *testing.T) {
-	record := HelmRecord{
-		Manifest: "{apiVersion: v1, kind: Secret, metadata: {name: a}, stringData: {config: 'pin=inside-a-secret'}}",
-		Values: object.JSON(`{"auth":{"password":"p","existingSecret":"name","usePassword":true},"pin":"inside-a-secret","gone":null,"empty":{},
-			"url":"db://me:pw@host","env":[{"name":"API_TOKEN","value":"t"}],"args":["-v"]}`).Map(),
-	}
-	plain, _, paths := record.SplitValues()
-	assert.Equal(t, []string{"auth.password", "env", "pin", "url"}, paths)
-	assert.JSONEq(t, `{"auth":{"existingSecret":"name","usePassword":true},"gone":null,"empty":{},"args":["-v"]}`, string(object.Encode(plain)))
 }

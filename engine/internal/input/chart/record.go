@@ -2,10 +2,12 @@ package chart
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"reflect"
@@ -14,9 +16,11 @@ import (
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	helm "helm.sh/helm/v4/pkg/chart/v2"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
 	"github.com/kx-engine/kx/engine/internal/input/chart/load"
+	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/input/source"
 	"github.com/kx-engine/kx/internal/nearest"
 	"github.com/kx-engine/kx/internal/object"
@@ -24,15 +28,20 @@ import (
 
 // HelmRecord is what Helm 3 and 4 store of one revision of a release.
 type HelmRecord struct {
-	Revision int `json:"version"`
-	Info     struct {
-		Status string `json:"status"`
-	} `json:"info"`
+	Name string `json:"name"`
+	// Namespace is where the release is installed.
+	Namespace string `json:"namespace"`
+	Revision  int    `json:"version"`
+	// Chart has no subcharts.
 	Chart struct {
 		Metadata  helm.Metadata  `json:"metadata"`
+		Lock      *helm.Lock     `json:"lock"`
 		Templates []*common.File `json:"templates"`
+		Files     []*common.File `json:"files"`
+		Values    map[string]any `json:"values"`
+		Schema    []byte         `json:"schema"`
 	} `json:"chart"`
-	// Values are those that the user gave.
+	// Values are those that the user gave. Numbers are json.Number, here and in the chart.
 	Values   map[string]any `json:"config"`
 	Manifest string         `json:"manifest"`
 	Hooks    []struct {
@@ -41,47 +50,97 @@ type HelmRecord struct {
 
 	// Latest is the status of the newest revision, which is a later one than this if an upgrade failed.
 	Latest string `json:"-"`
-	// Storage is where Helm keeps the record: "secrets" or "configmaps".
-	Storage string `json:"-"`
+	// Storage is where Helm keeps the record: "secrets" or "configmaps". Flux may keep it outside the release's namespace.
+	Storage          string `json:"-"`
+	StorageNamespace string `json:"-"`
 }
 
 var configMaps = &kube.Resource{Version: "v1", Kind: "ConfigMap", Plural: "configmaps", Namespaced: true}
 
-// ReadHelmRecord returns the deployed revision of a release, or its newest if none is deployed.
-func ReadHelmRecord(ctx context.Context, reader kube.Reader, namespace, name string) (*HelmRecord, error) {
-	var others []string
+// HelmRelease is the stored revisions of one release.
+type HelmRelease struct {
+	// Namespace is where they are stored.
+	Namespace, Name string
+
+	storage *kube.Resource
+	// revisions have only their metadata. The newest comes first.
+	revisions []object.JSON
+}
+
+// ListHelmReleases lists the releases that are stored in a namespace, or with "" in all, by namespace and name.
+func ListHelmReleases(ctx context.Context, reader kube.Reader, namespace string) (releases []HelmRelease, _ error) {
 	for _, storage := range []*kube.Resource{kube.Secrets, configMaps} {
-		target := kube.Target{Resource: storage, Namespace: namespace}
-		revisions, err := reader.List(ctx, target, kube.ListOptions{Labels: "owner=helm", MetadataOnly: true})
-		if err != nil {
-			return nil, fmt.Errorf("looking for Helm's record in namespace %s: %w", namespace, err)
-		}
-		revisions = slices.DeleteFunc(revisions, func(o object.JSON) bool {
-			others = append(others, o.Label("name"))
-			return o.Label("name") != name
-		})
-		if len(revisions) == 0 {
-			continue
+		revisions, err := reader.List(ctx, kube.Target{Resource: storage, Namespace: namespace}, kube.ListOptions{Labels: "owner=helm", MetadataOnly: true})
+		if storage == configMaps && apierrors.IsForbidden(err) && len(releases) > 0 {
+			break // few keep their records there
+		} else if err != nil {
+			return nil, fmt.Errorf("looking for Helm's records: %w", err)
 		}
 		number := func(o object.JSON) int { n, _ := strconv.Atoi(o.Label("version")); return n }
-		slices.SortFunc(revisions, func(a, b object.JSON) int { return number(b) - number(a) })
-		deployed := slices.IndexFunc(revisions, func(o object.JSON) bool { return o.Label("status") == "deployed" })
-		target.Name = revisions[max(deployed, 0)].Name()
-		stored, err := reader.Get(ctx, target)
-		record := &HelmRecord{Latest: revisions[0].Label("status"), Storage: storage.Plural}
-		if err == nil {
-			err = record.decode(stored.Get("data", "release").Text(), storage == kube.Secrets)
+		slices.SortFunc(revisions, func(a, b object.JSON) int {
+			return cmp.Or(cmp.Compare(a.Namespace(), b.Namespace()), cmp.Compare(a.Label("name"), b.Label("name")), number(b)-number(a))
+		})
+		for i, o := range revisions {
+			if i == 0 || o.Namespace() != revisions[i-1].Namespace() || o.Label("name") != revisions[i-1].Label("name") {
+				releases = append(releases, HelmRelease{Namespace: o.Namespace(), Name: o.Label("name"), storage: storage})
+			}
+			releases[len(releases)-1].revisions = append(releases[len(releases)-1].revisions, o)
 		}
-		if err != nil {
-			return nil, fmt.Errorf("reading Helm's record in %s %s/%s: %w", storage.Kind, namespace, target.Name, err)
-		}
-		return record, nil
 	}
-	hint := "give its namespace with -n"
+	return releases, nil
+}
+
+// Read returns the deployed revision, or the newest if none is deployed.
+func (r HelmRelease) Read(ctx context.Context, reader kube.Reader) (*HelmRecord, error) {
+	deployed := slices.IndexFunc(r.revisions, func(o object.JSON) bool { return o.Label("status") == "deployed" })
+	target := kube.Target{Resource: r.storage, Namespace: r.Namespace, Name: r.revisions[max(deployed, 0)].Name()}
+	stored, err := reader.Get(ctx, target)
+	record := &HelmRecord{Name: r.Name, Namespace: r.Namespace, Latest: r.revisions[0].Label("status"), Storage: r.storage.Plural, StorageNamespace: r.Namespace}
+	if err == nil {
+		err = record.decode(stored.Get("data", "release").Text(), r.storage == kube.Secrets)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("reading Helm's record in %s %s/%s: %w", r.storage.Kind, r.Namespace, target.Name, err)
+	}
+	return record, nil
+}
+
+// ReadHelmRecord reads the release that is stored in a namespace, or else the one that is installed there.
+func ReadHelmRecord(ctx context.Context, reader kube.Reader, namespace, name string) (*HelmRecord, error) {
+	here, err := ListHelmReleases(ctx, reader, namespace)
+	if err != nil {
+		return nil, err
+	}
+	var others []string
+	for _, release := range here {
+		if release.Name == name {
+			return release.Read(ctx, reader)
+		}
+		others = append(others, release.Name)
+	}
+	everywhere, _ := ListHelmReleases(ctx, reader, "") // the user may see only some namespaces
+	for _, release := range everywhere {
+		if release.Name != name {
+			continue
+		}
+		if record, err := release.Read(ctx, reader); err == nil && record.Namespace == namespace {
+			return record, nil
+		}
+	}
+	hint := "give its namespace with HelmImport.Namespace"
 	if match, ok := nearest.Match(name, others); ok {
 		hint = fmt.Sprintf("did you mean %q?", match)
 	}
 	return nil, fmt.Errorf("namespace %s has no Helm release %q; %s", namespace, name, hint)
+}
+
+// Objects returns those that Helm installed, without the hooks and the crds folder.
+func (h *HelmRecord) Objects() ([]*manifest.Object, error) {
+	objects, findings := manifest.File{Name: "Helm's manifest", Generated: true, SharedAnchors: true}.Parse([]byte(h.Manifest))
+	if err := findings.Err(); err != nil {
+		return objects, errors.New(err.Error()) // it is no mistake in the user's input
+	}
+	return objects, nil
 }
 
 func (h *HelmRecord) decode(text string, inSecret bool) error {
@@ -96,16 +155,18 @@ func (h *HelmRecord) decode(text string, inSecret bool) error {
 	if err != nil {
 		return err
 	}
-	return json.NewDecoder(io.LimitReader(reader, source.MaxSize)).Decode(h)
+	decoder := json.NewDecoder(io.LimitReader(reader, source.MaxSize))
+	decoder.UseNumber()
+	return decoder.Decode(h)
 }
 
 // matches reports whether the record is of the same chart and values.
 func (h *HelmRecord) matches(l *load.Loaded) bool {
-	return h.sameChart(l.Chart.Helm) && (len(h.Values)+len(l.Given) == 0 || object.Equal(object.Encode(h.Values), object.Encode(l.Given)))
+	return h.SameChart(l.Chart.Helm) && (len(h.Values)+len(l.Given) == 0 || object.Equal(object.Encode(h.Values), object.Encode(l.Given)))
 }
 
-// sameChart compares the top chart only, since Helm does not record subcharts.
-func (h *HelmRecord) sameChart(chart *helm.Chart) bool {
+// SameChart compares the top chart only, since Helm does not record subcharts.
+func (h *HelmRecord) SameChart(chart *helm.Chart) bool {
 	content := func(files []*common.File) map[string]string {
 		byName := map[string]string{}
 		for _, file := range files {

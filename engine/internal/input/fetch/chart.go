@@ -5,10 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
+	"oras.land/oras-go/v2/errdef"
 	"oras.land/oras-go/v2/registry/remote"
 
 	"github.com/kx-engine/kx/engine/internal/input/project"
@@ -106,10 +108,22 @@ func (f *Fetcher) pullChart(ctx context.Context, ref, version string, plainHTTP 
 	}
 	repository.Reference.Reference = tagOf(version)
 	content, err := pull(ctx, repository, f.cache(KindChart), chartLayerType, olderChartLayerType)
+	if plain, hasSuffix := WithoutFluxSuffix(version); hasSuffix && errors.Is(err, errdef.ErrNotFound) {
+		version, repository.Reference.Reference = plain, plain
+		content, err = pull(ctx, repository, f.cache(KindChart), chartLayerType, olderChartLayerType)
+	}
 	if errors.Is(err, errNoLayer) {
 		err = errors.New("it is not a Helm chart")
 	}
 	return Content{content.Data, version}, explained(err, repository, "helm registry login")
+}
+
+// fluxSuffix matches what Flux adds to a chart's version: the start of a digest or a commit, or a counter.
+var fluxSuffix = regexp.MustCompile(`^([^+]+)\+(?:[0-9a-f]{12}(?:\.\d+)?|\d+)$`)
+
+// WithoutFluxSuffix returns the version under which a chart is published, if Flux may have added to it.
+func WithoutFluxSuffix(version string) (plain string, hasSuffix bool) {
+	return fluxSuffix.ReplaceAllString(version, "$1"), fluxSuffix.MatchString(version)
 }
 
 // tagOf spells a version as Helm does in a registry, whose tags cannot hold a "+".

@@ -22,8 +22,6 @@ const (
 var (
 	// ErrOffline is the refusal of a fetcher that may not use the network.
 	ErrOffline = errors.New("it needs the network, and this run fetches nothing")
-	// ErrScheme means that an address starts with a scheme that kx does not speak, such as s3://.
-	ErrScheme = errors.New("kx fetches only from http://, https:// and oci:// addresses")
 
 	errTooLarge = fmt.Errorf("it is larger than the limit of %d MiB", maxSize>>20)
 )

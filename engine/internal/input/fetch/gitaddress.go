@@ -54,6 +54,18 @@ func ParseGitFolder(address string) (base GitFolder, ok bool) {
 	return base, true
 }
 
+var (
+	// namesRepository matches an address that says where the repository ends, by "//" or ".git".
+	namesRepository = regexp.MustCompile(`^[^?]*([^:/]//|\.git($|[/?]))`)
+	namesArchive    = regexp.MustCompile(`^[^?]*\.(tgz|tar\.gz)($|[/?#])`)
+)
+
+// ChartInGit is ParseGitFolder for a chart, whose address could also be that of an archive.
+func ChartInGit(address string) (GitFolder, bool) {
+	folder, ok := ParseGitFolder(address)
+	return folder, ok && namesRepository.MatchString(address) && !namesArchive.MatchString(address)
+}
+
 // splitRepository returns the repository's path and the folder in it, or nil.
 func splitRepository(path string, local bool) []string {
 	for _, end := range repositoryEnds {

@@ -43,20 +43,40 @@ func helmLogins() (credentials.Store, error) {
 	return credentials.NewStoreWithFallbacks(helm, docker), nil
 }
 
-// findRepository returns the user's settings for "@name", or for the repository that an address lies in.
-func findRepository(location string) (chartRepository, error) {
+// HelmRepository is one that the user gave to "helm repo add".
+type HelmRepository struct{ Name, URL string }
+
+// HelmRepositories lists the user's repositories. There are none if Helm's settings cannot be read.
+func HelmRepositories() (list []HelmRepository) {
+	repositories, _ := readRepositories() // fetching a chart reports the error
+	for _, r := range repositories {
+		list = append(list, HelmRepository{r.Name, r.URL})
+	}
+	return list
+}
+
+func readRepositories() ([]chartRepository, error) {
 	path := cmp.Or(os.Getenv("HELM_REPOSITORY_CONFIG"), helmpath.ConfigPath("repositories.yaml"))
 	var file struct{ Repositories []chartRepository }
 	data, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return chartRepository{}, fmt.Errorf("reading Helm's repositories: %w", err)
+		return nil, fmt.Errorf("reading Helm's repositories: %w", err)
 	}
 	if yaml.Unmarshal(data, &file) != nil { // the error could quote a password
-		return chartRepository{}, fmt.Errorf("%s is not a list of Helm repositories; see what 'helm repo list' says", path)
+		return nil, fmt.Errorf("%s is not a list of Helm repositories; see what 'helm repo list' says", path)
+	}
+	return file.Repositories, nil
+}
+
+// findRepository returns the user's settings for "@name", or for the repository that an address lies in.
+func findRepository(location string) (chartRepository, error) {
+	repositories, err := readRepositories()
+	if err != nil {
+		return chartRepository{}, err
 	}
 	alias, isAlias := strings.CutPrefix(location, "@")
 	var closest chartRepository
-	for _, r := range file.Repositories {
+	for _, r := range repositories {
 		if isAlias && r.Name == alias {
 			return r, nil
 		}

@@ -2,6 +2,7 @@ package source
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
@@ -19,6 +20,24 @@ func (o Options) ReadValues(ctx context.Context, location string) (data []byte, 
 		return nil, fmt.Errorf("cannot read %s: %w", name, withoutPath(err))
 	}
 	return o.OpenValues(ctx, name, data)
+}
+
+// IsStdin reports whether a values file is standard input.
+func IsStdin(location string) bool { return location == "-" || location == "/dev/stdin" }
+
+// ReadChartValues is ReadValues, and also takes standard input.
+func (o Options) ReadChartValues(ctx context.Context, location string) ([]byte, error) {
+	if !IsStdin(location) {
+		return o.ReadValues(ctx, location)
+	}
+	data, err := ReadStream(ctx, o.Stdin)
+	if err != nil {
+		return nil, err
+	}
+	if manifest.IsBlank(data) { // a command that failed before the pipe must not reset the release to the chart's defaults
+		return nil, errors.New("valuesFiles names standard input, which is empty; pipe the values in, or {} for none")
+	}
+	return o.OpenValues(ctx, Stdin, data)
 }
 
 // OpenValues is ReadValues for text that has been read already.

@@ -1,171 +1,195 @@
-// Package importer writes the project file and the values files that describe a Helm release.
+// Package importer describes Helm releases as sources of a project, and proves that each renders what Helm installed.
 package importer
 
 import (
+	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/yaml"
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
-	"github.com/kx-engine/kx/engine/internal/input/manifest"
+	"github.com/kx-engine/kx/engine/internal/input/chart"
+	"github.com/kx-engine/kx/engine/internal/input/chart/load"
+	"github.com/kx-engine/kx/engine/internal/input/fetch"
 	"github.com/kx-engine/kx/engine/internal/input/project"
-	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/engine/internal/input/sops"
+	"github.com/kx-engine/kx/engine/internal/input/source"
+	"github.com/kx-engine/kx/internal/phrase"
 )
 
-// Written names the values files that were written, and says whether the project file is new.
-type Written struct {
-	Created              bool
-	Values, SecretValues string
+// Options say where to write, and where to look for charts first.
+type Options struct {
+	// Project is the file to create or add to.
+	Project string
+	// Chart and Repo are as in kx.yaml. Without Chart, the importer looks for it.
+	Chart, Repo string
+	PlainHTTP   bool
 }
 
-// entry is a source as kx.yaml spells it.
-type entry struct {
-	Name string `json:"name"`
-	Helm struct {
-		Chart       string   `json:"chart"`
-		Repo        string   `json:"repo,omitempty"`
-		Version     string   `json:"version,omitempty"`
-		PlainHTTP   bool     `json:"plainHTTP,omitempty"`
-		Release     string   `json:"release"`
-		Namespace   string   `json:"namespace"`
-		ValuesFiles []string `json:"valuesFiles,omitempty"`
-	} `json:"helm"`
+// Result is what became of one release.
+type Result struct {
+	Release, Namespace string
+	// Source is the name of the release's source, and Chart its settings.
+	Source string
+	Chart  project.Chart
+	Written
+	SecretValues []string
+	// Storage and StorageNamespace say where Helm keeps its record.
+	Storage, StorageNamespace string
+	// FluxRelease is the HelmRelease that manages it, as NAMESPACE/NAME, if there is one.
+	FluxRelease string
+	// Compared is false if the chart has another version than the release. Differences are masked.
+	Compared    bool
+	Differences []string
+	Warnings    []string
+	// Err says why the release was not imported. Nothing was written for it.
+	Err error
 }
 
-// Write adds a chart to the project in a file, which need not exist, and puts its values beside it. If it fails, it
-// leaves no file behind.
-func Write(file string, chart project.Chart, values, secretValues map[string]any) (written Written, err error) {
-	dir := filepath.Dir(file)
-	source, err := describe(chart, dir)
+// Failure says what keeps the release from being adopted as it is, if anything does.
+func (r Result) Failure() error {
+	if len(r.Differences) == 0 {
+		return r.Err
+	}
+	const shown = 20
+	lines := r.Differences
+	if len(lines) > shown {
+		lines = append(slices.Clip(lines[:shown]), fmt.Sprintf("and %d more", len(lines)-shown))
+	}
+	return fmt.Errorf("the source %q does not render what Helm installed:\n  %s\nIf Helm ran with a post-renderer, add transforms that do the same. "+
+		"Otherwise check the chart and the values. An adoption would make these changes", r.Source, strings.Join(lines, "\n  "))
+}
+
+// importer is the state of one call.
+type importer struct {
+	Options
+	cluster chart.Cluster
+	load    load.Options
+	flux    flux
+	// projectName and projectNamespace are for a new project.
+	projectName, projectNamespace string
+}
+
+func newImporter(ctx context.Context, cluster chart.Cluster, o Options) *importer {
+	o.Project = filepath.Clean(o.Project)
+	files := source.Options{Fetcher: &fetch.Fetcher{Memory: &fetch.Memory{}}, SOPS: &sops.Opener{}}
+	return &importer{
+		Options: o, cluster: cluster, flux: readFlux(ctx, cluster),
+		load: load.Options{Fetcher: files.Fetcher, ReadValues: files.ReadValues, Log: func(string) {}},
+	}
+}
+
+// One imports the release whose record lies in a namespace.
+func One(ctx context.Context, cluster chart.Cluster, namespace, name string, o Options) Result {
+	im := newImporter(ctx, cluster, o)
+	record, err := chart.ReadHelmRecord(ctx, cluster.Reader, namespace, name)
 	if err != nil {
-		return Written{}, err
+		return Result{Release: name, Namespace: namespace, Err: err}
 	}
-	type valuesFile struct {
-		suffix string
-		values map[string]any
-		mode   fs.FileMode
-		path   *string
-	}
-	files := slices.DeleteFunc([]valuesFile{
-		{".values.yaml", values, 0o644, &written.Values}, {".secret-values.yaml", secretValues, 0o600, &written.SecretValues},
-	}, func(f valuesFile) bool { return len(f.values) == 0 })
-	for _, f := range files {
-		source.Helm.ValuesFiles = append(source.Helm.ValuesFiles, chart.Release+f.suffix)
-	}
-	text, err := os.ReadFile(file)
-	if written.Created = errors.Is(err, fs.ErrNotExist); written.Created {
-		text, err = newProject(source), nil
-	} else if err == nil {
-		text, err = withSource(file, text, source)
-	}
+	im.projectName, im.projectNamespace = strings.ReplaceAll(name, ".", "-"), record.Namespace
+	return im.add(ctx, record, name)
+}
+
+// All imports every release of the cluster that the project does not have yet. namespace is that of a new project.
+func All(ctx context.Context, cluster chart.Cluster, namespace string, o Options) (results []Result, _ error) {
+	im := newImporter(ctx, cluster, o)
+	im.projectName, im.projectNamespace = "releases", namespace
+	releases, err := chart.ListHelmReleases(ctx, cluster.Reader, "")
 	if err != nil {
-		return Written{}, err
+		return nil, err
 	}
-	var created []string
-	defer func() {
+	var records []*chart.HelmRecord
+	uses := map[string]int{}
+	for _, release := range releases {
+		record, err := release.Read(ctx, cluster.Reader)
 		if err != nil {
-			for _, path := range created {
-				os.Remove(path)
-			}
-		}
-	}()
-	for _, f := range files {
-		*f.path = filepath.Join(dir, chart.Release+f.suffix)
-		if err := create(*f.path, f.values, f.mode); err != nil {
-			return Written{}, err
-		}
-		created = append(created, *f.path)
-	}
-	return written, os.WriteFile(file, text, 0o644)
-}
-
-// describe returns the source for a chart, with a path made relative to the project's folder.
-func describe(chart project.Chart, dir string) (source entry, _ error) {
-	for _, address := range []string{chart.Chart, chart.Repo} {
-		if project.WithoutCredentials(address) != address {
-			return source, fmt.Errorf("the address %s holds credentials, which do not belong in a project; give them to 'helm repo add'", project.WithoutCredentials(address))
+			results = append(results, Result{Release: release.Name, Namespace: release.Namespace, Err: err})
+		} else if record.Latest != "uninstalled" {
+			records = append(records, record)
+			uses[record.Name]++
 		}
 	}
-	source.Name = chart.Release
-	helm := &source.Helm
-	helm.Chart, helm.Repo, helm.Version, helm.PlainHTTP = chart.Chart, chart.Repo, chart.Version, chart.PlainHTTP
-	helm.Release, helm.Namespace = chart.Release, chart.Namespace
-	if _, err := os.Stat(chart.Chart); err != nil || chart.Repo != "" {
-		return source, nil
+	if len(records)+len(results) == 0 {
+		return nil, errors.New("the cluster has no Helm release")
 	}
-	if helm.Version = ""; filepath.IsAbs(chart.Chart) {
-		return source, nil
+	for _, record := range records {
+		name := record.Name
+		if uses[name] > 1 {
+			name = record.Namespace + "-" + name
+		}
+		if !hasRelease(im.Project, record) {
+			results = append(results, im.add(ctx, record, name))
+		}
 	}
-	from, fromErr := filepath.Abs(dir)
-	to, toErr := filepath.Abs(chart.Chart)
-	relative, err := filepath.Rel(from, to)
-	if helm.Chart = filepath.ToSlash(relative); !strings.HasPrefix(relative, ".") {
-		helm.Chart = "./" + helm.Chart
-	}
-	return source, errors.Join(fromErr, toErr, err)
+	return results, ctx.Err()
 }
 
-func newProject(source entry) []byte {
-	return manifest.Emit(object.Encode(struct {
-		APIVersion string  `json:"apiVersion"`
-		Kind       string  `json:"kind"`
-		Name       string  `json:"name"`
-		Namespace  string  `json:"namespace"`
-		Sources    []entry `json:"sources"`
-	}{"kx/v1", "Project", strings.ReplaceAll(source.Name, ".", "-"), source.Helm.Namespace, []entry{source}}))
+func (im *importer) add(ctx context.Context, record *chart.HelmRecord, sourceName string) Result {
+	managed := im.flux.releaseOf(record)
+	r := Result{
+		Release: record.Name, Namespace: record.Namespace, Source: sourceName, Storage: record.Storage, StorageNamespace: record.StorageNamespace,
+	}
+	if managed != nil {
+		r.FluxRelease = managed.Namespace() + "/" + managed.Name()
+	}
+	files := &newFiles{}
+	if err := im.describe(ctx, record, &r, files); err != nil {
+		files.remove()
+		r.Written, r.Differences, r.Warnings, r.Err = Written{}, nil, nil, err
+	}
+	return r
 }
 
-// withSource returns a project's text with one more source. Its comments and layout stay.
-func withSource(file string, text []byte, source entry) ([]byte, error) {
-	objects, findings := manifest.File{Name: file}.Parse(text)
-	if err := findings.Err(); err != nil {
-		return nil, err
+// describe finds the chart, writes the values, compares, and last of all changes the project file.
+func (im *importer) describe(ctx context.Context, record *chart.HelmRecord, r *Result, files *newFiles) error {
+	if _, err := readProject(im.Project, r.Source); err != nil {
+		return fmt.Errorf("cannot add the release to %s: %w", im.Project, err)
 	}
-	if len(objects) != 1 || !project.Is(objects[0].Ref()) {
-		return nil, errors.New("it is no kx project; name another file with -c")
-	}
-	body := objects[0].Body()
-	if sources := body.Field("sources"); !sources.Unset() && sources.Type() != object.Array {
-		return nil, errors.New("its sources are not a list")
-	}
-	sources := body.Field("sources").List()
-	if slices.ContainsFunc(sources, func(s object.JSON) bool { return s.Field("name").Text() == source.Name }) {
-		return nil, fmt.Errorf("it has a source named %q already; rename or remove that one first", source.Name)
-	}
-	body, err := body.Set(object.NewArray(append(sources, object.Encode(source))), "sources")
-	if err != nil {
-		return nil, err
-	}
-	edited, err := objects[0].Edit("import", body)
-	if err != nil {
-		return nil, err
-	}
-	if preamble := edited.Preamble(); preamble != nil {
-		return slices.Concat(preamble, []byte("---\n"), edited.YAML()), nil
-	}
-	return edited.YAML(), nil
-}
-
-func create(path string, values map[string]any, mode fs.FileMode) error {
-	// This is the library that Helm reads values with, so each value reads back as it was.
-	text, err := yaml.Marshal(values)
+	found, err := im.locate(ctx, record, r.Source, files)
 	if err != nil {
 		return err
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if errors.Is(err, fs.ErrExist) {
-		return fmt.Errorf("%s exists already; move it away first", path)
-	} else if err != nil {
+	r.Chart, r.Warnings, r.Compared = found.settings, found.warnings, found.sameVersion
+	if record.Latest != "deployed" {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("the release's newest revision has the status %q; the values are those of revision %d", record.Latest, record.Revision))
+	}
+	valuesFiles := &newFiles{}
+	defer func() { *files = append(*files, *valuesFiles...) }()
+	attempt := func(values map[string]any) (_ proof, err error) {
+		valuesFiles.remove()
+		plain, secret, secretPaths := splitValues(record, values)
+		r.Written, err = writeValues(filepath.Join(filepath.Dir(im.Project), r.Source), plain, secret, valuesFiles)
+		r.SecretValues, r.Chart.ValuesFiles = secretPaths, r.valuesFiles()
+		if err != nil || !r.Compared {
+			return proof{}, err
+		}
+		return im.compare(ctx, record, project.Source{Name: r.Source, Helm: &r.Chart}, secret)
+	}
+	given := withHelmsNumbers(record.Values, record.Manifest)
+	outcome, err := attempt(given)
+	// The record's defaults count only if they bring the source closer to the release.
+	if carried := reusedDefaults(record, outcome.effective); len(carried) > 0 && (err != nil || len(outcome.differences) > 0) {
+		first, firstErr := outcome, err
+		outcome, err = attempt(loader.MergeMaps(given, withHelmsNumbers(carried, record.Manifest)))
+		if err == nil && (firstErr != nil || len(outcome.differences) < len(first.differences)) {
+			r.Warnings = append(r.Warnings, fmt.Sprintf("the release runs on other defaults than the chart's, as after helm upgrade --reuse-values; "+
+				"they are now among its values: %s", phrase.Some(leafPaths(carried, ""))))
+		} else {
+			outcome, err = attempt(given)
+		}
+	}
+	if err != nil {
 		return err
 	}
-	_, err = file.Write(text)
-	if err = errors.Join(err, file.Close()); err != nil {
-		os.Remove(path)
+	r.Differences = outcome.differences
+	if len(outcome.redrawn) > 0 {
+		r.Warnings = append(r.Warnings, "adopting will give these fields new random values, as a Helm upgrade would: "+phrase.Some(outcome.redrawn))
 	}
-	return err
+	if r.Created, err = addSource(im.Project, im.projectName, im.projectNamespace, r.Source, r.Chart); err != nil {
+		return fmt.Errorf("cannot add the release to %s: %w", im.Project, err)
+	}
+	return nil
 }

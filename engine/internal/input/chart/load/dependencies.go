@@ -20,6 +20,8 @@ type dependencies struct {
 	plainHTTP bool
 	// root is the folder that links must stay in.
 	root string
+	// confined keeps file:// dependencies in root too, for a chart that is not the user's own.
+	confined bool
 }
 
 // add does in memory what "helm dependency build" does: it adds the dependencies that charts/ lacks. dir is
@@ -69,11 +71,14 @@ func (d dependencies) obtain(ctx context.Context, parent *helm.Chart, dependency
 	case dependency.Repository == "":
 		return nil, fmt.Errorf("it is not in %s, and Chart.yaml names no repository for it", filepath.Join(dir, "charts"))
 	case !isLocal:
-		return d.download(ctx, fetch.Chart{
+		return d.downloadArchive(ctx, fetch.Chart{
 			Repo: dependency.Repository, Name: dependency.Name, Version: lockedVersion(parent, dependency), PlainHTTP: d.plainHTTP,
 		})
 	case !filepath.IsAbs(folder):
 		folder = filepath.Join(dir, filepath.FromSlash(folder))
+	}
+	if !d.mayRead(folder) {
+		return nil, fmt.Errorf("%s is not in the chart's repository", dependency.Repository)
 	}
 	subchart, err := loadDir(folder, d.root)
 	if err != nil {

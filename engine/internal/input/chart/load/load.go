@@ -2,35 +2,27 @@
 package load
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	helm "helm.sh/helm/v4/pkg/chart/v2"
-	"helm.sh/helm/v4/pkg/chart/v2/loader"
-	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 
 	"github.com/kx-engine/kx/engine/internal/input/chart/render"
 	"github.com/kx-engine/kx/engine/internal/input/fetch"
 	"github.com/kx-engine/kx/engine/internal/input/project"
+	"github.com/kx-engine/kx/engine/internal/input/sops"
 	"github.com/kx-engine/kx/internal/object"
 )
 
 // Options say how to reach charts and values.
 type Options struct {
 	Fetcher *fetch.Fetcher
-	// ReadValues returns the text of a values file, given its path or address.
+	// ReadValues returns the text of a values file, given its path or address, or "-".
 	ReadValues func(ctx context.Context, location string) ([]byte, error)
-	Stdin      io.Reader
 	Log        func(message string)
 }
 
@@ -62,10 +54,7 @@ func Chart(ctx context.Context, s project.Source, o Options) (l *Loaded, err err
 	if chart.Metadata.Type == "library" {
 		return nil, errors.New("it is a library chart, which only other charts can use")
 	}
-	if err := (dependencies{o, s.Helm.PlainHTTP, projectRoot(dir)}).add(ctx, chart, dir, nil); err != nil {
-		return nil, err
-	}
-	l = &Loaded{Chart: &render.Chart{Helm: chart, Source: s.Name, Dir: dir}}
+	l = &Loaded{Chart: &render.Chart{Helm: chart, Source: s.Name, Dir: dir, SkipCRDs: s.Helm.SkipCRDs}}
 	if l.Given, l.Files, err = o.givenValues(ctx, *s.Helm); err != nil {
 		return nil, err
 	}
@@ -73,42 +62,10 @@ func Chart(ctx context.Context, s project.Source, o Options) (l *Loaded, err err
 	if l.Configured, err = l.Chart.Configure(l.Given); err != nil {
 		return nil, err
 	}
-	return l, o.validate(s.Name, l.Configured)
-}
-
-// Obtain reads or fetches a chart. dir is its folder, if it is one on this machine.
-func (o Options) Obtain(ctx context.Context, c project.Chart) (chart *helm.Chart, dir string, err error) {
-	if c.Repo == "" {
-		info, err := os.Stat(c.Chart)
-		switch {
-		case err == nil && info.IsDir():
-			if _, err := os.Stat(filepath.Join(c.Chart, chartutil.ChartfileName)); err != nil {
-				return nil, "", errors.New("the folder has no Chart.yaml; for plain manifests, use path in place of helm")
-			}
-			chart, err = loadDir(c.Chart, projectRoot(c.Chart))
-			return chart, c.Chart, err
-		case err == nil:
-			chart, err = loader.LoadFile(c.Chart)
-			return chart, "", err
-		case errors.Is(err, fs.ErrPermission):
-			return nil, "", err
-		case filepath.IsAbs(c.Chart) || strings.HasPrefix(c.Chart, "."):
-			return nil, "", errors.New("there is no such folder or archive")
-		}
-	}
-	chart, err = o.download(ctx, fetch.Chart{Repo: c.Repo, Name: c.Chart, Version: c.Version, PlainHTTP: c.PlainHTTP})
-	return chart, "", err
-}
-
-func (o Options) download(ctx context.Context, wanted fetch.Chart) (*helm.Chart, error) {
-	content, err := o.Fetcher.Chart(ctx, wanted)
-	if errors.Is(err, fetch.ErrScheme) && !o.Fetcher.Offline() {
-		content.Data, err = pullWithHelm(ctx, wanted)
-	}
-	if err != nil {
+	if err := sops.CheckValues(object.Encode(l.Configured.Values)); err != nil {
 		return nil, err
 	}
-	return loader.LoadArchive(bytes.NewReader(content.Data))
+	return l, o.validate(ctx, s.Name, l.Configured.Helm, l.Configured.Values, dir != "")
 }
 
 // digestOf covers what can change a chart's output. It leaves out a README and its kin, though a template could read

@@ -7,18 +7,13 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
-	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v2"
-	"helm.sh/helm/v4/pkg/chart/common/util"
-	helm "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
-	"github.com/kx-engine/kx/engine/internal/input/chart/render"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/input/project"
-	"github.com/kx-engine/kx/engine/internal/input/source"
 )
 
 // ValuesFile is a file of values, decrypted.
@@ -37,7 +32,7 @@ func (o Options) givenValues(ctx context.Context, c project.Chart) (given map[st
 		return err
 	}
 	for _, location := range c.ValuesFiles {
-		text, err := o.readValues(ctx, location)
+		text, err := o.ReadValues(ctx, location)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -54,18 +49,6 @@ func (o Options) givenValues(ctx context.Context, c project.Chart) (given map[st
 		}
 	}
 	return given, files, nil
-}
-
-func (o Options) readValues(ctx context.Context, location string) ([]byte, error) {
-	if !IsStdin(location) {
-		return o.ReadValues(ctx, location)
-	}
-	text, err := source.ReadStream(ctx, o.Stdin)
-	if err == nil && len(bytes.TrimSpace(text)) == 0 {
-		// A command that failed before the pipe must not reset the release to the chart's defaults.
-		return nil, errors.New("valuesFiles names standard input, which is empty; pipe the values in, or {} for none")
-	}
-	return text, err
 }
 
 // ParseValues reads values as Helm does, except that a number that is written as an integer is an int64, as with --set.
@@ -104,9 +87,6 @@ func restoreIntegers(value, written any) any {
 	return value
 }
 
-// IsStdin reports whether a values file is standard input.
-func IsStdin(file string) bool { return file == "-" || file == "/dev/stdin" }
-
 // explainValues shortens the error of Helm's reader to the part that is about the file.
 func explainValues(err error) error {
 	if strings.Contains(err.Error(), "into Go value of type map") {
@@ -116,21 +96,4 @@ func explainValues(err error) error {
 		return fmt.Errorf("line %s", cause)
 	}
 	return err
-}
-
-// outsideReference matches a schema's reference to another file or server.
-var outsideReference = regexp.MustCompile(`"\$(ref|dynamicRef|recursiveRef)"\s*:\s*"[^#"]`)
-
-// validate checks the values against the schemas of the chart and its subcharts.
-func (o Options) validate(source string, c *render.Configured) error {
-	render.Walk(c.Helm, func(c *helm.Chart) {
-		if o.Fetcher.Offline() && outsideReference.Match(c.Schema) {
-			c.Schema = nil
-			o.Log(fmt.Sprintf("%s: the values are not checked against the schema of %s, which refers to another file", source, c.Name()))
-		}
-	})
-	if err := util.ValidateAgainstSchema(c.Helm, c.Values); err != nil {
-		return fmt.Errorf("the values do not fit the schema of %s", strings.TrimSpace(err.Error()))
-	}
-	return nil
 }

@@ -1,61 +1,16 @@
-package chart
+package importer
 
 import (
-	"context"
-	"fmt"
 	"maps"
-	"math"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/kx-engine/kx/engine/internal/input/chart"
 	"github.com/kx-engine/kx/engine/internal/input/chart/fields"
-	"github.com/kx-engine/kx/engine/internal/input/chart/load"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
-	"github.com/kx-engine/kx/engine/internal/input/project"
-	"github.com/kx-engine/kx/internal/phrase"
 )
-
-// Compare loads a chart, and says how it differs from the one that Helm installed. Another chart altogether is an error.
-func (h *HelmRecord) Compare(ctx context.Context, c project.Chart, options load.Options) (warnings []string, _ error) {
-	chart, _, err := options.Obtain(ctx, c)
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the chart %s: %w", project.WithoutCredentials(c.Chart), err)
-	}
-	switch installed := h.Chart.Metadata; {
-	case chart.Name() != installed.Name:
-		return nil, fmt.Errorf("the release is of the chart %s, and %s is the chart %s", installed.Name, project.WithoutCredentials(c.Chart), chart.Name())
-	case chart.Metadata.Version != installed.Version:
-		warnings = append(warnings, fmt.Sprintf("Helm installed version %s of the chart and this is %s, so adopting will also upgrade the release",
-			installed.Version, chart.Metadata.Version))
-	case !h.sameChart(chart):
-		warnings = append(warnings, "the chart's templates differ from those that Helm installed, so adopting will also upgrade the release")
-	}
-	if h.Latest != "deployed" {
-		warnings = append(warnings, fmt.Sprintf("the release's newest revision has the status %q; the values are those of revision %d", h.Latest, h.Revision))
-	}
-	if large := h.largeNumbers(h.Values, nil); len(large) > 0 {
-		warnings = append(warnings, fmt.Sprintf("a large number that was given with --set prints as 1e+06 when it comes from a file; "+
-			"if the plan shows that, put quotes around %s", phrase.Some(large)))
-	}
-	return warnings, nil
-}
-
-func (h *HelmRecord) largeNumbers(values map[string]any, path []string) (paths []string) {
-	for _, key := range slices.Sorted(maps.Keys(values)) {
-		here := append(slices.Clip(path), key)
-		switch value := values[key].(type) {
-		case map[string]any:
-			paths = append(paths, h.largeNumbers(value, here)...)
-		case float64:
-			if math.Abs(value) >= 1e6 && strings.Contains(h.Manifest, strconv.FormatFloat(value, 'f', -1, 64)) {
-				paths = append(paths, strings.Join(here, "."))
-			}
-		}
-	}
-	return paths
-}
 
 var (
 	secretName = regexp.MustCompile(`(?i)passw(or)?d|passphrase|pass$|secret|token|credential|(api|access|private|license|encryption|signing|tls)[._-]?key|dsn$`)
@@ -64,9 +19,9 @@ var (
 	secretText    = regexp.MustCompile(`PRIVATE KEY-----|://[^/\s:@]*:[^/\s@]+@`)
 )
 
-// SplitValues sorts the user's values into those that look harmless and those that may be secret. A value may be secret
+// splitValues sorts the user's values into those that look harmless and those that may be secret. A value may be secret
 // by its name, by its form, or because it ends up in a Secret. Merged, the two are the values as they were.
-func (h *HelmRecord) SplitValues() (plain, secret map[string]any, secretPaths []string) {
+func splitValues(h *chart.HelmRecord, values map[string]any) (plain, secret map[string]any, secretPaths []string) {
 	text := h.Manifest
 	for _, hook := range h.Hooks {
 		text += "\n---\n" + hook.Manifest
@@ -99,7 +54,7 @@ func (h *HelmRecord) SplitValues() (plain, secret map[string]any, secretPaths []
 		}
 		return plain, secret
 	}
-	plain, secret = split(h.Values, nil)
+	plain, secret = split(values, nil)
 	return plain, secret, secretPaths
 }
 
@@ -119,6 +74,8 @@ func maybeSecret(name string, value any, inSecrets []fields.Field) bool {
 		}
 	case string:
 		text = value
+	case int64:
+		text = strconv.FormatInt(value, 10)
 	case float64:
 		text = strconv.FormatFloat(value, 'f', -1, 64)
 	}

@@ -1,0 +1,88 @@
+package load
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+	helm "helm.sh/helm/v4/pkg/chart/v2"
+
+	"github.com/kx-engine/kx/engine/internal/input/fetch"
+	"github.com/kx-engine/kx/engine/internal/input/project"
+)
+
+// Helm's own validator downloads what a schema's $ref names, past kx.lock. This one uses the same library, and asks the Fetcher.
+
+// schemaAddress is what Helm calls a chart's schema.
+const schemaAddress = "file:///values.schema.json"
+
+// validate checks the values against the schemas of a chart and its subcharts. isLocal says that the chart is the user's own.
+func (o Options) validate(ctx context.Context, source string, chart *helm.Chart, values map[string]any, isLocal bool) error {
+	var problems []error
+	if chart.Schema != nil {
+		references := &schemaLoader{ctx: ctx, fetcher: o.Fetcher, readsFiles: isLocal}
+		err := references.check(chart.Schema, values)
+		switch {
+		case errors.Is(references.failure, fetch.ErrOffline):
+			o.Log(fmt.Sprintf("%s: the values are not checked against the schema of %s, which needs the network unless it is vendored", source, chart.Name()))
+		case references.failure != nil:
+			return fmt.Errorf("the schema of %s: %w", chart.Name(), references.failure)
+		case err != nil:
+			cause := strings.TrimPrefix(err.Error(), "jsonschema validation failed with '"+schemaAddress+"#'\n")
+			problems = append(problems, fmt.Errorf("the values do not fit the schema of %s:\n%s", chart.Name(), cause))
+		}
+	}
+	for _, subchart := range chart.Dependencies() {
+		if below, given := values[subchart.Name()].(map[string]any); given {
+			problems = append(problems, o.validate(ctx, source, subchart, below, isLocal))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+// schemaLoader loads the schemas that one schema refers to.
+type schemaLoader struct {
+	ctx     context.Context // the library's interface has no place for it
+	fetcher *fetch.Fetcher
+	// readsFiles is false for a chart from elsewhere, which must not choose what kx reads from this machine.
+	readsFiles bool
+	// failure is the first download that failed. The library's own message would show the address with its credentials.
+	failure error
+}
+
+func (l *schemaLoader) check(schema []byte, values map[string]any) error {
+	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(schema))
+	if err != nil {
+		return err
+	}
+	compiler := jsonschema.NewCompiler()
+	compiler.UseLoader(l)
+	if err := compiler.AddResource(schemaAddress, document); err != nil {
+		return err
+	}
+	validator, err := compiler.Compile(schemaAddress)
+	if err != nil {
+		return err
+	}
+	return validator.Validate(values)
+}
+
+func (l *schemaLoader) Load(address string) (any, error) {
+	switch {
+	case project.IsURL(address):
+		data, err := l.fetcher.URL(l.ctx, address, "")
+		if err != nil {
+			l.failure = err
+			return nil, err
+		}
+		return jsonschema.UnmarshalJSON(bytes.NewReader(data))
+	case strings.HasPrefix(address, "urn:"):
+		return true, nil // Helm lets it match anything
+	case strings.HasPrefix(address, "file:") && l.readsFiles:
+		return jsonschema.FileLoader{}.Load(address)
+	}
+	return nil, errors.New("a schema may refer only to an http:// or https:// address")
+}
