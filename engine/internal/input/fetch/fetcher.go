@@ -40,6 +40,8 @@ func (e *Error) Unwrap() error { return e.Cause }
 type Fetcher struct {
 	// NoNetwork allows only what is vendored, or is both pinned and cached.
 	NoNetwork bool
+	// Mirrors stand in for some addresses. NoNetwork does not hold for those.
+	Mirrors []Mirror
 	// Lock, if set, says what each address must give.
 	Lock *Lock
 	// AllowUnlocked permits what Lock does not list, and Extra permits that for some addresses only.
@@ -111,6 +113,7 @@ func (f *Fetcher) key(r request) Key {
 }
 
 func (f *Fetcher) get(ctx context.Context, r request) (Content, error) {
+	f, r = f.throughMirror(r)
 	key := f.key(r)
 	locked, isLocked := f.Lock.Find(key)
 	if r.pin != "" && r.pin != locked.SHA256 { // the pin was edited after the lock was written

@@ -207,6 +207,9 @@ func (f *Fetcher) downloadChart(ctx context.Context, r chartRepository, name, wa
 	}
 	reference := release.Get("urls", 0).Text()
 	address, err := r.resolve(reference)
+	if content, mirrored, err := f.listedChart(ctx, r, address, version); mirrored {
+		return content, err
+	}
 	switch {
 	case err != nil:
 		return Content{}, err
