@@ -147,6 +147,14 @@ var dimensions = []dimension{
 	{name: "variables-that-are-set", size: 1000, command: "render --var-file vars.json", input: func(n int) files {
 		return project(firstMap, "vars:\n  v0: 0\n"+repeat(n, "  v<n>: <n>\n")).with("vars.json", "{"+repeat(n, `"v<n>": <n>0, `)+`"v0": 1}`)
 	}},
+	{name: "sources-in-json", size: 400, command: "render", input: func(n int) files {
+		all := spread(n, "<n>.yaml", configMap, "").with("0.yaml", firstMap)
+		return all.with("kx.yaml", `{"apiVersion": "kx/v1", "kind": "Project", "sources": [`+repeat(n, `{"path": "<n>.yaml"}, `)+`{"path": "0.yaml"}]}`)
+	}},
+	{name: "included-dependencies", size: 2000, command: "render", input: func(n int) files {
+		sources := "sources:\n  - {name: s0, path: 0.yaml}\n" + repeat(n, "  - {name: s<n>, path: <n>.yaml, dependsOn: [s<n-1>]}\n")
+		return spread(n, "p/<n>.yaml", configMap, "include: [p]\n").with("p/0.yaml", firstMap).with("p/kx.yaml", projectHeader+sources)
+	}},
 	{name: "includes", size: 100, command: "plan --offline", input: func(n int) files {
 		all := spread(n, "p<n>/kx.yaml", projectHeader+"sources: [{name: s<n>, path: ../<n>.yaml}]\n", "include:\n"+repeat(n, "  - p<n>/kx.yaml\n"))
 		for name, content := range spread(n, "<n>.yaml", configMap, "") {
