@@ -13,7 +13,7 @@ WITH_TOOLS = PATH="$$(go run ./internal/testing/tools)" &&
 GO_TOOL    = go tool -modfile=internal/testing/tools/tools.mod
 GO_TEST    = $(GO_TOOL) gotestsum --format-hide-empty-pkg -- -vet=off
 
-.PHONY: build install demo tools test race race-core lint faults convergence operators bench growth generate clean
+.PHONY: build install demo tools test race race-core lint faults convergence operators bench growth generate check-interpreters clean
 
 build:
 	go build -tags '$(NO_PLUGINS),$(TAGS)' -ldflags '$(if $(VERSION),-X main.version=$(VERSION))' -o bin/kx ./cmd/kx
@@ -78,7 +78,11 @@ bin/kubeconform:
 	GOBIN='$(CURDIR)/bin' go install -ldflags '-X main.version=v0.8.0' github.com/yannh/kubeconform/cmd/kubeconform@v0.8.0
 
 generate:
-	go generate ./...
+	$(WITH_TOOLS) go generate ./...
+
+# Builds the checked-in interpreters again, and fails if their bytes differ.
+check-interpreters:
+	$(WITH_TOOLS) go run ./transforms/internal/generate -check transforms/starlark transforms/javascript transforms/python
 
 clean:
 	rm -rf bin dist examples/demo/mirror.wasm

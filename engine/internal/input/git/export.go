@@ -2,6 +2,7 @@ package git
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -59,7 +60,8 @@ func exists(path string) bool {
 	return err == nil
 }
 
-// copiedSize is the size up to which an ignored file is copied. kustomize refuses a link that leaves its directory.
+// copiedSize is the size up to which an ignored file is copied. kustomize refuses a link that leaves its
+// directory.
 const copiedSize = 1 << 20
 
 func addIgnored(ctx context.Context, root, dest string) error {
@@ -85,12 +87,33 @@ func addIgnored(ctx context.Context, root, dest string) error {
 	return nil
 }
 
-// share makes a file or a directory of the working tree appear in an export.
+// share makes a file or a directory of the working tree appear in an export. Of a chart's dependencies all is copied,
+// since a chart may not follow a link out of its project.
 func share(tree *os.Root, path, original string) error {
-	if info, err := os.Lstat(original); err == nil && info.Mode().IsRegular() && info.Size() <= copiedSize {
+	info, err := os.Lstat(original)
+	switch {
+	case err != nil:
+	case info.Mode().IsRegular() && (info.Size() <= copiedSize || isDependency(tree, path)):
 		if data, err := os.ReadFile(original); err == nil {
 			return tree.WriteFile(path, data, 0o600)
 		}
+	case info.IsDir() && isDependency(tree, path):
+		entries, err := os.ReadDir(original)
+		err = errors.Join(err, tree.Mkdir(path, 0o700))
+		for _, entry := range entries {
+			err = errors.Join(err, share(tree, filepath.Join(path, entry.Name()), filepath.Join(original, entry.Name())))
+		}
+		return err
 	}
 	return tree.Symlink(original, path)
+}
+
+// isDependency reports whether a path is among a chart's dependencies, in its folder charts.
+func isDependency(tree *os.Root, path string) bool {
+	for ; path != "."; path = filepath.Dir(path) {
+		if _, err := tree.Stat(filepath.Join(filepath.Dir(path), "Chart.yaml")); err == nil && filepath.Base(path) == "charts" {
+			return true
+		}
+	}
+	return false
 }
