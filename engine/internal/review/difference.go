@@ -83,9 +83,7 @@ func graphOf(bundle *pipeline.Bundle) (*graph.Graph, manifest.Findings) {
 
 func secretsOf(before, after *pipeline.Bundle) *secret.Set {
 	secrets := after.Secrets.Copy()
-	for _, value := range before.Secrets.SensitiveValues() {
-		secrets.AddSensitive(value)
-	}
+	secrets.Include(before.Secrets)
 	for _, o := range slices.Concat(before.Objects, after.Objects) {
 		if o.IsSecret() {
 			secrets.AddObject(o.Map())
@@ -150,6 +148,7 @@ func (s comparedSides) step(old *manifest.Object, node *graph.Node) *plan.Step {
 	feeds := slices.Concat(secret.Feeds(before, manifestsOf(s.before)), secret.Feeds(after, manifestsOf(s.after)))
 	for _, side := range []map[string]any{before, after} {
 		secret.Conceal(side, step.IsSecret(), feeds)
+		s.secrets.Conceal(side)
 	}
 	step.Diff = diff.Fields(before, after, s.secrets)
 

@@ -90,7 +90,11 @@ func Sensitive(obj map[string]any, read func(map[string]any) []any, lookup Looku
 }
 
 // Hidden wraps a value that is compared but never shown.
-type Hidden struct{ Value any }
+type Hidden struct {
+	Value any
+	// Former marks what a field held earlier. Unlike other hidden values, it does not hide what the field holds next.
+	Former bool
+}
 
 // IsSecret reports whether a decoded object is a Secret.
 func IsSecret(obj map[string]any) bool { return obj["kind"] == "Secret" && obj["apiVersion"] == "v1" }

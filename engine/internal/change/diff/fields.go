@@ -66,10 +66,10 @@ func Describe(before, after Side, secrets *secret.Set) Field {
 		path = before.Path
 	}
 	field := Field{Path: secrets.Sensitive().Text(path.String()), Unknown: HasUnknown(after.Value)}
-	_, beforeHidden := before.Value.(secret.Hidden)
+	earlier, beforeHidden := before.Value.(secret.Hidden)
 	_, afterHidden := after.Value.(secret.Hidden)
 	show := func(value any) json.RawMessage {
-		if beforeHidden || afterHidden {
+		if beforeHidden && !earlier.Former || afterHidden {
 			value = secret.Hidden{}
 		}
 		shown, _ := Show(value, secrets)

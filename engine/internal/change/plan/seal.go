@@ -35,6 +35,7 @@ func (p *Plan) showEdits() {
 			continue
 		}
 		body := object.JSON(step.Body).Map()
+		p.Secrets.Conceal(body)
 		secret.Conceal(body, step.IsSecret(), nil)
 		step.StripBookkeeping(body)
 		whole := diff.Fields(nil, body, p.Secrets)
