@@ -61,7 +61,7 @@ func check(ctx context.Context, cp *controlplane.ControlPlane, kx, chart, namesp
 }
 
 func (t *trial) template(chart string) string {
-	return t.helm("template", t.release, chart, "--dry-run=server", "--include-crds")
+	return t.helm("template", t.release, chart, "--include-crds")
 }
 
 // firstInstall compares the two tools' installs, and then adopts Helm's. first is a rendering by Helm.

@@ -134,7 +134,12 @@ func TestChangeOfAChart(t *testing.T) {
 		"hash of a value": {
 			before: secretWith("s", `a: '{{ print .Values.mode | bcrypt }}'`), change: "s data.a",
 		},
-		"halves":              {before: secretWith("s", "a: {{ print (randAlpha 8) (randAlpha 8) | sha1sum | quote }}"), stay: "s data.a"},
+		"halves": {before: secretWith("s", "a: {{ print (randAlpha 8) (randAlpha 8) | sha1sum | quote }}"), stay: "s data.a"},
+		"rebuilt authority": {
+			before: `{{ $a := genCAWithKey "ca" 365 (genPrivateKey "ecdsa") }}{{ $a = buildCustomCert (b64enc $a.Cert) (b64enc $a.Key) }}` +
+				`{{ $c := genSignedCertWithKey "web" nil nil 365 $a (genPrivateKey "ecdsa") }}` + "\n" + secretWith("s", "a: {{ quote $c.Key }}", "b: {{ quote $c.Cert }}"),
+			stay: "s data.a,s data.b",
+		},
 		"drawn until it fits": {before: untilDigit + secretWith("s", "a: '{{ $p }}'", "b: "+password), stay: "s data.a,s data.b"},
 		"longer": {
 			before: secretWith("s", "a: "+password), after: secretWith("s", "a: {{ randAlphaNum 32 }}"), change: "s data.a", warns: "Secret home/s (data.a) gets a new value",
@@ -217,6 +222,17 @@ func TestPasswordsComeBackWithTheirObjects(t *testing.T) {
 			assert.Equal(t, before, c.texts())
 		})
 	}
+}
+
+func TestWithoutAName(t *testing.T) {
+	c := newMemoryCluster(t)
+	c.installation.Name = ""
+	chart := secretWith("s", "a: "+password) + strings.Replace(settings, "name: settings", "name: settings, annotations: {roll: "+password+"}", 1)
+	c.settle(chart, "mode: 1")
+	before := c.texts()
+	c.settle(chart, "mode: 2")
+	assert.Equal(t, before["s data.a"], c.texts()["s data.a"])
+	assert.NotEqual(t, before["settings metadata.annotations.roll"], c.texts()["settings metadata.annotations.roll"])
 }
 
 func TestEditOfTheLiveObjectSaysWhoseAPasswordIs(t *testing.T) {

@@ -106,12 +106,11 @@ func (v *view) ask(ctx context.Context, question installation.Lookup, found map[
 
 // withHelmMarks gives one of the release's own objects the marks that it would have under Helm.
 func withHelmMarks(t *target, id object.ID, live object.JSON) object.JSON {
-	// An object that was kept when it left the installation has no label any more.
-	unclaimed := live.Label(installation.PartOfLabel) == ""
-	own := t.isMember(live) && !slices.ContainsFunc(t.earlier, func(o *manifest.Object) bool { return t.identifyIn(o, t.installation.Namespace) == id }) ||
-		unclaimed && ssa.AppliedByKx(live)
+	isEarlier := func(o *manifest.Object) bool { return t.identifyIn(o, t.installation.Namespace) == id }
+	own := (t.isMember(live) || isUnclaimed(live)) && !slices.ContainsFunc(t.earlier, isEarlier)
 	if m := t.stored.memory; m != nil && m.Objects != nil {
-		own = (unclaimed || t.isMember(live)) && slices.Contains(m.Objects, fields.Key(id))
+		// An object that was kept when it left the installation has no label any more.
+		own = (t.isMember(live) || live.Label(installation.PartOfLabel) == "") && slices.Contains(m.Objects, fields.Key(id))
 	}
 	if !own || live.Annotation(releaseNameMark) != "" {
 		return live

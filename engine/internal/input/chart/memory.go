@@ -93,7 +93,7 @@ func memorize(t *target, s project.Source, loaded *load.Loaded, r *revision) *me
 	}
 	// An object that this revision drops is about to go, and the chart must not take its absence for news.
 	if before := t.stored.memory; before != nil {
-		own = append(own, slices.DeleteFunc(before.lookedUp(), func(id object.ID) bool { return !t.isMember(r.view.live[id]) && r.instead[id] == nil })...)
+		own = append(own, slices.DeleteFunc(before.lookedUp(), func(id object.ID) bool { return !t.isMember(r.view.live[id]) })...)
 	}
 	for _, id := range own {
 		if r.view.covers(id) {

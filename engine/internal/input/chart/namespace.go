@@ -7,7 +7,6 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
-	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/internal/object"
 )
@@ -26,7 +25,7 @@ func (r *Release) Namespace(ctx context.Context, all []*manifest.Object) *manife
 		if len(answer.found) > 0 {
 			live = answer.found[0]
 		}
-		ours := t.isMember(live) || t.installation.Name == "" && live.Label(installation.PartOfLabel) == "" && ssa.AppliedByKx(live)
+		ours := t.isMember(live) || t.installation.Name == "" && isUnclaimed(live)
 		if apierrors.IsForbidden(answer.err) || live != nil && !ours {
 			return nil
 		}

@@ -2,8 +2,11 @@ package chart
 
 import (
 	"context"
+	"maps"
 	"slices"
 
+	"github.com/kx-engine/kx/engine/internal/cluster/installation"
+	"github.com/kx-engine/kx/engine/internal/cluster/kube"
 	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
 	"github.com/kx-engine/kx/engine/internal/input/chart/fields"
 	"github.com/kx-engine/kx/engine/internal/input/chart/generated"
@@ -28,6 +31,26 @@ func (c *chooser) beforeInstall(ctx context.Context, from generated.Source) (*re
 		}
 		s = s.hiding(own...)
 	}
+}
+
+// withLostSecrets tries the next revision. The chart finds its deleted Secrets as it last saw them, since the data that
+// their passwords guard may still be there.
+func (c *chooser) withLostSecrets(ctx context.Context, m *memory, s situation) (*revision, error) {
+	trial, err := c.try(ctx, s)
+	lost := m.situation().instead
+	maps.DeleteFunc(lost, func(id object.ID, _ object.JSON) bool {
+		if !fields.IsSecret(id) || isLimit(err) || err == nil && c.target.find(trial.Objects, id) == nil {
+			return true
+		}
+		id = c.target.installedAs(id)
+		answer := c.target.read(ctx, installation.Lookup{Resource: kube.Secrets, Namespace: id.Namespace, Name: id.Name})
+		return answer.err != nil || len(answer.found) > 0
+	})
+	if len(lost) == 0 {
+		return trial, err
+	}
+	s.instead = lost
+	return c.tryAsInstallToo(ctx, s)
 }
 
 // protectOwn deals with a chart that makes an object only if it does not exist yet. Seeing its own object, the chart

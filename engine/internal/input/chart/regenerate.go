@@ -84,12 +84,5 @@ func (c *chooser) withoutSecrets(ctx context.Context, trial *revision, ids []obj
 	if len(ids) == 0 {
 		return trial, nil
 	}
-	s := trial.hiding(ids...)
-	trial, err := c.try(ctx, s)
-	if err != nil && s.upgrade {
-		// Many charts refuse to make a password in an upgrade.
-		s.upgrade = false
-		return c.try(ctx, s)
-	}
-	return trial, err
+	return c.tryAsInstallToo(ctx, trial.hiding(ids...))
 }

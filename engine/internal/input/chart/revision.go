@@ -59,6 +59,16 @@ func (c *chooser) try(ctx context.Context, s situation) (*revision, error) {
 	return r, err
 }
 
+// tryAsInstallToo is try for a chart that cannot find one of its Secrets. Many refuse to make a password in an upgrade.
+func (c *chooser) tryAsInstallToo(ctx context.Context, s situation) (*revision, error) {
+	trial, err := c.try(ctx, s)
+	if err != nil && s.upgrade && !isLimit(err) {
+		s.upgrade = false
+		return c.try(ctx, s)
+	}
+	return trial, err
+}
+
 func isLimit(err error) bool {
 	_, ok := errors.AsType[render.LimitError](err)
 	return ok
@@ -107,22 +117,7 @@ func (c *chooser) replay(ctx context.Context, m *memory, s situation) *revision 
 }
 
 func (c *chooser) next(ctx context.Context, m *memory) (*revision, error) {
-	s := situation{number: m.Revision + 1, upgrade: c.target.stored.Installed}
-	trial, err := c.try(ctx, s)
-	// A Secret that is gone still has its passwords, since the data that they guard may be there.
-	lost := slices.DeleteFunc(m.lookedUp(), func(id object.ID) bool { return !fields.IsSecret(id) || trial.view.live[id] != nil })
-	if len(lost) > 0 && !isLimit(err) {
-		s.instead = map[object.ID]object.JSON{}
-		for _, id := range lost {
-			s.instead[id] = m.situation().instead[id]
-		}
-		trial, err = c.try(ctx, s)
-		if err != nil && s.upgrade {
-			// Many charts refuse to make a password in an upgrade.
-			s.upgrade = false
-			trial, err = c.try(ctx, s)
-		}
-	}
+	trial, err := c.withLostSecrets(ctx, m, situation{number: m.Revision + 1, upgrade: c.target.stored.Installed})
 	if err != nil {
 		return trial, err
 	}
@@ -136,16 +131,17 @@ func (c *chooser) next(ctx context.Context, m *memory) (*revision, error) {
 		return trial, err
 	}
 	// What the chart used to read with lookup is known only from the live object.
-	takeLive := func(id object.ID) bool { return slices.Contains(renew, id) || m.situation().instead[id] != nil }
+	lookedUp := m.situation().instead
+	takeLive := func(id object.ID) bool { return slices.Contains(renew, id) || lookedUp[id] != nil }
 	return c.complete(ctx, trial, generated.Request{Remembered: m.OutrankedByLive(renew), TakeLive: takeLive})
 }
 
 // complete turns a trial into a revision to install, by giving it its generated values.
 func (c *chooser) complete(ctx context.Context, trial *revision, request generated.Request) (*revision, error) {
+	var live map[object.ID]object.JSON
 	var liveErr error
 	request.Now, request.Regenerate = time.Now(), c.regenerates
 	request.Live = sync.OnceValue(func() map[fields.Place]string {
-		var live map[object.ID]object.JSON
 		live, liveErr = c.target.readLive(ctx, trial.Objects)
 		return textsOf(live)
 	})
@@ -154,6 +150,9 @@ func (c *chooser) complete(ctx context.Context, trial *revision, request generat
 		var err error
 		result, err = generated.Assign(c.in(ctx, trial.situation), request)
 		if err = errors.Join(liveErr, err); err != nil {
+			return trial, err
+		}
+		if err := checkForeignSecrets(c.target, result.Values, live); err != nil {
 			return trial, err
 		}
 		if r, err = c.render(ctx, trial.situation, result.Replay(render.Call.New)); err != nil {

@@ -8,6 +8,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/input/chart/fields"
 	"github.com/kx-engine/kx/engine/internal/input/chart/generated"
 	"github.com/kx-engine/kx/engine/internal/secret"
+	"github.com/kx-engine/kx/internal/object"
 )
 
 // plainName matches what Secrets often hold beside their secrets: the name of a user, a database or a host.
@@ -41,6 +42,24 @@ func (t *target) declareSecrets(secrets *secret.Set, r *revision) {
 			}
 		}
 	}
+}
+
+// checkForeignSecrets treats taking generated values from someone else's Secret as a lookup of it. A chart could
+// otherwise read any Secret, by claiming that it generates it.
+func checkForeignSecrets(t *target, values generated.Values, live map[object.ID]object.JSON) error {
+	for _, d := range values.Draws {
+		for _, place := range d.Places {
+			id := place.Object()
+			found := live[id]
+			if found == nil || !fields.IsSecret(id) || t.installedAs(id) != id || t.isOwn(found) || !t.remembers() && isUnclaimed(found) {
+				continue
+			}
+			if err := t.access.Check(id.Namespace, id.Name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // holdsSecrets reports whether the chart's memory or objects may have a secret value that did not come from the input.

@@ -85,7 +85,7 @@ func (c *chooser) takeOver(ctx context.Context, install *revision, live map[obje
 		if err != nil {
 			continue
 		}
-		if n := c.differences(r, live); best == nil || n < fewest {
+		if n := c.differences(r.Objects, live); best == nil || n < fewest {
 			best, fewest = r, n
 		}
 		if fewest == 0 {
@@ -98,15 +98,19 @@ func (c *chooser) takeOver(ctx context.Context, install *revision, live map[obje
 	case t.remembers():
 		return attempt(situation{number: number + 1, upgrade: true}, false)
 	}
-	// Without a name nothing is remembered, so an upgrade could never be told from the run after it. Transforms may be
-	// all that differs, so the transient values stay.
-	return attempt(situation{number: 1}, true)
+	// Without a name nothing is remembered, so an upgrade could never be told from the run after it. Workloads may
+	// differ only by the transforms, so it takes changed settings to roll the pods.
+	return attempt(situation{number: 1}, best != nil && c.differences(settingsIn(best.Objects), live) == 0)
+}
+
+func settingsIn(objects []*manifest.Object) []*manifest.Object {
+	return slices.DeleteFunc(slices.Clone(objects), func(o *manifest.Object) bool { return !o.IsSecret() && o.Ref().Kind != "ConfigMap" })
 }
 
 // differences counts the objects that are missing, and the texts that differ from the live ones.
-func (c *chooser) differences(r *revision, live map[object.ID]object.JSON) (n int) {
+func (c *chooser) differences(objects []*manifest.Object, live map[object.ID]object.JSON) (n int) {
 	texts := textsOf(live)
-	for _, o := range r.Objects {
+	for _, o := range objects {
 		id := c.target.identify(o)
 		if render.IsHook(o) || id.Kind == kube.Definitions.Kind {
 			continue

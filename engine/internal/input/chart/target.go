@@ -9,6 +9,7 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
+	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
 	"github.com/kx-engine/kx/engine/internal/input/chart/fields"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/input/project"
@@ -113,6 +114,11 @@ func (t *target) isOwn(live object.JSON) bool {
 	return t.isMember(live) || live.Annotation(releaseNameMark) == t.name && live.Annotation(releaseNamespaceMark) == t.namespace
 }
 
+// isUnclaimed reports an object that kx applied and that no installation has: one that was kept, or applied without a name.
+func isUnclaimed(live object.JSON) bool {
+	return live.Label(installation.PartOfLabel) == "" && ssa.AppliedByKx(live)
+}
+
 type answer struct {
 	found []object.JSON
 	err   error
@@ -153,17 +159,9 @@ func (t *target) readLive(ctx context.Context, objects []*manifest.Object) (map[
 	live := map[object.ID]object.JSON{}
 	for _, o := range objects {
 		id := t.identify(o)
-		found := t.live[t.installedAs(id)]
-		if found == nil {
-			continue
+		if found := t.live[t.installedAs(id)]; found != nil {
+			live[id] = found
 		}
-		// A chart could otherwise read any Secret, by claiming that it generates it.
-		if fields.IsSecret(id) && id == t.installedAs(id) && !t.isOwn(found) {
-			if err := t.access.Check(id.Namespace, id.Name); err != nil {
-				return nil, err
-			}
-		}
-		live[id] = found
 	}
 	return live, ctx.Err()
 }

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -13,7 +14,15 @@ import (
 
 // StandIn is a Source of values that have the right form, cost nothing, and are the same for the same call. They are
 // for experiments, and are never installed. Owners are computed from them, so they must stay as they are.
-func StandIn(call render.Call) (render.Value, error) { return standIn(call, 0), nil }
+func StandIn(call render.Call) (render.Value, error) {
+	value := standIn(call, 0)
+	if isConversion(call.Function) && !standInCertificate.MatchString(value.Text) {
+		return call.New()
+	}
+	return value, nil
+}
+
+var standInCertificate = regexp.MustCompile(`^-----BEGIN CERTIFICATE-----\n\w{48}\n-----END`)
 
 // standIn returns one of a call's stand-ins. Two variants of a random text differ in each character.
 func standIn(call render.Call, variant int) render.Value {
