@@ -32,10 +32,12 @@ func NewMatcher(patterns []string) (m Matcher, _ error) {
 		if err != nil {
 			return Matcher{}, err
 		}
+		depths := 0
 		for i, step := range pattern.steps {
 			switch key, _ := step.(string); {
 			case key == "**":
 				pattern.steps[i] = anyDepth{}
+				depths++
 			case strings.ContainsAny(key, globCharacters):
 				if err := glob.Check(key); err != nil {
 					return Matcher{}, fmt.Errorf("path %q: %w", text, err)
@@ -43,12 +45,19 @@ func NewMatcher(patterns []string) (m Matcher, _ error) {
 				pattern.steps[i] = keyGlob(key)
 			}
 		}
+		if depths > maxAnyDepths {
+			return Matcher{}, fmt.Errorf("path %q: it may have ** at most %d times", text, maxAnyDepths)
+		}
 		m.add(pattern.steps)
 	}
 	return m, nil
 }
 
-const globCharacters = `*?[\`
+const (
+	globCharacters = `*?[\`
+	// maxAnyDepths bounds the work of matching, since a fetched module brings patterns too.
+	maxAnyDepths = 3
+)
 
 func (m *Matcher) add(rest []any) {
 	switch {
@@ -67,15 +76,17 @@ func (m Matcher) Matched() bool { return m.matched }
 
 // Key steps into a member of a mapping.
 func (m Matcher) Key(quoted object.JSON) Matcher {
-	return m.next(func(step any) bool {
-		switch step := step.(type) {
-		case string:
-			return quoted.Is(step)
-		case keyGlob:
-			return glob.Match(string(step), quoted.Text())
-		}
-		return step == wildcard{}
-	})
+	return m.next(func(step any) bool { return matchesKey(step, quoted) })
+}
+
+func matchesKey(step any, quoted object.JSON) bool {
+	switch step := step.(type) {
+	case string:
+		return quoted.Is(step)
+	case keyGlob:
+		return glob.Match(string(step), quoted.Text())
+	}
+	return step == wildcard{}
 }
 
 // Element is one version of a list's element.
@@ -100,6 +111,25 @@ func (e Element) matches(step any) bool {
 		return false
 	}
 	return matchesElement(step, e.Index, nil)
+}
+
+// Names reports whether the field at a path is matched. A filter matches nothing here, since it would need the element.
+func (m Matcher) Names(path []object.Level) bool {
+	return m.matched || slices.ContainsFunc(m.rests, func(rest []any) bool { return names(rest, path) })
+}
+
+func names(steps []any, path []object.Level) bool {
+	switch {
+	case len(steps) == 0:
+		return true
+	case steps[0] == anyDepth{}:
+		return names(steps[1:], path) || len(path) > 0 && names(steps, path[1:])
+	case len(path) == 0:
+		return false
+	case path[0].Key != nil:
+		return matchesKey(steps[0], path[0].Key) && names(steps[1:], path[1:])
+	}
+	return Element{Index: path[0].Index}.matches(steps[0]) && names(steps[1:], path[1:])
 }
 
 func (m Matcher) next(matches func(step any) bool) (next Matcher) {

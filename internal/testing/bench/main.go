@@ -43,6 +43,7 @@ var rows = append([]row{
 	{"render-starlark", func(b *bench) error { return b.renderScript(starlark) }},
 	{"render-javascript", func(b *bench) error { return b.renderScript(javaScript) }},
 	{"render-python", func(b *bench) error { return b.renderScript(python) }},
+	{"render-allow", (*bench).renderConfined},
 	{"render-kustomize", (*bench).renderKustomize},
 	{"render-small", (*bench).renderSmall},
 	{"first-step", (*bench).firstStep},

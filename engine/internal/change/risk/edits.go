@@ -42,6 +42,15 @@ func Gains(edits []Edit) [][]Gain {
 	return gains
 }
 
+// CanGain reports whether a write to a field could give an object a gain. It rules out only the commonest writes, so that
+// Gains need not look at them.
+func CanGain(id object.ID, path []object.Level) bool {
+	if id.Group == rbacv1.GroupName || id.Kind == "Namespace" { // their labels and names count
+		return true
+	}
+	return !path[0].Key.Is("metadata") && !path[len(path)-1].Key.Is("image")
+}
+
 // wholeObject is a difference that touches every field.
 var wholeObject = []diff.Field{{}}
 

@@ -23,11 +23,15 @@ func newPrivileges(c change) []string {
 		return nil
 	}
 	podSpec := func(workload object.JSON) object.JSON { return object.JSON(workload.Query(path).Raw) }
+	has := privilegesOf(podSpec(c.after()))
+	if len(has) == 0 {
+		return nil
+	}
 	had := privilegesOf(podSpec(c.before()))
 	for _, privilege := range had {
 		had = append(had, privilege+readOnly)
 	}
-	if gained := without(privilegesOf(podSpec(c.after())), had); len(gained) > 0 {
+	if gained := without(has, had); len(gained) > 0 {
 		return []string{"gains " + commas(gained)}
 	}
 	return nil

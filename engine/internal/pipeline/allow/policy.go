@@ -129,10 +129,17 @@ func (p *Policy) checkLists(e Edit) (breaches []Breach, risky bool) {
 		if p.sparesSecrets && e.Before.IsSecret() {
 			write = labelsAndAnnotations
 		}
+		// Most edits are simple and allowed, and one quick pass shows that.
+		if object.SimpleEdits(e.Before.Body(), e.After.Body(), func(path []object.Level) bool {
+			risky = risky || risk.CanGain(e.After.ID(), path)
+			return write.Names(path)
+		}) {
+			break
+		}
+		risky = true
 		for _, path := range unallowedWrites(write, e.Before.Body(), e.After.Body()) {
 			breaches = append(breaches, Breach{Object: e.After, Path: path, Deed: "write this field", Needs: project.Allow{Write: []string{path.AsPattern()}}})
 		}
-		risky = true
 	}
 	if !p.Secrets && addsMutation(e) {
 		breaches = append(breaches, Breach{
