@@ -49,7 +49,7 @@ func example(b *testing.B, name string) (module, header []byte) {
 	language, err := scaffold.Find(name)
 	require.NoError(b, err)
 	dir := filepath.Join(b.TempDir(), name)
-	require.NoError(b, language.Write(dir))
+	require.NoError(b, language.Write(dir, scaffold.Types{}))
 	if language.Tool != "" {
 		testenv.Need(b, language.Tool)
 		require.NoError(b, language.Build(b.Context(), dir, os.Stderr))

@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kx-engine/kx/cmd/kx/internal/view"
+	"github.com/kx-engine/kx/engine"
 	"github.com/kx-engine/kx/internal/scaffold"
 )
 
@@ -28,13 +29,17 @@ LANG is one of ` + strings.Join(scaffold.Names(), ", ") + ".",
 			}
 			return nil, cobra.ShellCompDirectiveFilterDirs
 		},
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			language, err := scaffold.Find(args[0])
 			if err != nil {
 				return err
 			}
 			dir := args[1]
-			if err := language.Write(dir); err != nil {
+			types, err := engine.Types(cmd.Context(), engine.Input{})
+			if err != nil {
+				return err
+			}
+			if err := language.Write(dir, scaffold.Types{TypeScript: types.TypeScript, Python: types.Python}); err != nil {
 				return err
 			}
 			_, err = fmt.Fprintln(t.Err, view.Printable(fmt.Sprintf("Edit %s, then run: kx test %s", filepath.Join(dir, language.Source), dir)))

@@ -36,7 +36,7 @@ lints them, plans against the cluster and applies them in dependency order.`,
 	addGroup(root, "On a cluster:", newPlanCommand(t), newApplyCommand(t), newStatusCommand(t), newOutputCommand(t), newDeleteCommand(t), newImportCommand(t))
 	addGroup(root, "When something goes wrong:", newHistoryCommand(t), newRollbackCommand(t), newDriftCommand(t))
 	addGroup(root, "Pinning and mirroring:", newLockCommand(t), newVendorCommand(t), newImagesCommand(t))
-	addGroup(root, "Writing transforms:", newNewCommand(t), newTestCommand(t), newPushCommand(t))
+	addGroup(root, "Writing transforms:", newNewCommand(t), newTypesCommand(t), newTestCommand(t), newPushCommand(t))
 	addGroup(root, "Inside other tools:", newFnCommand(t), newPostRenderCommand(t))
 	root.AddCommand(newVersionCommand(t))
 	groupHelp(root, view.WidthOf(t.Out))

@@ -9,8 +9,6 @@ import (
 	"strings"
 
 	"github.com/kx-engine/kx/internal/script"
-	"github.com/kx-engine/kx/transforms/javascript"
-	"github.com/kx-engine/kx/transforms/python"
 )
 
 // Module is the file that a project builds.
@@ -27,20 +25,16 @@ type Language struct {
 	marker  string // a file by which to know such a project
 	install string // where to get the tool
 	ignored string // for .gitignore
-	// types are the files that describe the module "kx" to editors, by name.
-	types map[string]string
 	// sdk says which files of sdk.Source to copy, and how the example's mention of them must change.
 	sdkFrom, sdkInRepository, sdkInProject string
 }
 
-var javaScriptTypes = map[string]string{"kx.d.ts": javascript.Types()}
-
 // Languages lists every language, in the order in which Detect tries them.
 var Languages = []Language{
 	{Name: "starlark", Source: "transform.star", marker: "transform.star"},
-	{Name: "python", Source: "transform.py", marker: "transform.py", ignored: "/.venv/\n", types: map[string]string{"kx.pyi": python.Types()}},
-	{Name: "typescript", Source: "transform.ts", marker: "transform.ts", ignored: "/node_modules/\n", types: javaScriptTypes},
-	{Name: "javascript", Source: "transform.js", marker: "transform.js", ignored: "/node_modules/\n", types: javaScriptTypes},
+	{Name: "python", Source: "transform.py", marker: "transform.py", ignored: "/.venv/\n"},
+	{Name: "typescript", Source: "transform.ts", marker: "transform.ts", ignored: "/node_modules/\n"},
+	{Name: "javascript", Source: "transform.js", marker: "transform.js", ignored: "/node_modules/\n"},
 	{
 		Name: "go", Source: "main.go", Tool: "go", marker: "main.go", install: "https://go.dev/dl/",
 		sdkFrom: ".", sdkInRepository: "github.com/kx-engine/kx/wasm/sdk", sdkInProject: "transform/sdk",

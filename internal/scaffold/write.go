@@ -15,7 +15,7 @@ import (
 )
 
 // Write starts a project in dir, which must be new or hold only hidden files, such as .git.
-func (l Language) Write(dir string) error {
+func (l Language) Write(dir string, types Types) error {
 	entries, err := os.ReadDir(dir)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -25,7 +25,7 @@ func (l Language) Write(dir string) error {
 			return fmt.Errorf("%s is not empty: choose a new folder", dir)
 		}
 	}
-	files, err := l.files()
+	files, err := l.files(types)
 	if err != nil {
 		return err
 	}
@@ -44,9 +44,9 @@ func (l Language) Write(dir string) error {
 	return nil
 }
 
-func (l Language) files() (map[string]string, error) {
+func (l Language) files(types Types) (map[string]string, error) {
 	files := map[string]string{"README.md": l.readme()}
-	maps.Copy(files, l.types)
+	maps.Copy(files, types.files(l.Name))
 	if l.Tool != "" {
 		files[".gitignore"] = "/" + Module + "\n" + l.ignored
 	} else if l.ignored != "" {
@@ -56,6 +56,9 @@ func (l Language) files() (map[string]string, error) {
 		files["go.mod"] = "module transform\n\ngo 1.24\n"
 	}
 	err := eachFile(transforms.Source, l.Name, func(name, text string) { files[name] = l.Localize(text) })
+	if typed := typedExamples[l.Source]; typed != nil {
+		files[l.Source] = typed.Replace(files[l.Source])
+	}
 	if err != nil || l.sdkFrom == "" {
 		return files, err
 	}

@@ -1,8 +1,9 @@
 """The module "kx", which every Python transform can import."""
 
+from collections.abc import Mapping
 from typing import Any, NoReturn
 
-def containers(obj: dict[str, Any]) -> list[dict[str, Any]]:
+def containers(obj: Mapping[str, Any]) -> list[dict[str, Any]]:
     """The init, ordinary and ephemeral containers of a Pod or of a workload's pod template."""
 
 def data(name: str) -> Any:
@@ -11,10 +12,10 @@ def data(name: str) -> Any:
 def random(name: str, length: int = 32) -> str:
     """Random letters and digits, which kx masks and remembers under the name."""
 
-def warn(message: str, path: str = "", obj: dict[str, Any] | None = None) -> None:
+def warn(message: str, path: str = "", obj: Mapping[str, Any] | None = None) -> None:
     """Reports a warning on a field such as "spec.containers[0].image". In transform_all, obj names the object."""
 
-def error(message: str, path: str = "", obj: dict[str, Any] | None = None) -> None:
+def error(message: str, path: str = "", obj: Mapping[str, Any] | None = None) -> None:
     """Reports an error, which fails the run once all objects are seen."""
 
 def fail(message: str) -> NoReturn:

@@ -159,9 +159,16 @@ func (c Case) transform(ctx context.Context, in engine.Input, step engine.Step) 
 	got, err := engine.Render(ctx, in)
 	findings, reported := errors.AsType[engine.Findings](err)
 	if err == nil {
+		if err := lintOutput(ctx, in); err != nil {
+			return nil, "", err
+		}
 		findings = got.Findings
 	} else if !reported {
 		return nil, "", err
+	}
+	// No messages.txt can make it right for a transform to break its own declaration.
+	if slices.ContainsFunc(findings, func(f engine.Finding) bool { return f.Rule == "not-allowed" }) {
+		return nil, "", findings
 	}
 	for _, f := range findings {
 		if !slices.Contains(untouched.Findings, f) {
