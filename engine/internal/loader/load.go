@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/kx-engine/kx/engine/internal/input/fetch"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/input/project"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
@@ -31,6 +32,9 @@ type Input struct {
 	BadSteps error
 	// Pipeline has the options of the run, less the Fetcher and SOPS, which come from the project.
 	Pipeline pipeline.Options
+	// Edited and Lock, if set, stand in for some of the project's files and for kx.lock, to try a change before it is written.
+	Edited map[string][]byte
+	Lock   *fetch.Lock
 	// Shared is set by Environments.
 	Shared *Shared
 }

@@ -46,7 +46,7 @@ func (in Input) ParseProject(ctx context.Context, why Purpose, parse func(projec
 	files := source.Options{Fetcher: &fetch.Fetcher{}, SOPS: in.Opener(secrets, why == ToInspect)}
 	options := project.Options{
 		Environment: in.Environment, Environ: in.Environ, VarFiles: in.VarFiles, Vars: in.Vars,
-		Name: in.Name, Namespace: in.Namespace, Secrets: secrets, IdentityOnly: why == ToIdentify,
+		Name: in.Name, Namespace: in.Namespace, Secrets: secrets, IdentityOnly: why == ToIdentify, Edited: in.Edited,
 		ReadValues: func(path string) ([]byte, error) {
 			if project.IsURL(path) {
 				return nil, errors.New("a variable file must be on this machine")
@@ -110,7 +110,9 @@ func (in Input) Fetcher(secrets *secret.Set) (f *fetch.Fetcher, err error) {
 		f.Memory = &in.Shared.fetched
 	}
 	if in.Project != "" {
-		f.VendorDir = in.Companion("vendor")
+		f.VendorDir, f.Lock = in.Companion("vendor"), in.Lock
+	}
+	if in.Project != "" && in.Lock == nil {
 		f.Lock, err = fetch.ReadLock(in.Companion("lock"))
 	}
 	return f, err

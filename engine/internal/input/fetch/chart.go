@@ -31,15 +31,15 @@ type Chart struct {
 	PlainHTTP bool
 }
 
-// Chart returns a chart's archive. It uses the repositories and registry logins that the user gave to Helm.
-func (f *Fetcher) Chart(ctx context.Context, c Chart) (Content, error) {
-	repo, name := c.Repo, c.Name
+// locate returns the chart's repository, if it has one, its name there, and the address that a lock knows it by.
+func (c Chart) locate() (repo, name, address string) {
+	repo, name = c.Repo, c.Name
 	if alias, ok := strings.CutPrefix(repo, "alias:"); ok {
 		repo = "@" + alias
 	} else if alias, rest, ok := strings.Cut(name, "/"); ok && repo == "" && !strings.Contains(name, "://") {
 		repo, name = "@"+alias, rest
 	}
-	address := name
+	address = name
 	if repo != "" {
 		base, query, hasQuery := strings.Cut(repo, "?")
 		address = strings.TrimSuffix(strings.TrimPrefix(base, "@"), "/") + "/" + name
@@ -47,6 +47,12 @@ func (f *Fetcher) Chart(ctx context.Context, c Chart) (Content, error) {
 			address += "?" + query // a plugin takes settings there, such as a git reference
 		}
 	}
+	return repo, name, address
+}
+
+// Chart returns a chart's archive. It uses the repositories and registry logins that the user gave to Helm.
+func (f *Fetcher) Chart(ctx context.Context, c Chart) (Content, error) {
+	repo, name, address := c.locate()
 	bare, pin, err := splitPin(address, "")
 	r := request{kind: KindChart, address: cmp.Or(bare, address), ref: c.Version, pin: pin}
 	switch {

@@ -109,7 +109,7 @@ func (n node) varFile(path string) assignments {
 		n.errorf("%v", err)
 		return nil
 	}
-	parsed := n.Memory.parse(manifest.File{Name: path}, data)
+	parsed := n.parse(manifest.File{Name: path}, data)
 	documents, findings := parsed.documents, parsed.findings
 	const form = `a variable file is one YAML or JSON mapping, with lines such as "size: 3"`
 	switch {

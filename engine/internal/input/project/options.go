@@ -32,6 +32,8 @@ type Options struct {
 	IdentityOnly bool
 	// Memory, if set, is shared with other readings of the project.
 	Memory *Memory
+	// Edited has the texts that stand in for some of the project's own files, by their paths.
+	Edited map[string][]byte
 
 	// standIn is set for the reading that Project.WithStandIns makes.
 	standIn StandInFunc
@@ -124,11 +126,18 @@ func newLoading(dir string, o Options) *loading {
 	return &loading{Options: o, root: dir, seen: map[string]bool{}, sensitive: map[string]string{}}
 }
 
+func (l *loading) parse(file manifest.File, data []byte) *parsedFile {
+	if text, edited := l.Edited[file.Name]; edited {
+		data = text
+	}
+	return l.Memory.parse(file, data)
+}
+
 const header = `a project starts with "apiVersion: kx/v1" and "kind: Project"`
 
 // top returns the whole of a project file. It reports false, and records why, if the file is none.
 func (l *loading) top(file manifest.File, data []byte, dir string) (node, bool) {
-	parsed := l.Memory.parse(file, data)
+	parsed := l.parse(file, data)
 	documents, findings := parsed.documents, parsed.findings
 	switch {
 	case len(findings) > 0:

@@ -42,19 +42,19 @@ func (c *Chart) PlaceOfValue(path fieldpath.Path) Place {
 }
 
 // PlaceOf returns where a key of the chart's settings stands, or something below that key.
-func (c *Chart) PlaceOf(key string, path ...any) Place {
-	if c.node == nil {
-		return Place{}
-	}
-	return c.node.child(key).place(path)
-}
+func (c *Chart) PlaceOf(key string, path ...any) Place { return c.node.placeOf(key, path) }
 
 // PlaceOfSetting returns where a value under the step's "with" stands. It is zero for a step that is in no file.
-func (s Step) PlaceOfSetting(path fieldpath.Path) Place {
-	if s.node == nil {
+func (s Step) PlaceOfSetting(path fieldpath.Path) Place { return s.PlaceOf("with", path...) }
+
+// PlaceOf returns where a key of the step stands, or something below that key.
+func (s Step) PlaceOf(key string, path ...any) Place { return s.node.placeOf(key, path) }
+
+func (n *node) placeOf(key string, path fieldpath.Path) Place {
+	if n == nil {
 		return Place{}
 	}
-	return s.node.child("with").place(path)
+	return n.child(key).place(path)
 }
 
 // Reference matches a use of a variable, and captures its name. It also matches "$${", which is none, and then captures

@@ -16,6 +16,8 @@ import (
 type Options struct {
 	Update, Environments []string
 	Check, Vendor        bool
+	// Entries take the place of the lock's own for their keys.
+	Entries []fetch.Entry
 }
 
 // Result says what Update did.
@@ -47,7 +49,11 @@ func Update(ctx context.Context, in loader.Input, options Options) (*Result, err
 	if old != nil {
 		previous = old.Entries
 	}
-	found, err := resolveLock(ctx, in, &fetch.Lock{Path: result.File, Entries: maps.Clone(previous)}, options)
+	obeyed := &fetch.Lock{Path: result.File, Entries: maps.Clone(previous)}
+	for _, entry := range options.Entries {
+		obeyed.Entries[entry.Key] = entry
+	}
+	found, err := resolveLock(ctx, in, obeyed, options)
 	if err != nil {
 		return nil, err
 	}
