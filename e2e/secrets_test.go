@@ -24,7 +24,7 @@ func (r result) hides(values ...string) result {
 // hiddenInPlans looks at every form of the plan, and at an apply that shows it.
 func (s *scene) hiddenInPlans(flags []string, values ...string) {
 	s.Helper()
-	for _, command := range [][]string{{"plan"}, {"plan", "-o", "json"}, {"plan", "-o", "markdown"}, {"apply", "--yes"}} {
+	for _, command := range [][]string{{"plan"}, {"plan", "-o", "json"}, {"plan", "-o", "markdown"}, {"plan", "-o", "html"}, {"apply", "--yes"}} {
 		s.kx(append(command, flags...)...).ok().hides(values...)
 	}
 }
