@@ -56,6 +56,3 @@ func (f *Fetcher) pullModule(ctx context.Context, ref, digest string) (Content, 
 	}
 	return content, explained(err, repository, "docker login")
 }
-
-// Options adjust Push. There are none yet.
-type Options struct{}

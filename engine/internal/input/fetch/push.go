@@ -15,11 +15,6 @@ import (
 	"github.com/kx-engine/kx/engine/internal/input/project"
 )
 
-// Push is Publish.
-func Push(ctx context.Context, module []byte, ref string, _ Options) (string, error) {
-	return Publish(ctx, module, ref)
-}
-
 // Publish puts a module under a tag, and returns the reference that pins it by digest. The same module always gets
 // the same digest.
 func Publish(ctx context.Context, module []byte, ref string) (pinned string, err error) {
