@@ -224,6 +224,20 @@ func TestPasswordsComeBackWithTheirObjects(t *testing.T) {
 	}
 }
 
+func TestChecksumsOfValuesThatWereThrownAwaySurviveWithoutAMemory(t *testing.T) {
+	c := newMemoryCluster(t)
+	const sums = `annotations: {a: 's{{ randAlphaNum 9 | sha1sum }}', b: 's{{ (genCAWithKey "ca" 365 (genPrivateKey "ecdsa")).Cert | sha1sum }}'}`
+	chart := secretWith("s", "a: s{{ randAlphaNum 20 | sha1sum }}") + strings.Replace(settings, "name: settings", "name: settings, "+sums, 1)
+	c.settle(chart, "mode: 1")
+	before := c.texts()
+	c.forget()
+	c.settle(chart, "mode: 1")
+	assert.Equal(t, before, c.texts())
+	c.settle(chart, "mode: 2")
+	assert.Equal(t, before["s data.a"], c.texts()["s data.a"])
+	assert.NotEqual(t, before["settings metadata.annotations.b"], c.texts()["settings metadata.annotations.b"])
+}
+
 func TestWithoutAName(t *testing.T) {
 	c := newMemoryCluster(t)
 	c.installation.Name = ""

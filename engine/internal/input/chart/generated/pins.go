@@ -73,7 +73,7 @@ func (a *assignment) pinRest(result *Result, rendered []fields.Field) {
 		example := spots[slices.IndexFunc(spots, func(at spot) bool { return at.field.Place() == f.Place() })].field.Text
 		switch {
 		case hasAllLines(f.Text, live):
-		case slices.ContainsFunc(here, func(i int) bool { return a.draws[i].Key != "" && a.draws[i].from == madeNew }):
+		case slices.ContainsFunc(here, a.installsNewCertificate):
 			if f.IsSecret && len(a.renewed) == 0 {
 				result.Replaced = append(result.Replaced, f.Place())
 			}
@@ -90,6 +90,10 @@ func (a *assignment) unaccounted(i int, f fields.Field) bool {
 	d := a.draws[i]
 	return d.from == madeNew && (!isHash(d.Function) || !fields.Shows(f.Text, d.Value)) &&
 		!slices.ContainsFunc(a.known, func(old Draw) bool { return !old.Spare && sharesField(old, d.Draw) })
+}
+
+func (a *assignment) installsNewCertificate(i int) bool {
+	return a.draws[i].Key != "" && a.draws[i].from == madeNew && slices.ContainsFunc(a.slots[i].spots, spot.shows)
 }
 
 // hasAllLines reports whether a text only adds to the live one.

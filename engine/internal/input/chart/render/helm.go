@@ -2,6 +2,7 @@ package render
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,13 +13,14 @@ import (
 	"helm.sh/helm/v4/pkg/chart/common"
 	helm "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/engine"
+	"sigs.k8s.io/yaml"
 
 	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
 
-// helmFunctions are those that Helm adds to sprig's, or replaces.
+// helmFunctions are those that Helm adds to sprig's, or replaces, less the commonest.
 var helmFunctions = []string{
-	"toYaml", "mustToYaml", "toYamlPretty", "fromYaml", "fromYamlArray", "toJson", "mustToJson", "fromJson", "fromJsonArray",
+	"mustToYaml", "toYamlPretty", "fromYamlArray", "mustToJson", "fromJson", "fromJsonArray",
 	"toToml", "mustToToml", "fromToml", "mustToDuration", "durationSeconds", "durationMilliseconds", "durationMicroseconds",
 	"durationNanoseconds", "durationMinutes", "durationHours", "durationDays", "durationWeeks", "durationRoundTo", "durationTruncateTo",
 }
@@ -32,6 +34,22 @@ func sharedFunctions() template.FuncMap {
 		functions[name] = func(args ...any) (any, error) { return callHelm(name, args) }
 	}
 	maps.Copy(functions, template.FuncMap{
+		// Going through callHelm for these three would double the time of a rendering. As in Helm, they do not fail.
+		"toYaml": func(value any) string {
+			text, _ := yaml.Marshal(value)
+			return strings.TrimSuffix(string(text), "\n")
+		},
+		"toJson": func(value any) string {
+			text, _ := json.Marshal(value)
+			return string(text)
+		},
+		"fromYaml": func(text string) map[string]any {
+			values := map[string]any{}
+			if err := yaml.Unmarshal([]byte(text), &values); err != nil {
+				values["Error"] = err.Error()
+			}
+			return values
+		},
 		"getHostByName": func(string) string { return "" },
 		"lookup":        func(_, _, _, _ string) map[string]any { return map[string]any{} },
 		"fail":          func(message string) (string, error) { return "", failure(message) },
