@@ -103,7 +103,7 @@ func Parse(file manifest.File, data []byte, dir string, o Options) (*Project, er
 	top.checkDeclared(given)
 	l.linkSources(p)
 	p.Environment, p.Warnings, p.Secrets, p.Sensitive = o.Environment, l.warnings, l.Secrets, l.sensitive
-	p.Variables = slices.Sorted(maps.Keys(top.reachable))
+	p.Variables, p.declared = slices.Sorted(maps.Keys(top.reachable)), l.declared
 	p.reread = func(standIn StandInFunc) (*Project, error) {
 		again := l.Options
 		again.Secrets, again.standIn = nil, standIn

@@ -33,6 +33,14 @@ func (p Place) Editable() manifest.Position {
 	return p.Position
 }
 
+// PlaceOfSource returns where a key of one of the project's sources stands. It is zero for a source that is in no file.
+func (p *Project) PlaceOfSource(name, key string) Place {
+	if i := slices.IndexFunc(p.declared, func(s declaredSource) bool { return s.picked && s.name == name }); i >= 0 {
+		return p.declared[i].at.placeOf(key, nil)
+	}
+	return Place{}
+}
+
 // PlaceOfValue returns where one of the chart's own values stands. It is zero for a chart that is in no file.
 func (c *Chart) PlaceOfValue(path fieldpath.Path) Place {
 	if c.LocateValue != nil {

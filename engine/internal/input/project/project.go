@@ -46,6 +46,8 @@ type Project struct {
 	Variables []string
 
 	hasSources bool // in any environment
+	// declared has the places of the sources.
+	declared []declaredSource
 	// reread is nil for a project that is in no file.
 	reread func(StandInFunc) (*Project, error)
 }
