@@ -121,6 +121,6 @@ func checkAnnotationSize(annotations object.JSON, report builtin.Reporter) {
 	if total > maxAnnotations {
 		report.Error("annotations-too-large", annotationPath(largest), fmt.Sprintf(
 			"the annotations take %d bytes, over the server's limit of 256 KiB, and the largest is %s with %d; "+
-				"shorten it, or remove it with -t trim-annotations,patterns=%[2]s", total, largest, largestSize))
+				"shorten it, or remove it with Input.Transforms trim-annotations,patterns=%[2]s", total, largest, largestSize))
 	}
 }

@@ -1,8 +1,13 @@
 package main
 
 import (
+	"errors"
+	"io"
+	"strings"
+
 	"github.com/spf13/cobra"
 
+	"github.com/kx-engine/kx/cmd/kx/internal/flagname"
 	"github.com/kx-engine/kx/cmd/kx/internal/view"
 	"github.com/kx-engine/kx/engine"
 )
@@ -23,12 +28,22 @@ else from kx.yaml, and then from the flags.`,
 			if err != nil {
 				return err
 			}
-			findings, err := engine.RunFunction(cmd.Context(), in, t.Out)
+			var list strings.Builder
+			findings, err := engine.RunFunction(cmd.Context(), in, &list)
 			t.Warnings(findings) // kustomize never shows a function's results
-			return err
+			return errors.Join(err, writeResourceList(t.Out, list.String()))
 		},
 	}
 	inputs.registerSteps(cmd)
 	inputs.registerChecks(cmd)
 	return cmd
+}
+
+// writeResourceList names flags in the results, which come last. The items are the user's, and stay as they are.
+func writeResourceList(out io.Writer, list string) error {
+	if i := strings.Index(list, "\nresults:\n"); i >= 0 {
+		list = list[:i] + flagname.Text(list[i:])
+	}
+	_, err := io.WriteString(out, list)
+	return err
 }

@@ -129,7 +129,7 @@ func (c *Checker) gather(objects []*manifest.Object, outcomes []outcome, g *grap
 		if at := slices.IndexFunc(outcome.findings, provided); at >= 0 {
 			outcome.checked, outcome.findings = false, slices.Delete(outcome.findings, at, at+1)
 			c.note(&outcome, o, o.Warnf(rules.NotChecked, fieldpath.Path{"kind"}, "%s",
-				rules.NoSchema(o.Ref(), "name its CRD with --crds, if it has one")))
+				rules.NoSchema(o.Ref(), "name its CRD with LintOptions.CRDs, if it has one")))
 		}
 		if !outcome.checked {
 			result.Unchecked++

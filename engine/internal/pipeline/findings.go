@@ -16,7 +16,7 @@ func (r *run) record(findings manifest.Findings) {
 	for _, f := range findings {
 		if slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(f.Position.File)) &&
 			(f.Rule == manifest.RuleMissingKind || f.Rule == ruleMissingName) {
-			f.Message = "this is a kustomization; build it with -k " + filepath.Dir(f.Position.File) + ", or as a kustomize source"
+			f.Message = "this is a kustomization; build it with Input.Kustomizations " + filepath.Dir(f.Position.File) + ", or as a kustomize source"
 		}
 		if f.Severity == manifest.Error {
 			r.failures = append(r.failures, f)

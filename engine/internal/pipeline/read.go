@@ -56,7 +56,7 @@ func (r *run) finish(ctx context.Context, s reading, earlier []*manifest.Object)
 	hint := ""
 	objects = slices.DeleteFunc(objects, func(o *manifest.Object) bool {
 		if project.Is(o.Ref()) {
-			hint = "; to use a project, give -c " + o.Position().File
+			hint = "; to use a project, give Input.Project " + o.Position().File
 		}
 		return project.Is(o.Ref())
 	})

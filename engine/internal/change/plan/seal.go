@@ -47,7 +47,7 @@ func (p *Plan) showEdits() {
 		step.Reason = "edited after the plan was saved, so all the fields that it will write are listed"
 		p.Findings = append(p.Findings, manifest.Finding{
 			Rule: "edited-plan", Severity: manifest.Warning, Object: &step.Ref,
-			Message: "the plan's file was edited, and nothing has checked the edit; --detail shows what will be written",
+			Message: "the plan's file was edited, and nothing has checked the edit; read its fields in full before you apply it",
 		})
 	}
 }

@@ -90,7 +90,7 @@ func TestMistakes(t *testing.T) {
 	cases := map[string]string{
 		"vars: {registry: a}\nname: ${registyr}":         `kx.yaml:4: name: unknown variable "registyr"; did you mean "registry"?`,
 		"name: ${HOME}":                                  `declare it under vars, or write "$${HOME}"`,
-		"vars: {env: }\nname: ${env}":                    "set it with --var env=VALUE",
+		"vars: {env: }\nname: ${env}":                    "set it with Input.Vars env=VALUE",
 		"name: ${open":                                   "is not closed",
 		"sources: [{path: ${a}}]":                        "put a ${variable} in quotes",
 		"sources: [{name: db, path: a, dependsOn: bd}]":  `no source is named "bd"`,

@@ -56,9 +56,9 @@ func (n node) variableText(name string) string {
 		*n.lacking = append(*n.lacking, v.lacks)
 	case v.lacks != "" && n.brokenVarFile:
 	case v.lacks != "" && n.unreadable != nil:
-		n.errorf("the variable %q may be set in a file that cannot be read; give --name and -n, or mend this: %v", v.lacks, n.unreadable)
+		n.errorf("the variable %q may be set in a file that cannot be read; give Input.Name and Input.Namespace, or mend this: %v", v.lacks, n.unreadable)
 	case v.lacks != "":
-		n.errorf("the variable %q has no default; set it with --var %[1]s=VALUE or %s%[1]s", v.lacks, environPrefix)
+		n.errorf("the variable %q has no default; set it with Input.Vars %[1]s=VALUE or %s%[1]s", v.lacks, environPrefix)
 	case !v.isScalar():
 		n.errorf("the variable %q is %s, and only text fits here", name, v.typed.Type())
 	case n.spend(len(v.text)):

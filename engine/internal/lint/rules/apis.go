@@ -41,7 +41,7 @@ func (n *node) checkLifecycle(life kinds.Life) bool {
 func (n *node) alternative(life kinds.Life) string {
 	switch n.id.Kind {
 	case "PodSecurityPolicy":
-		return "use Pod Security Admission's namespace labels, and leave the object out with -t drop,select.kind=PodSecurityPolicy"
+		return "use Pod Security Admission's namespace labels, and leave the object out with Input.Transforms drop,select.kind=PodSecurityPolicy"
 	case "Endpoints":
 		return "use discovery.k8s.io/v1 EndpointSlice"
 	}
@@ -81,7 +81,7 @@ func versionOf(apiVersion string) string { return apiVersion[strings.LastIndex(a
 func (n *node) checkUnknownKind() bool {
 	ref := n.obj.Ref()
 	if !kinds.BuiltinGroup(n.id.Group) && strings.Contains(n.id.Group, ".") {
-		advice := "add its CRD to the input, or name it with --crds"
+		advice := "add its CRD to the input, or name it with LintOptions.CRDs"
 		if guess := n.guessCustomKind(); guess != "" {
 			advice = "did you mean " + guess + "? If not, " + advice
 		}
