@@ -28,6 +28,8 @@ type DriftedField struct {
 	Change   string          `json:"change"`
 	Expected json.RawMessage `json:"expected,omitempty"`
 	Actual   json.RawMessage `json:"actual,omitempty"`
+	// Masked is true where Expected or Actual is not the real value, because all or part of that is secret.
+	Masked bool `json:"masked,omitempty"`
 	// Manager and Time say who last wrote the field. The API server keeps no record of who removed one.
 	Manager string    `json:"manager,omitempty"`
 	Time    time.Time `json:"time,omitzero"`
@@ -48,7 +50,10 @@ func (c *Cluster) Drift(ctx context.Context, in Input) (*Drift, error) {
 	for i, d := range drifted {
 		result.Objects[i] = DriftedObject{Ref: Ref(d.Object), Deleted: d.Deleted, Fields: []DriftedField{}}
 		for _, f := range d.Fields {
-			result.Objects[i].Fields = append(result.Objects[i].Fields, DriftedField{f.Shown.Path, f.Change, f.Shown.Before, f.Shown.After, f.Manager, f.Time})
+			result.Objects[i].Fields = append(result.Objects[i].Fields, DriftedField{
+				Path: f.Shown.Path, Change: f.Change, Expected: f.Shown.Before, Actual: f.Shown.After, Masked: f.Shown.Masked,
+				Manager: f.Manager, Time: f.Time,
+			})
 		}
 	}
 	return result, nil

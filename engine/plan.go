@@ -55,6 +55,8 @@ type FieldChange struct {
 	Before  json.RawMessage `json:"before,omitempty"`
 	After   json.RawMessage `json:"after,omitempty"`
 	Unknown bool            `json:"unknown,omitempty"`
+	// Masked is true where Before or After is not the real value, because all or part of that is secret.
+	Masked bool `json:"masked,omitempty"`
 }
 
 // Output is the value of one of kx.yaml's outputs, as JSON. A Sensitive one comes from a Secret and is masked.
@@ -122,7 +124,7 @@ func (p *Plan) HasChanges() bool {
 type PlanOptions struct {
 	// ForceConflicts takes fields from other managers.
 	ForceConflicts bool
-	// Adopt takes over objects of another installation, Helm, Argo CD or Flux.
+	// Adopt takes over objects of another installation or deploy tool, and those that taking over would erase something of.
 	Adopt bool
 	// AllowCascade permits deleting data, and a deletion that takes along others' objects. Cascade permits that only for
 	// some objects, each given as KIND/NAME or KIND/NAMESPACE/NAME, in which globs are allowed.

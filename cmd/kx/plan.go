@@ -35,6 +35,7 @@ func newPlanCommand(t *view.Terminal) *cobra.Command {
 		Example: `  kx plan -f vendor/
   kx plan --offline -f vendor/          # for a cluster that does not exist yet
   kx plan --against origin/main         # what this branch changes, with no cluster
+  kx plan -o rbac                       # the least roles that the plan needs
   kx plan -o markdown --out plan.kx     # review now, then: kx apply --plan plan.kx`,
 		Args: noArguments,
 		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd, t) },
@@ -45,7 +46,7 @@ func newPlanCommand(t *view.Terminal) *cobra.Command {
 	c.registerPrune(cmd)
 	c.registerSelection(cmd)
 	c.inputs.registerRegenerate(cmd)
-	outputFlag(cmd, &c.format, "text", "json", "markdown", "html")
+	outputFlag(cmd, &c.format, "text", "json", "markdown", "html", "rbac")
 	flags := cmd.Flags()
 	flags.DurationVar(&c.timeout, "timeout", 0, "limit for planning (default none)")
 	flags.BoolVar(&c.offline, "offline", false, "plan for a cluster that does not exist yet")
@@ -63,6 +64,9 @@ func (c *planCommand) run(cmd *cobra.Command, t *view.Terminal) error {
 	if c.plaintextSecrets && c.out == "" {
 		return errors.New("--allow-plaintext-secrets has an effect only with --out")
 	}
+	if c.format == "rbac" && (c.inputs.several() || cmd.Flags().Changed("against")) {
+		return errors.New("-o rbac prints the roles for one cluster; give one --env, and no --against")
+	}
 	all, err := c.make(cmd, t)
 	if err != nil {
 		return err
@@ -73,12 +77,24 @@ func (c *planCommand) run(cmd *cobra.Command, t *view.Terminal) error {
 			return err
 		}
 	}
-	err = report.WritePlans(t, placed(all), c.inputs.several(), c.format, c.detail)
+	if c.format == "rbac" {
+		err = writeRoles(t, all[0].plan)
+	} else {
+		err = report.WritePlans(t, placed(all), c.inputs.several(), c.format, c.detail)
+	}
 	if count := newErrors(all); err == nil && count > 0 {
 		return fmt.Errorf("the change brings %s, which the plan lists under its new findings", view.Counted(count, "error"))
 	}
 	if err == nil && c.detailedExitCode && anyChanges(all) {
 		return exitCode(2)
+	}
+	return err
+}
+
+func writeRoles(t *view.Terminal, plan *engine.Plan) error {
+	roles, err := plan.RBAC()
+	if err == nil {
+		_, err = t.Out.Write(roles)
 	}
 	return err
 }

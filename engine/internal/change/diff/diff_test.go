@@ -72,6 +72,8 @@ func TestWhatIsHiddenOnOneSideIsMaskedOnBoth(t *testing.T) {
 	after := map[string]any{"a": secret.Hidden{Value: "new"}, "list": []any{"x", "y"}, "stars": "***"}
 	fields := Fields(before, after, nil)
 	assert.Equal(t, []string{`a: "***" > "***"`, `stars: "a" > "***"`}, lines(fields))
+	assert.True(t, fields[0].Masked)
+	assert.False(t, fields[1].Masked, "those stars are the value")
 }
 
 func TestUnmet(t *testing.T) {

@@ -16,7 +16,12 @@ type Field struct {
 	Before  json.RawMessage `json:"before,omitempty"`
 	After   json.RawMessage `json:"after,omitempty"`
 	Unknown bool            `json:"unknown,omitempty"`
+	// Masked is true where Before or After is not the real value, in whole or in part.
+	Masked bool `json:"masked,omitempty"`
 }
+
+// MaskBefore masks the whole of the earlier value.
+func (f *Field) MaskBefore() { f.Before, f.Masked = json.RawMessage(object.Quote(secret.Mask)), true }
 
 // Fields returns the differences between two objects, either of which may be nil. It masks what is secret.Hidden, and every
 // value of secrets.
@@ -72,7 +77,8 @@ func Describe(before, after Side, secrets *secret.Set) Field {
 		if beforeHidden && !earlier.Former || afterHidden {
 			value = secret.Hidden{}
 		}
-		shown, _ := Show(value, secrets)
+		shown, masked := Show(value, secrets)
+		field.Masked = field.Masked || masked
 		return shown
 	}
 	if before.Present {

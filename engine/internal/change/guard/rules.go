@@ -6,7 +6,7 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/change/plan"
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
-	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
+	"github.com/kx-engine/kx/engine/internal/cluster/ownership"
 	"github.com/kx-engine/kx/internal/phrase"
 )
 
@@ -93,7 +93,7 @@ func belongsToAnother(s *subject) string {
 }
 
 func wasNeverApplied(s *subject) string {
-	return when(s.byInputAlone() && !ssa.AppliedByKx(s.Live), "kx never applied it")
+	return when(s.byInputAlone() && !ownership.AppliedByKx(s.Live), "kx never applied it")
 }
 
 func (s *subject) byInputAlone() bool {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kx-engine/kx/engine/internal/change/diff"
 	"github.com/kx-engine/kx/engine/internal/change/graph/annotation"
 	"github.com/kx-engine/kx/engine/internal/change/guard"
 	"github.com/kx-engine/kx/engine/internal/change/hook"
@@ -15,7 +16,6 @@ import (
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/cluster/ownership"
 	"github.com/kx-engine/kx/engine/internal/cluster/readiness"
-	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
@@ -146,7 +146,7 @@ func (d *decision) leaveInstallation(previous installation.Entry) {
 	body := object.JSON(d.Body).Map()
 	fieldpath.Remove(body, partOfPath)
 	d.Body = []byte(object.Encode(body))
-	d.Diff = slices.DeleteFunc(d.Diff, func(change ssa.FieldChange) bool { return change.Path == partOfPath.String() })
+	d.Diff = slices.DeleteFunc(d.Diff, func(change diff.Field) bool { return change.Path == partOfPath.String() })
 }
 
 // take plans what the state machine has decided.
@@ -268,7 +268,7 @@ func (o *observation) readCurrentHooks(ctx context.Context) map[object.ID][]*man
 
 // onlyAdopts reports whether a chart joins the installation as it stands, but for its objects' labels and annotations.
 func (c chartHooks) onlyAdopts() bool {
-	isContent := func(change ssa.FieldChange) bool { return !strings.HasPrefix(change.Path, "metadata.") }
+	isContent := func(change diff.Field) bool { return !strings.HasPrefix(change.Path, "metadata.") }
 	return c.operation == annotation.Upgrade && c.Named() && c.Options.Adopt && !slices.ContainsFunc(c.members, func(it *item) bool {
 		return c.previous[it.ID()].Exists() || !it.IsHook && it.Writes() && (it.Action != plan.Update || slices.ContainsFunc(it.Diff, isContent))
 	})

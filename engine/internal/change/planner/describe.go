@@ -5,9 +5,10 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/kx-engine/kx/engine/internal/change/diff"
 	"github.com/kx-engine/kx/engine/internal/change/plan"
+	"github.com/kx-engine/kx/engine/internal/cluster/ownership"
 	"github.com/kx-engine/kx/engine/internal/cluster/readiness"
-	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
 	"github.com/kx-engine/kx/engine/internal/secret"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
@@ -37,7 +38,7 @@ func (o forecast) values(read func(map[string]any) []any) ([]any, bool) {
 	values := read(o.obj)
 	for _, value := range values {
 		kind := reflect.TypeOf(value).Kind()
-		if ssa.HasUnknown(value) || o.partial && (kind == reflect.Map || kind == reflect.Slice) {
+		if diff.HasUnknown(value) || o.partial && (kind == reflect.Map || kind == reflect.Slice) {
 			return nil, false
 		}
 	}
@@ -77,7 +78,7 @@ func (d describer) describeUpdate(live, after map[string]any) {
 
 // describeLocally compares what kx owns with what it will own, for lack of a dry run on the live object.
 func (d describer) describeLocally(wanted desiredBody, after map[string]any) {
-	before := ssa.OwnedValues(d.Live, nil)
+	before := ownership.OwnedValues(d.Live, nil)
 	if len(before) == 0 {
 		before = d.Live.Map()
 		before, _ = within(before, after).(map[string]any)
@@ -112,27 +113,13 @@ func within(live, body any) any {
 
 // withoutDefaults drops the protocol that the server adds to a port, and counts as owned since it is part of its key.
 func withoutDefaults(before, after map[string]any) map[string]any {
-	var visit func(before, after any)
-	visit = func(before, after any) {
-		switch before := before.(type) {
-		case map[string]any:
-			after, _ := after.(map[string]any)
-			if before["protocol"] == "TCP" && after != nil && after["protocol"] == nil {
-				delete(before, "protocol")
-			}
-			for key, child := range before {
-				visit(child, after[key])
-			}
-		case []any:
-			after, _ := after.([]any)
-			for i, j := range fieldpath.Pair(before, after) {
-				if j >= 0 {
-					visit(before[i], after[j])
-				}
-			}
+	var defaults []fieldpath.Path
+	diff.Unmet(before, after, func(field, other diff.Side) {
+		if !other.Present && diff.IsDefaultKey(field.Path, field.Value) {
+			defaults = append(defaults, field.Path)
 		}
-	}
-	visit(before, after)
+	})
+	fieldpath.Remove(before, defaults...)
 	return before
 }
 
@@ -147,7 +134,7 @@ func (d describer) setDiff(before, after map[string]any) {
 		secret.Conceal(side, d.IsSecret(), feeds)
 		d.StripBookkeeping(side)
 	}
-	d.Diff = ssa.Diff(before, after, d.Secrets)
+	d.Diff = diff.Fields(before, after, d.Secrets)
 }
 
 // lookup returns an object's manifest, or else its live state.
@@ -166,7 +153,7 @@ func (s *selection) lookup(id object.ID, namespace string) map[string]any {
 func markUnknown(after, live map[string]any, d desiredBody) {
 	for _, path := range d.unknown {
 		if translated, exists := fieldpath.Counterpart(path, d.body, after); exists {
-			fieldpath.Put(after, translated, ssa.Unknown{})
+			fieldpath.Put(after, translated, diff.Unknown{})
 		}
 	}
 	if after["kind"] != "Service" || after["apiVersion"] != "v1" {
@@ -182,12 +169,12 @@ func markUnknown(after, live map[string]any, d desiredBody) {
 	for _, path := range allocatedFields(after) {
 		current, held := valueAt(after, path), valueAt(live, path)
 		if valueAt(d.body, path) == nil && (held == nil || current != nil && !reflect.DeepEqual(current, held)) {
-			fieldpath.Put(after, path, ssa.Unknown{})
+			fieldpath.Put(after, path, diff.Unknown{})
 		}
 	}
 	serviceType := fieldpath.Path{"spec", "type"}
 	if valueAt(after, serviceType) == "LoadBalancer" && valueAt(live, serviceType) != "LoadBalancer" {
-		fieldpath.Put(after, plan.IngressPath, ssa.Unknown{})
+		fieldpath.Put(after, plan.IngressPath, diff.Unknown{})
 	}
 }
 

@@ -10,9 +10,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/change/risk"
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/cluster/readiness/rule"
-	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
-	"github.com/kx-engine/kx/engine/internal/secret"
 )
 
 // reviewer looks at the steps as a whole.
@@ -36,6 +34,7 @@ func review(ctx context.Context, ordered *ordering) (*plan.Plan, error) {
 	r.checkHome(ctx)
 	r.mentionStrays(ctx)
 	r.checkDefinitionUpgrades(ctx)
+	r.listMissingRights(ctx)
 	r.hideEarlierSecrets()
 	for _, it := range slices.Concat(r.items, r.departures) {
 		p.Findings = append(p.Findings, it.findings...)
@@ -84,7 +83,7 @@ func (r reviewer) hideEarlierSecrets() {
 		previous := r.previous[it.ID()]
 		for i, field := range it.Diff {
 			if field.Before != nil && (previous.Hides(field.Path) || it.Entry.Hides(field.Path)) {
-				it.Diff[i].Before = ssa.Show(secret.Hidden{}, nil)
+				it.Diff[i].MaskBefore()
 			}
 		}
 	}

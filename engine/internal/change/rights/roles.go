@@ -1,6 +1,7 @@
 package rights
 
 import (
+	"bytes"
 	"cmp"
 	"maps"
 	"slices"
@@ -10,8 +11,18 @@ import (
 	"k8s.io/component-helpers/auth/rbac/validation"
 
 	"github.com/kx-engine/kx/engine/internal/change/plan"
+	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/internal/object"
 )
+
+// Manifests returns Roles as a stream of YAML documents.
+func Manifests(p *plan.Plan) []byte {
+	var documents [][]byte
+	for _, role := range Roles(p) {
+		documents = append(documents, manifest.Emit(role))
+	}
+	return bytes.Join(documents, []byte("---\n"))
+}
 
 // Roles returns the least ClusterRole and Roles with which a user can make the plan and apply it. It leaves out a role that
 // would be empty.

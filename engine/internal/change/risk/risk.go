@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kx-engine/kx/engine/internal/change/diff"
 	"github.com/kx-engine/kx/engine/internal/change/graph/annotation"
 	"github.com/kx-engine/kx/engine/internal/change/plan"
-	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
 	"github.com/kx-engine/kx/engine/internal/secret"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
@@ -104,12 +104,13 @@ func concealed(obj object.JSON) object.JSON {
 	}
 	tree := obj.Map()
 	secret.Conceal(tree, false, annotation.MutationsOf(tree))
-	return object.JSON(ssa.Show(tree, nil))
+	shown, _ := diff.Show(tree, nil)
+	return object.JSON(shown)
 }
 
 // touches reports whether the change alters a field, or anything in it.
 func (c change) touches(path string) bool {
-	return slices.ContainsFunc(c.Diff, func(field ssa.FieldChange) bool {
+	return slices.ContainsFunc(c.Diff, func(field diff.Field) bool {
 		return fieldpath.Within(field.Path, path) || fieldpath.Within(path, field.Path)
 	})
 }

@@ -15,7 +15,7 @@ import (
 // Cause is why the server refused a request.
 type Cause string
 
-// The causes. Where the status code says enough, as for a missing object or right, the cause is Other; use the functions of
+// The causes. Where the status code says enough, as for a missing object, the cause is Other; use the functions of
 // k8s.io/apimachinery/pkg/api/errors for those.
 const (
 	// None is the cause of a nil error, and of one that is no answer from the server.
@@ -49,6 +49,8 @@ const (
 	OutsideLimitRange Cause = "outside limit range"
 	// PodSecurity is the verdict of a namespace's Pod Security level.
 	PodSecurity Cause = "pod security"
+	// MissingRight means that the user may not make the request.
+	MissingRight Cause = "missing right"
 	// Escalation means that a role or binding would grant rights that the user lacks.
 	Escalation Cause = "escalation"
 	// NoResize means that a claim's StorageClass does not let it grow.
@@ -123,6 +125,7 @@ var rules = []struct {
 	{OutsideLimitRange, says(http.StatusForbidden, " usage per ", " max limit to request ratio per ")},
 	{PodSecurity, says(http.StatusForbidden, "violates PodSecurity")},
 	{Escalation, says(http.StatusForbidden, "attempting to grant RBAC permissions")},
+	{MissingRight, says(http.StatusForbidden, `" cannot `)},
 	{NoResize, says(anyCode, "must support resize")},
 	{QuotaBusy, says(http.StatusForbidden, "status unknown for quota")},
 	{QuotaBusy, says(http.StatusConflict, "Operation cannot be fulfilled on resourcequotas")},

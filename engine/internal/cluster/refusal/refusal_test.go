@@ -43,7 +43,8 @@ func TestCauseOf(t *testing.T) {
 	}{
 		{nil, None, false},
 		{errors.New("denied the request"), None, false},
-		{answer(403, "cannot create resource"), Other, false},
+		{answer(403, `pods is forbidden: User "a" cannot create resource "pods"`), MissingRight, false},
+		{answer(404, `pods "a" not found`), Other, false},
 		{answer(503, "shutting down"), Other, true},
 		{answer(429, "too many requests"), Other, true},
 		{answer(501, "not implemented"), Other, false},
