@@ -2,6 +2,7 @@ package pipeline
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/kx-engine/kx/engine/internal/change/graph/annotation"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
@@ -30,9 +31,10 @@ func (r *run) checkSecretReads(objects []*manifest.Object, access project.Secret
 	for _, o := range objects {
 		own[r.settledID(o, scopes)] = o
 	}
+	known := map[object.ID][]object.ID{}
 	for _, o := range readers {
 		id := r.settledID(o, scopes)
-		for _, read := range r.secretsReadBy(id, own, scopes, map[object.ID]bool{}) {
+		for _, read := range r.secretsReadBy(id, own, scopes, known) {
 			if err := access.Check(read.Namespace, read.Name); err != nil && read.Namespace != id.Namespace {
 				r.record(manifest.Findings{o.Errorf(ruleForeignSecret, fieldpath.Path{"metadata", "annotations", annotation.MutationKey}, "%v", err)})
 			}
@@ -41,25 +43,35 @@ func (r *run) checkSecretReads(objects []*manifest.Object, access project.Secret
 }
 
 // secretsReadBy returns the Secrets outside the input that an object is filled from, directly or through others of the input.
-func (r *run) secretsReadBy(id object.ID, own map[object.ID]*manifest.Object, scopes builtin.Scopes, seen map[object.ID]bool) (secrets []object.ID) {
+// known has the answers so far, so that a chain of mutations is followed only once.
+func (r *run) secretsReadBy(id object.ID, own map[object.ID]*manifest.Object, scopes builtin.Scopes, known map[object.ID][]object.ID) []object.ID {
+	secrets, visited := known[id]
+	if visited {
+		return secrets
+	}
+	known[id] = nil // ends a cycle, which the graph refuses later
+	add := func(found ...object.ID) {
+		for _, secret := range found {
+			if !slices.Contains(secrets, secret) {
+				secrets = append(secrets, secret)
+			}
+		}
+	}
 	for _, mutation := range annotation.MutationsOf(own[id].Map()) {
 		source := mutation.Source
 		source.Namespace = cmp.Or(source.Namespace, id.Namespace, r.Namespace)
 		if !scopes.Namespaced(source.Group, source.Kind) {
 			source.Namespace = ""
 		}
-		if seen[source] {
-			continue
-		}
-		seen[source] = true
 		// Naming a Secret in the input does not make its other keys the input's, so it counts as any other does.
 		if source.Group == "" && source.Kind == "Secret" && !setsWhatIsRead(own[source], mutation) {
-			secrets = append(secrets, source)
+			add(source)
 		}
 		if own[source] != nil {
-			secrets = append(secrets, r.secretsReadBy(source, own, scopes, seen)...)
+			add(r.secretsReadBy(source, own, scopes, known)...)
 		}
 	}
+	known[id] = secrets
 	return secrets
 }
 
