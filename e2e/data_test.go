@@ -53,9 +53,9 @@ func TestRenamedSourceDoesNotBecomeAnotherRelease(t *testing.T) {
 	s.chart(configMap("shared"), configMap("{{ .Release.Name }}-settings"))
 	s.apply()
 	s.project("sources: [{name: renamed, helm: {chart: ./chart}}]")
-	s.tryApply().fails("releaseName: app", "--force-prune")
+	s.tryApply().fails("release: app", "--force-prune")
 	s.absent("ConfigMap/renamed-settings")
-	s.project("sources: [{name: renamed, helm: {chart: ./chart, releaseName: app}}]")
+	s.project("sources: [{name: renamed, helm: {chart: ./chart, release: app}}]")
 	s.settled()
 }
 

@@ -28,11 +28,13 @@ type ApplyOptions struct {
 	Timeout time.Duration
 	// Spent is the part of Timeout that the caller has used already, as on planning.
 	Spent time.Duration
-	// RollbackOnFailure goes back to the last good state if the run fails or times out, and implies the last wait. After
+	// RollbackOnFailure takes each source that the run changed back to its last good state if the run fails or times out, and implies the last wait. After
 	// a first install it removes what the run created. It needs a named installation.
 	RollbackOnFailure bool
 	// RollbackTimeout bounds the way back. Zero means Timeout, or a minute if that is longer.
 	RollbackTimeout time.Duration
+	// Message is a line of the user's, which the history shows with the run's revision.
+	Message string
 	// Concurrency caps requests in flight. Zero means 32.
 	Concurrency int
 	// Immediate lets the first Apply of a plan that is under a second old trust what planning read, which saves reading
@@ -45,7 +47,9 @@ type ApplyOptions struct {
 type Result struct {
 	// Outcomes has each object's last word, in the plan's order: applied, unchanged, deleted, kept, failed or skipped.
 	Outcomes []Event
-	Outputs  map[string]Output
+	// Sources has the outcome of each source that took part.
+	Sources []SourceOutcome
+	Outputs map[string]Output
 	// ReadinessUnknown lists the objects that were waited for and did not say whether they are ready.
 	ReadinessUnknown []Ref
 	// Notes are those of the charts that a successful run changed.
@@ -54,6 +58,13 @@ type Result struct {
 	Revision int
 	// Rollback is set where the run failed and ApplyOptions.RollbackOnFailure took effect.
 	Rollback *Rollback
+}
+
+// SourceOutcome says how a run ended for one source.
+type SourceOutcome struct {
+	Name string `json:"name"`
+	// Status is "succeeded", "failed", "interrupted", or "skipped" if the run did not finish it because another had failed.
+	Status string `json:"status"`
 }
 
 // Rollback says how the way back from a failed run went.
@@ -74,7 +85,7 @@ func (c *Cluster) Apply(ctx context.Context, p *Plan, options ApplyOptions) (*Re
 	if options.RollbackOnFailure && (!p.plan.Named() || p.plan.Mode == plan.ModeDelete) {
 		return nil, errors.New("only an apply of a named installation can be rolled back; set Input.Name, or name in kx.yaml")
 	}
-	run := apply.Options{NoWait: options.NoWait && !options.RollbackOnFailure, Timeout: options.Timeout, Spent: options.Spent}
+	run := apply.Options{NoWait: options.NoWait && !options.RollbackOnFailure, Timeout: options.Timeout, Spent: options.Spent, Message: options.Message}
 	run.Immediate = !p.tried.Swap(true) && options.Immediate
 	unknown := map[Ref]bool{}
 	run.Emit = func(event apply.Event) {
@@ -93,6 +104,9 @@ func (c *Cluster) Apply(ctx context.Context, p *Plan, options ApplyOptions) (*Re
 	result := &Result{Outputs: publishOutputs(done.Outputs), Revision: done.Revision}
 	if err == nil {
 		result.Notes = notesOf(done.Found)
+	}
+	for _, source := range done.Sources {
+		result.Sources = append(result.Sources, SourceOutcome(source))
 	}
 	for _, outcome := range done.Outcomes {
 		result.Outcomes = append(result.Outcomes, publishEvent(outcome))
@@ -144,7 +158,9 @@ func (r *Rollback) destination() string {
 }
 
 func (r *Rollback) outcome() string {
-	if r.Err != nil {
+	if errors.Is(r.Err, planner.ErrNothingToUndo) {
+		return r.Err.Error()
+	} else if r.Err != nil {
 		return fmt.Sprintf("the rollback failed too: %v", r.Err)
 	}
 	return "rolled back to " + r.destination()

@@ -169,8 +169,8 @@ func (c *Cluster) Plan(ctx context.Context, in Input, options PlanOptions) (*Pla
 	}
 	p, err := planning(func(ctx context.Context, cluster planner.Cluster) (*plan.Plan, error) {
 		made, err := planner.Make(ctx, cluster, bundle, c.namespace, options.internal())
-		if err == nil && made.Named() && (made.Changes() || made.Inventory.Unsettled()) {
-			made.Draft.Commit = in.commit(ctx)
+		if err == nil {
+			planner.NoteCommit(ctx, made, slices.Concat([]string{in.Project}, in.Files, in.Kustomizations)...)
 		}
 		return made, err
 	}).run(ctx, survey, bundle, options.Concurrency)

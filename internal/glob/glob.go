@@ -32,3 +32,8 @@ func MatchAny(patterns []string, text string) bool {
 }
 
 func flatten(text string) string { return strings.ReplaceAll(text, "/", "\x00") }
+
+// Quote returns the pattern that matches only the text itself.
+func Quote(text string) string { return special.Replace(text) }
+
+var special = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)

@@ -18,6 +18,7 @@ var resources = []*kube.Resource{
 	{Version: "v1", Kind: "ServiceAccount", Plural: "serviceaccounts", Namespaced: true},
 	{Version: "v1", Kind: "PersistentVolumeClaim", Plural: "persistentvolumeclaims", Namespaced: true},
 	{Version: "v1", Kind: "Pod", Plural: "pods", Namespaced: true},
+	{Version: "v1", Kind: "ResourceQuota", Plural: "resourcequotas", Namespaced: true},
 	{Group: "apps", Version: "v1", Kind: "StatefulSet", Plural: "statefulsets", Namespaced: true},
 	{Group: "coordination.k8s.io", Version: "v1", Kind: "Lease", Plural: "leases", Namespaced: true},
 	{Group: "apiextensions.k8s.io", Version: "v1", Kind: "CustomResourceDefinition", Plural: "customresourcedefinitions"},

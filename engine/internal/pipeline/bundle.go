@@ -1,6 +1,8 @@
 package pipeline
 
 import (
+	"time"
+
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/cluster/readiness/rule"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
@@ -17,10 +19,12 @@ type Bundle struct {
 	Sources   []Origin
 	DependsOn map[string][]string
 	Charts    map[string]bool // the sources that are Helm charts
-	Outputs   []project.Output
-	Health    rule.Set
-	Findings  manifest.Findings // errors only with Options.KeepGoing
-	LintOff   []string
+	// Timeouts has the sources that set their own.
+	Timeouts map[string]time.Duration
+	Outputs  []project.Output
+	Health   rule.Set
+	Findings manifest.Findings // errors only with Options.KeepGoing
+	LintOff  []string
 	// Suppressed counts the findings that LintOff or an object's annotation turned off.
 	Suppressed int
 	// Environment is the name of the environment that was picked, if any.
@@ -41,12 +45,15 @@ type Bundle struct {
 func Describe(p *project.Project) *Bundle {
 	b := &Bundle{
 		Name: p.Name, Namespace: p.Namespace, Outputs: p.Outputs, Health: p.Health, LintOff: p.LintOff, Environment: p.Environment, History: p.History,
-		DependsOn: map[string][]string{}, Charts: map[string]bool{}, Secrets: &secret.Set{},
+		DependsOn: map[string][]string{}, Charts: map[string]bool{}, Timeouts: map[string]time.Duration{}, Secrets: &secret.Set{},
 	}
 	for _, s := range p.Sources {
 		b.Sources = append(b.Sources, Origin{Name: s.Name, Path: s.Path, Position: s.Position})
 		if len(s.DependsOn) > 0 {
 			b.DependsOn[s.Name] = s.DependsOn
+		}
+		if s.Timeout > 0 {
+			b.Timeouts[s.Name] = s.Timeout
 		}
 		if s.Helm != nil {
 			b.Charts[s.Name] = true

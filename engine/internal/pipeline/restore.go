@@ -49,11 +49,14 @@ func Restore(content installation.Content, label string, like *Bundle) (*Restore
 	b := &Restored{Files: map[*manifest.Object]string{}, Bundle: &Bundle{
 		Name: like.Name, Namespace: like.Namespace, Environment: like.Environment, History: cmp.Or(like.History, &layout.Keep),
 		DependsOn: layout.DependsOn, Charts: layout.Charts, LintOff: layout.LintOff, Outputs: OutputDefinitions(layout.Outputs),
-		Secrets: like.Secrets,
+		Timeouts: layout.Timeouts, Health: layout.Health, Secrets: like.Secrets,
 	}}
 	sources := map[string]bool{}
 	var objects []*manifest.Object
 	for _, m := range content.Manifests {
+		if m.Chart {
+			continue
+		}
 		sources[m.Source] = true
 		if m.Body == nil {
 			cause := fmt.Sprintf("%s keeps it in namespace %s and kx cannot read %v", label, m.Store, content.Lost[m.Store])

@@ -15,6 +15,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/cluster/readiness"
 	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
 	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/parallel"
 )
 
 const (
@@ -56,12 +57,15 @@ type Options struct {
 	Spent time.Duration
 	// Immediate lets a plan that was made a moment ago run without its objects being read again.
 	Immediate bool
-	Emit      func(Event)
+	// Message is stored with the revision.
+	Message string
+	Emit    func(Event)
 }
 
 // Result says what happened to each object.
 type Result struct {
 	Outcomes []Event
+	Sources  []SourceOutcome
 	Outputs  []plan.Output
 	// Revision is the number of the revision that the run stored, or 0.
 	Revision int
@@ -91,8 +95,9 @@ type run struct {
 	// begun is when the run last knew that the plan holds.
 	begun time.Time
 
-	kinds    sync.Map
-	emitting sync.Mutex
+	sourceDeadlines parallel.Memo[string, time.Time]
+	kinds           sync.Map
+	emitting        sync.Mutex
 }
 
 // Run executes a plan. The result is nil if the run could not start; the error wraps plan.ErrStale if the cluster has
@@ -101,7 +106,7 @@ func Run(ctx context.Context, client *kube.Client, p *plan.Plan, options Options
 	options.Timeout = cmp.Or(options.Timeout, DefaultTimeout)
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
-	ctx, cancel := context.WithTimeout(ctx, options.Timeout-options.Spent)
+	ctx, cancel := context.WithTimeout(ctx, options.Timeout+extraTime(p)-options.Spent)
 	defer cancel()
 
 	r := &run{Plan: p.Copy(), options: options, client: client, abort: abort, begun: time.Now()}
@@ -137,6 +142,7 @@ func (r *run) execute(ctx context.Context) (*Result, error) {
 	err = errors.Join(err, memory.finish(ctx, err == nil && r.allWell(ctx)))
 	err = errors.Join(err, r.ledger.end(ctx, errors.Join(r.verdict(ctx, r.result()), err)))
 	result := r.result()
+	result.Sources = r.sourceOutcomes(ctx)
 	return result, errors.Join(r.verdict(ctx, result), err)
 }
 

@@ -63,7 +63,8 @@ func (m chartMemory) remember(ctx context.Context, chart *installation.Chart) (e
 		}
 	}
 	switch {
-	case chart.Found.Version == "" && (apierrors.IsForbidden(err) || apierrors.IsNotFound(err)):
+	// A chart's values can be found again in the live objects, and a script's cannot.
+	case chart.Found.Version == "" && chart.Source != installation.RandomSource && (apierrors.IsForbidden(err) || apierrors.IsNotFound(err)):
 		m.emit(Event{Type: Progress, Message: fmt.Sprintf(
 			"warning: kx cannot remember the chart of %q, so the next run takes its generated values from the live objects: %v", chart.Source, err)})
 	case err != nil:
@@ -104,7 +105,7 @@ func (m chartMemory) finish(ctx context.Context, succeeded bool) error {
 // forget deletes the memories of the charts that are gone. Where data is kept they stay, since they hold its passwords.
 func (m chartMemory) forget(ctx context.Context, namespaces []string) error {
 	record := m.Record()
-	installed := map[string]bool{}
+	installed := map[string]bool{m.Installation.ChartSecret("random", installation.RandomSource): !m.EndsInstallation()}
 	for _, chart := range m.Charts {
 		installed[chart.Secret] = true
 	}

@@ -34,13 +34,66 @@ func (c contentReader) content(ctx context.Context) (installation.Content, error
 	if c.Draft != nil {
 		content.Manifests = append(content.Manifests, c.Draft.Reserve...)
 	}
-	carried, err := c.carriedManifests(ctx, content.Manifests)
+	charts, err := c.chartManifests(ctx)
+	if err != nil {
+		return content, err
+	}
+	content.Manifests = append(content.Manifests, charts...)
+	carried, err := c.carriedManifests(ctx, &content)
 	content.Manifests = append(content.Manifests, carried...)
 	keeper := newKeeper(c.Installation.Namespace, c.Secrets, content.Manifests)
 	for i := range content.Manifests {
-		keeper.protect(&content.Manifests[i])
+		if !content.Manifests[i].Chart {
+			keeper.protect(&content.Manifests[i])
+		}
 	}
 	return content, err
+}
+
+// chartManifests returns a line for each of the run's charts, with its values and all that it has generated.
+func (c contentReader) chartManifests(ctx context.Context) (manifests []installation.Manifest, _ error) {
+	for _, chart := range c.found.Charts {
+		if len(chart.Namespaces) == 0 || chart.Source == installation.RandomSource {
+			continue
+		}
+		unchanged := chart.Memory == nil && c.inventory.Source(chart.Source) == c.Record().Source(chart.Source)
+		if chart.Memory == nil && chart.Found.Content == nil {
+			// A saved plan holds the memory only if it changes that.
+			var err error
+			if chart.Found, err = c.Installation.ReadChartMemory(ctx, c.client, chart.Secret, chart.Namespaces[0]); err != nil {
+				return nil, err
+			}
+		}
+		if chart.Memory == nil {
+			chart.Memory = chart.Found.Content
+		}
+		m := installation.ChartManifest(chart)
+		if store := c.storeOf(chart); store != c.Installation.Namespace {
+			m.Store, m.Apart, m.Unchanged = store, []string{"data"}, unchanged
+		}
+		manifests = append(manifests, m)
+	}
+	return manifests, nil
+}
+
+// storeOf picks the namespace for a chart's values and memory. Any of its values may end in one of its Secrets, so they go
+// where those are.
+func (c contentReader) storeOf(chart installation.Chart) string {
+	var namespaces []string
+	for _, step := range c.found.Steps {
+		if step.Role == plan.RoleObject && step.IsSecret() && step.Entry.Source == chart.Source {
+			namespaces = append(namespaces, step.Ref.Namespace)
+		}
+	}
+	switch {
+	case len(namespaces) > 0 && !slices.Contains(namespaces, chart.Namespaces[0]):
+		return namespaces[0]
+	case len(namespaces) > 0:
+		return chart.Namespaces[0]
+	case chart.Sensitive || c.Secrets.Shows(object.JSON(chart.Values)):
+		return cmp.Or(chart.Found.Namespace, chart.Namespaces[0])
+	}
+	return c.Installation.Namespace
 }
 
 func (r *run) layout() installation.Layout {
@@ -53,7 +106,7 @@ func (r *run) layout() installation.Layout {
 
 // carriedManifests returns the manifests of the members that the run leaves as they are. They come from the current
 // revision if that is known to be what the cluster has, and else from the live objects.
-func (c contentReader) carriedManifests(ctx context.Context, present []installation.Manifest) (carried []installation.Manifest, _ error) {
+func (c contentReader) carriedManifests(ctx context.Context, content *installation.Content) (carried []installation.Manifest, _ error) {
 	wanted := map[object.ID]installation.Entry{}
 	// carriedSources have members that stay, and no manifest in the run.
 	carriedSources := map[string]bool{}
@@ -62,23 +115,34 @@ func (c contentReader) carriedManifests(ctx context.Context, present []installat
 			wanted[entry.Ref().ID()], carriedSources[entry.Source] = entry, true
 		}
 	}
-	for _, m := range present {
+	for _, m := range content.Manifests {
 		delete(wanted, m.Ref.ID())
 		delete(carriedSources, m.Source)
 	}
 	if len(wanted) == 0 {
 		return nil, nil
 	}
-	for _, m := range c.currentManifests(ctx) {
+	stored := c.currentContent(ctx)
+	content.Layout.Charts = maps.Clone(content.Layout.Charts)
+	for source := range carriedSources {
+		if stored.Layout.Charts[source] && content.Layout.Charts != nil {
+			content.Layout.Charts[source] = true
+		}
+	}
+	for _, m := range stored.Manifests {
 		entry, isWanted := wanted[m.Ref.ID()]
 		body := object.JSON(m.Body)
 		// After a run that failed, only the digest says whether the object got that far. It leaves secret values out.
-		current := !c.history.Unsettled() || annotation.HookOf(body) != nil || entry.Digest == installation.Digest(body)
-		if body != nil && (m.Reserve && carriedSources[m.Source] || isWanted && !m.Reserve && current) {
+		current := !c.history.Unsettled(m.Source) || annotation.HookOf(body) != nil || entry.Digest == installation.Digest(body)
+		if body != nil && ((m.Reserve || m.Chart) && carriedSources[m.Source] || isWanted && !m.Reserve && current) {
 			for _, value := range m.Sensitive {
 				c.Secrets.AddSensitive(value)
 			}
-			m.Unchanged, carried = true, append(carried, m)
+			m.Unchanged = true
+			if isWanted {
+				m.Source = entry.Source
+			}
+			carried = append(carried, m)
 			if !m.Reserve {
 				delete(wanted, m.Ref.ID())
 			}
@@ -88,13 +152,13 @@ func (c contentReader) carriedManifests(ctx context.Context, present []installat
 	return append(carried, live...), err
 }
 
-// currentManifests returns nothing where there is no revision, or it cannot be read.
-func (c contentReader) currentManifests(ctx context.Context) []installation.Manifest {
+// currentContent returns nothing where there is no revision, or it cannot be read.
+func (c contentReader) currentContent(ctx context.Context) installation.Content {
 	if c.history.Current() == nil {
-		return nil
+		return installation.Content{}
 	}
 	content, _ := c.Installation.Load(ctx, c.client, c.history.Current()) // the live objects stand in
-	return content.Manifests
+	return content
 }
 
 func (c contentReader) manifestsFromCluster(ctx context.Context, wanted map[object.ID]installation.Entry) (manifests []installation.Manifest, _ error) {
@@ -139,7 +203,7 @@ type keeper struct {
 func newKeeper(home string, all *secret.Set, manifests []installation.Manifest) keeper {
 	k := keeper{home: home, all: all, byNamespace: map[string]*secret.Set{}}
 	for _, m := range manifests {
-		if isSecret(m.Ref) {
+		if isSecret(m.Ref) && !m.Chart {
 			body := object.JSON(m.Body).Map()
 			k.byNamespace[m.Ref.Namespace] = cmp.Or(k.byNamespace[m.Ref.Namespace], &secret.Set{})
 			k.byNamespace[m.Ref.Namespace].AddObject(body)

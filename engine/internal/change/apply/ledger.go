@@ -32,7 +32,7 @@ type ledger struct {
 func (l *ledger) begin(ctx context.Context, fresh bool) error {
 	home := l.Home()
 	bootstraps := home != nil && home.Action == plan.Create
-	locks, revises := l.Named() && l.Writes(), l.keepsHistory() && l.Changes()
+	locks, revises := l.Named() && l.Writes(), l.keepsHistory() && l.Revises()
 	if !fresh && (bootstraps || !locks) {
 		if err := l.verify(ctx); err != nil {
 			return err
@@ -47,9 +47,9 @@ func (l *ledger) begin(ctx context.Context, fresh bool) error {
 	if !locks {
 		return nil
 	}
-	var user func() string
+	var prepared func() groundwork
 	if revises {
-		user = l.whoAmI(ctx)
+		prepared = l.prepare(ctx)
 	}
 	if bootstraps {
 		t := l.tasks[slices.Index(l.Steps, home)]
@@ -107,7 +107,7 @@ func (l *ledger) begin(ctx context.Context, fresh bool) error {
 			err = l.record(ctx)
 		}
 	case revises:
-		err = l.beginRevision(ctx, user)
+		err = l.beginRevision(ctx, prepared)
 	case !l.keepsHistory() && l.history.Current() != nil:
 		err = l.dropHistory(ctx)
 	default:
@@ -139,7 +139,7 @@ func (l *ledger) readInventory(ctx context.Context) error {
 		return err
 	}
 	l.adopt(inventory)
-	if inventory.Version != l.InventoryVersion {
+	if inventory.Version != l.InventoryVersion && !l.Rebase(inventory) {
 		return errInventoryChanged
 	}
 	return nil
@@ -188,12 +188,10 @@ func (l *ledger) end(ctx context.Context, failure error) error {
 	} else if failure != nil {
 		status = installation.Failed
 	}
+	outcomes := l.sourceOutcomes(ctx)
 	ctx, cancel := afterwards(ctx)
 	defer cancel()
-	// Where the last run did not succeed and this one finds all well, this is the state that a rollback should return to.
-	// Only a run that waits can tell that a failure has passed.
-	settles := l.draft == nil && failure == nil && l.keepsHistory() && l.history.Unsettled() &&
-		(!l.options.NoWait || l.history.Current().Status != installation.Failed)
+	settles := l.draft == nil && status != installation.Interrupted && l.settles(outcomes, failure)
 	if l.lease == nil {
 		// A run that wrote nothing may still have seen a Job or a hook end.
 		ended := func(t *task) bool { return t.Entry.Finished != t.planned.Finished || t.Entry.Hook != t.planned.Hook }
@@ -210,12 +208,12 @@ func (l *ledger) end(ctx context.Context, failure error) error {
 		}
 	}
 	if settles {
-		if err := l.beginRevision(ctx, l.whoAmI(ctx)); err != nil {
+		if err := l.beginRevision(ctx, l.prepare(ctx)); err != nil {
 			return err
 		}
 	}
 	if l.draft != nil {
-		return l.endRevision(ctx, status)
+		return l.endRevision(ctx, status, outcomes)
 	}
 	return l.record(ctx)
 }

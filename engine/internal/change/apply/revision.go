@@ -35,26 +35,49 @@ func (l *ledger) keepsHistory() bool {
 
 var selfReviews = &kube.Resource{Group: "authentication.k8s.io", Version: "v1", Kind: "SelfSubjectReview", Plural: "selfsubjectreviews"}
 
-// whoAmI starts asking the server for the user's name. A server before Kubernetes 1.28 does not say.
-func (l *ledger) whoAmI(ctx context.Context) func() string {
-	name := sync.OnceValue(func() string {
+// groundwork is what a revision needs to know beside its content.
+type groundwork struct {
+	user string
+	room installation.Room
+	// inventoryVersion is that of the history whose room was surveyed.
+	inventoryVersion string
+}
+
+// prepare starts the requests for a revision's groundwork, so that they run beside those for the lease.
+func (l *ledger) prepare(ctx context.Context) func() groundwork {
+	var found groundwork
+	history, client := l.history, l.diagnoser.Client
+	if l.inventory != nil {
+		found.inventoryVersion = l.inventory.Version
+	}
+	var requests sync.WaitGroup
+	requests.Go(func() {
+		// A server before Kubernetes 1.28 does not say who the user is.
 		body := object.Encode(map[string]any{"apiVersion": selfReviews.APIVersion(), "kind": selfReviews.Kind})
-		reply, _ := l.diagnoser.Client.Create(ctx, kube.Target{Resource: selfReviews}, body, kube.WriteOptions{DryRun: true})
-		return reply.Object.Query("status.userInfo.username").Str
+		reply, _ := client.Create(ctx, kube.Target{Resource: selfReviews}, body, kube.WriteOptions{DryRun: true})
+		found.user = reply.Object.Query("status.userInfo.username").Str
 	})
-	go name()
-	return name
+	requests.Go(func() { found.room = l.Installation.SurveyRoom(ctx, client, history) })
+	return func() groundwork {
+		requests.Wait()
+		if found.inventoryVersion != l.inventory.Version {
+			found.room = l.Installation.SurveyRoom(ctx, client, l.history)
+		}
+		return found
+	}
 }
 
 // beginRevision lists a new revision in the inventory, and only then writes its parts, so that a killed run leaves none
 // that kx cannot find.
-func (l *ledger) beginRevision(ctx context.Context, user func() string) error {
+func (l *ledger) beginRevision(ctx context.Context, prepared func() groundwork) error {
 	content, err := contentReader{l}.content(ctx)
 	if err != nil {
 		return fmt.Errorf("gathering the revision: %w", err)
 	}
+	number := l.history.Next()
 	d := &draft{keep: content.Layout.Keep, Revision: installation.Revision{
-		Number: l.history.Next(), Status: installation.Running, Time: time.Now().UTC().Truncate(time.Second), Summary: l.summary(),
+		Number: number, Status: installation.Running, Time: time.Now().UTC().Truncate(time.Second), Summary: l.summary(),
+		Message: l.Secrets.Text(l.options.Message), Sources: l.sourceStates(number),
 		HasDeleteHooks: slices.ContainsFunc(content.Manifests, func(m installation.Manifest) bool {
 			if !content.Layout.Charts[m.Source] {
 				return false
@@ -64,13 +87,14 @@ func (l *ledger) beginRevision(ctx context.Context, user func() string) error {
 		}),
 	}}
 	if l.Draft != nil {
-		d.Commit, d.RollbackTo = l.Draft.Commit, l.Draft.RollbackTo
+		d.Commit, d.Edited, d.RollbackTo = l.Draft.Commit, l.Draft.Edited, l.Draft.RollbackTo
 	}
+	ground := prepared()
 	var parts []installation.Part
-	d.Chunks, parts = l.Installation.Pack(content, l.history)
-	d.User = user()
+	d.Chunks, parts = l.Installation.Pack(content, l.history, ground.room)
+	d.User = ground.user
 	earlier := l.history
-	l.history = earlier.With(d.Revision, d.keep)
+	l.history = earlier.WithoutLost(ground.room).With(d.Revision, d.keep).Within(ground.room)
 	if err := l.record(ctx); err != nil {
 		return err
 	}
@@ -104,8 +128,9 @@ func (r *run) namespaceTask(name string) *task {
 }
 
 // endRevision records how the run ended.
-func (l *ledger) endRevision(ctx context.Context, status string) error {
+func (l *ledger) endRevision(ctx context.Context, status string, outcomes []SourceOutcome) error {
 	d := l.draft
+	d.Sources = l.concludeSources(d.Sources, outcomes)
 	err := d.storing.Wait()
 	d.Status, d.Stored, d.Failure = status, err == nil, l.firstFailure()
 	if err != nil && status == installation.Succeeded {
@@ -148,6 +173,9 @@ func (l *ledger) summary() string {
 		} else if len(names) > 0 {
 			parts = append(parts, verb+" "+strings.Join(names, " and "))
 		}
+	}
+	if len(parts) == 0 && l.found.Revises() {
+		return "no change to any object"
 	}
 	return cmp.Or(strings.Join(parts, ", "), "no change, and all is well")
 }

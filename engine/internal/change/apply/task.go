@@ -144,6 +144,8 @@ func (r *run) perform(ctx context.Context, t *task) *task {
 		}
 	}
 
+	ctx, cancel := r.sourceClock(ctx, t)
+	defer cancel()
 	if culprit := r.remover.awaitObstacles(ctx, t); culprit != nil {
 		r.skip(ctx, t, fmt.Sprintf("it needs %s out of its way, which failed", culprit.Ref))
 		return culprit

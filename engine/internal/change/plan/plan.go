@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"errors"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
@@ -91,7 +90,7 @@ func (o Options) Partial() bool { return len(o.Only)+len(o.Skip) > 0 }
 
 // Selects reports whether a source takes part in the run.
 func (o Options) Selects(source string) bool {
-	source = strings.TrimSuffix(source, installation.NamespaceSuffix)
+	source = installation.SourceName(source)
 	return (len(o.Only) == 0 || glob.MatchAny(o.Only, source)) && !glob.MatchAny(o.Skip, source)
 }
 
@@ -145,6 +144,12 @@ type Draft struct {
 	// Reserve has the hooks that are no part of this run, such as those for deletion.
 	Reserve []installation.Manifest `json:"reserve,omitempty"`
 	Commit  string                  `json:"commit,omitempty"`
+	// Edited is true if the files have changes that the commit lacks.
+	Edited bool `json:"edited,omitempty"`
+	// Sources has those that take part in the run. Read it with SourceRuns.
+	Sources []SourceRun `json:"sources,omitempty"`
+	// Basis is, for a plan of some sources, a digest of their part of the inventory.
+	Basis string `json:"basis,omitempty"`
 	// RollbackTo is the revision that the plan goes back to, if it is a rollback.
 	RollbackTo int `json:"rollbackTo,omitempty"`
 }

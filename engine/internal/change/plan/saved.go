@@ -52,7 +52,7 @@ func (p *Plan) bodies() (bodies []object.JSON) {
 
 // holdsSecrets reports whether the plan has a Secret's data, or anywhere else a value that it masks.
 func (p *Plan) holdsSecrets() bool {
-	if slices.ContainsFunc(p.Charts, func(chart installation.Chart) bool { return chart.Sensitive && chart.Memory != nil }) {
+	if slices.ContainsFunc(p.Charts, func(chart installation.Chart) bool { return chart.Sensitive && len(chart.Memory)+len(chart.Values) > 0 }) {
 		return true
 	}
 	return slices.ContainsFunc(p.bodies(), func(body object.JSON) bool {

@@ -88,7 +88,7 @@ func (r reviewer) refuseRenamedReleases(pruned []*item) {
 		}
 		namespace, name, _ := strings.Cut(old.Release, "/")
 		r.refusePrune(position, "the chart %s is installed as the release %s, and would now be %s, so kx will not prune %s; to keep the release, "+
-			"give the source `releaseName: %s` and `namespace: %s`. To replace it with a new one, use PlanOptions.ForcePrune",
+			"give the source `release: %s` and `namespace: %s`. To replace it with a new one, use PlanOptions.ForcePrune",
 			old.Chart, old.Release, now[renamed].Release, phrase.Some(lost), name, namespace)
 	}
 }

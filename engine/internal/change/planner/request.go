@@ -31,6 +31,8 @@ type request struct {
 	untouched map[object.ID]bool
 	// takenOver has the members that were there before a failed run, and markedKeep those whose manifest has kx/keep.
 	takenOver, markedKeep map[object.ID]bool
+	// rollbackTo has the revision that each source of a rollback returns to.
+	rollbackTo map[string]int
 }
 
 func newRequest(ctx context.Context, cluster Cluster, mode plan.Mode, bundle *pipeline.Bundle, namespace string, options plan.Options) (*request, error) {
@@ -83,8 +85,8 @@ func (r *request) checkSelection() error {
 	for _, s := range r.bundle.Sources {
 		names[s.Name] = true
 	}
-	for _, entry := range slices.Concat(r.stored.Entries, r.stored.Kept) {
-		names[entry.Source] = true
+	for _, name := range r.stored.SourceNames() {
+		names[name] = true
 	}
 	delete(names, "")
 	sources := slices.Sorted(maps.Keys(names))

@@ -60,7 +60,7 @@ func review(ctx context.Context, ordered *ordering) (*plan.Plan, error) {
 // healthRules returns the user's rules that hold from this run on. A run that takes nothing from kx.yaml, and does not go
 // back to a whole revision, leaves them as they are.
 func (r *request) healthRules() rule.Set {
-	if r.Mode == plan.ModeApply {
+	if r.Mode == plan.ModeApply || r.Draft.RollbackTo > 0 && !r.Options.Partial() {
 		return r.bundle.Health
 	}
 	return r.stored.Health

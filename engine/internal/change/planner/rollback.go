@@ -2,119 +2,136 @@ package planner
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/kx-engine/kx/engine/internal/change/plan"
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
-	"github.com/kx-engine/kx/internal/object"
+	"github.com/kx-engine/kx/internal/glob"
 )
 
-// MakeRollback plans going back to a revision, or with 0 to the last good one before the current. Of the bundle it takes
-// only the installation's name.
-func MakeRollback(ctx context.Context, cluster Cluster, bundle *pipeline.Bundle, namespace string, number int, options plan.Options) (*plan.Plan, error) {
+// Destination says where a rollback leads. The zero value is each source's last good state before the present one.
+type Destination struct {
+	// Revision is the one that all the chosen sources return to.
+	Revision int
+	// Sources has a revision for each source, as an earlier plan of the same rollback chose it.
+	Sources []plan.SourceRun
+}
+
+// MakeRollback plans going back to an earlier state. Of the bundle it takes only the installation's name.
+func MakeRollback(ctx context.Context, cluster Cluster, bundle *pipeline.Bundle, namespace string, to Destination, options plan.Options) (*plan.Plan, error) {
 	asked, err := newRequest(ctx, cluster, plan.ModeRollback, bundle, namespace, options)
 	if err != nil {
 		return nil, err
 	}
-	target := asked.stored.LastGood(asked.stored.Next() - 1)
-	if number != 0 {
-		target, err = asked.stored.Find(number)
-	} else if target == nil {
-		err = fmt.Errorf("installation %q has no earlier revision that succeeded; its history lists what it has", asked.Installation.Name)
-	}
+	way, err := asked.findWayBack(to)
 	if err != nil {
 		return nil, err
 	}
-	return rollBack(ctx, asked, target)
+	whole := !options.Partial() && !slices.ContainsFunc(asked.stored.MemberSources(), func(source string) bool { return way[source] == nil })
+	if !whole {
+		asked.limitTo(slices.Collect(maps.Keys(way)))
+	}
+	c := asked.newComposition()
+	found, err := c.follow(ctx, way, whole)
+	if err != nil {
+		return nil, err
+	}
+	for _, source := range slices.Sorted(maps.Keys(way)) {
+		if options.Partial() && !found[source] && slices.Contains(c.members, source) {
+			return nil, fmt.Errorf("revision %d does not have the source %q, so there is no earlier state of it; to remove it, delete that source",
+				way[source].Number, source)
+		}
+	}
+	return c.plan(ctx, way, whole)
 }
 
-func rollBack(ctx context.Context, asked *request, target *installation.Revision) (*plan.Plan, error) {
-	restored, err := asked.restore(ctx, target)
-	if err != nil {
-		return nil, err
-	}
-	if target.Status != installation.Succeeded {
-		restored.Findings = append(restored.Findings, manifest.Finding{
-			Rule: "failed-revision", Severity: manifest.Warning, Message: fmt.Sprintf("revision %d did not succeed when it was applied", target.Number),
-		})
-	}
-	asked.Draft.RollbackTo, asked.Draft.Commit = target.Number, target.Commit
-	asked.applyRestored(restored)
-	return makePlan(ctx, asked)
-}
-
-// MakeUndo plans the way back from a run that failed. failed is that run's plan, with the objects as the run found them,
-// and revision the number that it stored, or 0.
-//
-// The way leads to the last revision that succeeded. Without one, it leads to the members as the run found them, and if
-// there were none, to no installation at all. An object that the run took over is released, never deleted.
-func MakeUndo(ctx context.Context, cluster Cluster, failed *plan.Plan, revision int) (*plan.Plan, error) {
-	options := failed.Options
-	options.NoPrune = false
-	bundle := &pipeline.Bundle{Name: failed.Installation.Name, Namespace: failed.Installation.Namespace, Secrets: failed.Secrets}
-	for _, step := range failed.Steps {
-		bundle.Sources = append(bundle.Sources, pipeline.Origin{Name: step.Entry.Source})
-	}
-	if failed.Draft != nil {
-		bundle.History = &failed.Draft.Layout.Keep
-	}
-	asked, err := newRequest(ctx, cluster, plan.ModeRollback, bundle, "", options)
-	if err != nil {
-		return nil, err
-	}
-	if revision != 0 && asked.stored.Next() != revision+1 {
-		return nil, errors.New("another run has changed the installation since")
-	}
-	asked.Automatic, asked.takenOver = true, map[object.ID]bool{}
-	var before installation.Content
-	hooks := map[object.ID]bool{}
-	for _, step := range failed.Steps {
+// findWayBack picks a revision for each chosen source.
+func (r *request) findWayBack(to Destination) (wayBack, error) {
+	way, current := wayBack{}, r.stored.Current()
+	for _, source := range r.stored.SourceNames() {
+		number := to.Revision
 		switch {
-		case step.Live == nil || step.Role == plan.RoleExternal || step.Entry.Kept && step.Action != plan.Keep:
-		case !failed.IsMember(step.Live):
-			asked.takenOver[step.ID()] = true
-		case step.IsHook:
-			hooks[step.ID()] = true
-		default:
-			before.Manifests = append(before.Manifests, step.AsApplied(step.Live))
+		case !r.Options.Selects(source):
+			continue
+		case to.Sources != nil:
+			if i := slices.IndexFunc(to.Sources, func(run plan.SourceRun) bool { return run.Name == source }); i >= 0 {
+				number = to.Sources[i].RollbackTo
+			}
+		case number == 0 && current != nil:
+			number = r.lastGoodBefore(current, source)
+		}
+		if number != 0 {
+			target, err := r.stored.Find(number)
+			if err != nil {
+				return nil, err
+			}
+			way[source] = target
 		}
 	}
-	if good := asked.stored.LastGood(asked.stored.Next()); good != nil {
-		return rollBack(ctx, asked, good)
-	}
-	asked.untouched, asked.Options.NoHooks = hooks, true
-	for _, entry := range failed.Retained {
-		if !entry.Kept {
-			asked.untouched[entry.Ref().ID()] = true
+	if len(way) == 0 {
+		_, missing := r.stored.Find(to.Revision)
+		if to.Revision == 0 || missing == nil {
+			missing = fmt.Errorf("installation %q has no earlier revision in which that succeeded; its history lists what it has", r.Installation.Name)
 		}
+		return nil, missing
 	}
-	if len(before.Manifests)+len(asked.untouched) == 0 {
-		asked.Mode = plan.ModeDelete
-		return makePlan(ctx, asked)
+	return way, nil
+}
+
+// lastGoodBefore returns the revision that a source goes back to by default, or 0.
+func (r *request) lastGoodBefore(current *installation.Revision, source string) int {
+	state := current.Source(source)
+	unfinished := current.RollbackTo > 0 && current.Status != installation.Succeeded
+	below := current.Number
+	switch {
+	case state.RollbackTo > 0 && (state.Status != installation.Succeeded || unfinished && state.Since == current.Number):
+		// Repeating a rollback that failed finishes it.
+		return state.RollbackTo
+	case r.Options.Partial():
+		// Runs on other sources may have come since this one last changed.
+		below = state.Since
+	case unfinished:
+		below = current.Number + 1
 	}
-	before.Layout.Outputs = asked.stored.Outputs
-	restored, err := pipeline.Restore(before, "the state before the run", bundle)
-	if err != nil {
+	if good := r.stored.LastGoodOf(source, below); good != nil {
+		return good.Number
+	}
+	return 0
+}
+
+// limitTo leaves all sources but these out of the run.
+func (r *request) limitTo(sources []string) {
+	r.Options.Only, r.Options.Skip = nil, nil
+	for _, source := range slices.Sorted(slices.Values(sources)) {
+		r.Options.Only = append(r.Options.Only, glob.Quote(source))
+	}
+}
+
+// plan finishes a rollback whose chosen sources are composed.
+func (c *composition) plan(ctx context.Context, way wayBack, whole bool) (*plan.Plan, error) {
+	if !whole {
+		c.addOtherSources(ctx)
+	}
+	label := "the state before the run"
+	if oldest := way.oldest(); oldest != nil {
+		label = fmt.Sprintf("revision %d", oldest.Number)
+		c.Draft.RollbackTo, c.Draft.Commit, c.Draft.Edited = oldest.Number, oldest.Commit, oldest.Edited
+	}
+	if err := c.apply(ctx, label); err != nil {
 		return nil, err
 	}
-	asked.applyRestored(restored)
-	return makePlan(ctx, asked)
-}
-
-// restore returns the bundle that a stored revision comes to.
-func (r *request) restore(ctx context.Context, revision *installation.Revision) (*pipeline.Restored, error) {
-	like := *r.bundle
-	like.Namespace = r.Installation.Namespace
-	return pipeline.RestoreRevision(ctx, r.Server, revision, &like)
-}
-
-// applyRestored makes a request apply an earlier state. What that state cannot give back stays as it is.
-func (r *request) applyRestored(restored *pipeline.Restored) {
-	r.bundle, r.storedFiles = restored.Bundle, restored.Files
-	for _, lost := range restored.Lost {
-		r.untouched[lost.Ref.ID()], restored.Findings = true, append(restored.Findings, lost.Finding())
+	c.rollbackTo = map[string]int{}
+	for _, source := range slices.Sorted(maps.Keys(way)) {
+		target := way[source]
+		c.rollbackTo[source] = target.Number
+		if target.Source(source).Status != installation.Succeeded && c.hasSource(source) {
+			c.bundle.Findings = append(c.bundle.Findings, manifest.Finding{Rule: "failed-revision", Severity: manifest.Warning,
+				Message: fmt.Sprintf("revision %d did not succeed for the source %q when it was applied", target.Number, source)})
+		}
 	}
+	return makePlan(ctx, c.request)
 }

@@ -149,7 +149,7 @@ func (s *selection) departingSources() (sources []string) {
 // storedCharts returns the objects of those sources that are charts, from the newest revision that has each. That may
 // not be the current one: a run that set out to remove a chart may have failed before it got there.
 func (s *selection) storedCharts(ctx context.Context, sources []string) (map[string][]*manifest.Object, error) {
-	candidates := s.stored.SinceLastGood()
+	candidates := s.stored.SinceLastGood(sources)
 	wanted := slices.DeleteFunc(slices.Clone(sources), func(source string) bool {
 		known := s.stored.Source(source)
 		return len(s.stored.Sources) > 0 && !known.IsChart()

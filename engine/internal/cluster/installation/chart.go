@@ -146,28 +146,20 @@ func (i Ref) StoreChart(ctx context.Context, client kube.Objects, chart *Chart, 
 
 // MarkInstalled notes in a stored memory that a run with the chart has succeeded, so that its next change is an upgrade.
 func (c *Chart) MarkInstalled(ctx context.Context, client kube.Objects) error {
-	target := kube.Target{Resource: kube.Secrets, Namespace: c.Found.Namespace, Name: c.Secret}
+	return markInstalled(ctx, client, kube.Target{Resource: kube.Secrets, Namespace: c.Found.Namespace, Name: c.Secret}, true)
+}
+
+func markInstalled(ctx context.Context, client kube.Objects, target kube.Target, installed bool) error {
 	live, err := client.Get(ctx, target)
 	if err != nil || live == nil {
 		return err
 	}
 	// An update needs no right that the inventory does not.
-	updated, err := live.Set(object.Encode([]byte("true")), "data", "installed")
+	updated, err := live.Set(object.Encode([]byte(strconv.FormatBool(installed))), "data", "installed")
 	if err == nil {
 		_, err = client.Update(ctx, target, updated, kube.WriteOptions{Manager: manager})
 	}
 	return err
-}
-
-// ForgetCharts deletes what the installation remembers of other charts than those given, in its own namespace and the
-// given ones.
-func (i Ref) ForgetCharts(ctx context.Context, client *kube.Client, namespaces []string, kept []Chart) error {
-	spared := map[string]bool{}
-	for _, chart := range kept {
-		spared[chart.Secret] = true
-	}
-	namespaces = slices.DeleteFunc(slices.Clone(namespaces), func(namespace string) bool { return namespace == "" })
-	return i.deleteSecrets(ctx, client, namespaces, chartLabel+"="+i.ID(), spared)
 }
 
 // ChartChanges names what has changed since the charts were rendered, of what they looked up or remember.

@@ -10,9 +10,11 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/kx-engine/kx/engine/internal/cluster/readiness/rule"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
@@ -23,8 +25,22 @@ type Layout struct {
 	Charts    map[string]bool     `json:"charts,omitempty"`
 	LintOff   []string            `json:"lintOff,omitempty"`
 	Outputs   []Output            `json:"outputs,omitempty"`
+	// Timeouts has the sources that set their own.
+	Timeouts map[string]time.Duration `json:"timeouts,omitempty"`
+	Health   rule.Set                 `json:"health,omitempty"`
 	// Keep is how many revisions to keep.
 	Keep int `json:"keep"`
+}
+
+// SetTimeout notes a source's own timeout, if it has one.
+func (l *Layout) SetTimeout(source string, timeout time.Duration) {
+	if timeout == 0 {
+		return
+	}
+	if l.Timeouts == nil {
+		l.Timeouts = map[string]time.Duration{}
+	}
+	l.Timeouts[source] = timeout
 }
 
 // Manifest is one object of a revision.
@@ -38,6 +54,8 @@ type Manifest struct {
 	Sensitive []string `json:"sensitive,omitempty"`
 	// Reserve marks a hook that was no part of the run, such as one for deletion.
 	Reserve bool `json:"reserve,omitempty"`
+	// Chart marks a line that ChartManifest made, and that is no object.
+	Chart bool `json:"chart,omitempty"`
 	// Apart has the paths of the fields whose values are kept in the namespace Store, and not in the inventory's.
 	Apart []string `json:"apart,omitempty"`
 	Store string   `json:"store,omitempty"`
@@ -96,17 +114,19 @@ type Part struct {
 // chunkSize is the average size of a chunk before compression.
 const chunkSize = 256 << 10
 
-// Pack cuts content into chunks, and returns the parts of those that it cannot share with the history's revisions.
+// Pack cuts content into chunks, and returns the parts of those that it cannot share with the history's revisions. It
+// shares only what the room shows to be still there.
 //
 // The inventory's namespace gets a line for the layout and one for each manifest. A manifest with a Store leaves its
 // secret values in that namespace, and no hash of them anywhere else.
-func (i Ref) Pack(content Content, history History) (chunks []Chunk, parts []Part) {
+func (i Ref) Pack(content Content, history History, room Room) (chunks []Chunk, parts []Part) {
 	shareable := map[[2]string]Chunk{}
 	for _, revision := range history.Revisions {
 		for _, chunk := range revision.Chunks {
 			// A key says nothing of secret values, which are only known to be those of a run that succeeded just before.
-			vouched := chunk.Namespace == "" || revision.Status == Succeeded && revision.Number == history.Current().Number
-			if revision.Stored && vouched {
+			vouched := chunk.Namespace == "" || revision.Status == Succeeded && revision.Number == history.Current().Number &&
+				!slices.ContainsFunc(revision.Sources, func(s SourceState) bool { return s.Status != Succeeded })
+			if revision.Stored && vouched && room.has(chunk) {
 				shareable[[2]string{chunk.Namespace, chunk.Key}] = chunk
 			}
 		}

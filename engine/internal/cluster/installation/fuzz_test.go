@@ -33,7 +33,7 @@ func FuzzRevision(f *testing.F) {
 				whole = append(whole, m)
 			}
 		}
-		_, parts := Ref{Name: "app"}.Pack(Content{Layout: content.Layout, Manifests: whole}, History{})
+		_, parts := Ref{Name: "app"}.Pack(Content{Layout: content.Layout, Manifests: whole}, History{}, nil)
 		texts := map[string][]byte{}
 		for _, part := range parts {
 			text, err := decompress(part.Data)

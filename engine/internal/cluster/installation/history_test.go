@@ -45,7 +45,7 @@ func TestLargeRevisionIsSplitAndSharesWhatDidNotChange(t *testing.T) {
 	}
 	var history installation.History
 	store := func() int {
-		chunks, parts := app.Pack(content, history)
+		chunks, parts := app.Pack(content, history, app.SurveyRoom(t.Context(), c.Client, history))
 		for _, part := range parts {
 			require.NoError(t, app.WritePart(t.Context(), c.Client, part))
 		}

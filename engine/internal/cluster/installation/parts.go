@@ -90,8 +90,10 @@ func (i Ref) DeleteUnusedParts(ctx context.Context, client *kube.Client, history
 			}
 		}
 	}
-	return i.deleteSecrets(ctx, client, history.Stores, HistoryLabel+"="+i.ID()+","+partLabel, used)
+	return i.deleteSecrets(ctx, client, history.Stores, i.partSelector(), used)
 }
+
+func (i Ref) partSelector() string { return HistoryLabel + "=" + i.ID() + "," + partLabel }
 
 // deleteSecrets deletes the Secrets that a selector matches, in the inventory's namespace and the given ones, but for
 // those that are spared.

@@ -101,12 +101,15 @@ func (r Record) CheckEnvironment(ref Ref, wanted string) error {
 		"kubeconfig's context (to move the installation on purpose, use PlanOptions.Adopt)", ref.Name, r.Environment, given)
 }
 
-// Source is what the inventory says of one source.
+// Source is what the inventory says of a source that is a Helm chart.
 type Source struct {
 	Name string `json:"name"`
-	// Chart is the name of its Helm chart, and Release the release as NAMESPACE/NAME. Both are empty for other sources.
+	// Chart is the name of the chart, and Release the release as NAMESPACE/NAME.
 	Chart   string `json:"chart,omitempty"`
 	Release string `json:"release,omitempty"`
+	Version string `json:"version,omitempty"`
+	// Digest covers the chart's values and the hooks that no install or upgrade runs, with secret values left out.
+	Digest string `json:"digest,omitempty"`
 	// Memory names the Secret with what kx remembers of the chart.
 	Memory string `json:"memory,omitempty"`
 }

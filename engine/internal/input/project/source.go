@@ -7,6 +7,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/internal/object"
@@ -24,7 +25,9 @@ type Source struct {
 	SHA256     string
 	DependsOn  []string
 	Transforms []Step
-	Position   manifest.Position
+	// Timeout is zero unless the source sets its own.
+	Timeout  time.Duration
+	Position manifest.Position
 	// Namespace is that of the included project that the source belongs to, if any.
 	Namespace string
 }
@@ -65,7 +68,7 @@ func sourceTypeKeys() (keys []string) {
 }
 
 var (
-	sourceKeys       = append(sourceTypeKeys(), "name", "sha256", "dependsOn", "transforms", "environments", "enableHelm")
+	sourceKeys       = append(sourceTypeKeys(), "name", "sha256", "dependsOn", "transforms", "environments", "enableHelm", "timeout")
 	chartKeys        = []string{"chart", "repo", "version", "release", "namespace", "values", "valuesFiles", "plainHTTP", "createNamespace", "alwaysRegenerate", "skipCRDs"}
 	optionalFileKeys = []string{"path", "optional"}
 )
@@ -79,7 +82,7 @@ func (n node) source() Source {
 	n.allow(sourceKeys)
 	s := Source{
 		SHA256: n.child("sha256").sha256(), DependsOn: n.child("dependsOn").texts(), Transforms: n.child("transforms").steps(),
-		Position: n.position(), EnableHelm: n.child("enableHelm").boolean(),
+		Position: n.position(), EnableHelm: n.child("enableHelm").boolean(), Timeout: n.child("timeout").duration(),
 	}
 	var names []string
 	for _, t := range sourceTypes {
@@ -195,4 +198,15 @@ func (n node) optionalFile(text func(node) string) (path string, present bool) {
 	path = resolve(n.dir, path)
 	_, err := os.Lstat(path)
 	return path, len(n.errors) == before && (!optional || !errors.Is(err, fs.ErrNotExist))
+}
+
+func (n node) duration() time.Duration {
+	if n.value.Unset() {
+		return 0
+	}
+	duration, err := time.ParseDuration(n.value.Text())
+	if err != nil || duration <= 0 {
+		n.errorf("expected a length of time, such as 90s or 20m")
+	}
+	return duration
 }

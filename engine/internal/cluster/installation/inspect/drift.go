@@ -96,7 +96,7 @@ func (i *Installation) readExpected(ctx context.Context, expected *pipeline.Bund
 }
 
 func (i *Installation) driftedFields(m member, wanted map[string]any) (fields []DriftedField) {
-	options := drift.Options{Ignored: m.Released(), Unapplied: i.Unsettled() && (m.IsSecret() || m.Entry.Digest != m.Digest(object.Encode(wanted)))}
+	options := drift.Options{Ignored: m.Released(), Unapplied: i.Unsettled(m.Entry.Source) && (m.IsSecret() || m.Entry.Digest != m.Digest(object.Encode(wanted)))}
 	// What a mutation fills in is not in the revision.
 	for _, mutation := range m.Options.Mutations {
 		for _, path := range mutation.Targets(wanted) {

@@ -102,7 +102,7 @@ func (i *Installation) read(ctx context.Context, entries []installation.Entry) (
 func (i *Installation) List(ctx context.Context) []installation.Revision {
 	if current := i.Current(); current != nil && current.Status == installation.Running {
 		if attended, err := i.Attended(ctx, i.Client); err == nil && !attended {
-			current.Status = installation.Interrupted
+			*current = current.Abandoned()
 		}
 	}
 	return i.Revisions
