@@ -155,8 +155,11 @@ func (r *statusReader) readProgressCondition(c statusCondition) {
 		r.add(rankShortfall, Pending, c.isOutdated())
 	case c.reason == "ProgressDeadlineExceeded", lastWord(c.reason) == "aborted":
 		r.add(rankFailure, Failed, "it has stopped progressing", c.detail)
-	case !hasWord(c.reason, "not"): // NotProgressing only repeats the status
+	case hasWord(c.reason, "not"): // NotProgressing only repeats the status
+	case c.is("Progressing"):
 		r.add(rankObjection, Pending, "it has stopped progressing", c.detail)
+	default: // such as the renewal of a certificate that is still valid
+		r.add(rankAlarm, Pending, fmt.Sprintf("its %s condition is false", c.name), c.detail)
 	}
 }
 

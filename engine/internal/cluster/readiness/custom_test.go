@@ -69,6 +69,7 @@ func TestGeneralRules(t *testing.T) {
 		"nothing to progress":       {is("Available=True", "Progressing=False reason: NotProgressing"), Ready, ""},
 		"past its deadline":         {is("Available=True", "Progressing=False reason: ProgressDeadlineExceeded"), Failed, "Deadline"},
 		"aborted":                   {is("Available=True", "Progressing=False reason: RolloutAborted"), Failed, "Aborted"},
+		"a renewal that failed":     {is("Ready=True", "Issuing=False reason: Failed"), Unknown, "Issuing"},
 		"Reconciling":               {is("Ready=True", "Reconciling=True"), Pending, ""},
 		"Stalled":                   {is("Stalled=True message: bad chart"), Failed, "bad chart"},
 		"Stalled on the last spec":  {is("Stalled=True observedGeneration: 1"), Pending, "earlier"},

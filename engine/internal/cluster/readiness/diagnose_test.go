@@ -70,3 +70,15 @@ func TestLogIsShownOnlyMasked(t *testing.T) {
 	}
 	assert.Equal(t, []string{reason, heading, "| last words"}, clues("", map[string]string{}), "without the right to read logs")
 }
+
+func TestWholeLogsOfAPod(t *testing.T) {
+	const ended = "state: {terminated: {exitCode: 0}}"
+	pod := at2(t, "v1 Pod", statusOf("initContainerStatuses: [{name: first, "+ended+"}]", "containerStatuses: [{name: c, "+ended+"}, "+creating+"]"))
+	d := &Diagnoser{Client: serving(t, map[string]string{"/x/log": strings.Repeat("ok\n", 2*logLines) + "as our-passw0rd\n"}), Secrets: &secret.Set{}}
+	d.Secrets.AddValue("our-passw0rd")
+	lines := strings.Repeat("\n| ok", 2*logLines) + "\n| as ***"
+	assert.Equal(t, []string{"log of pod x, container first:" + lines, "log of pod x, container c:" + lines}, d.Logs(t.Context(), pod))
+
+	d.Client = serving(t, nil)
+	assert.Contains(t, d.Logs(t.Context(), pod)[0], "container first: not shown")
+}

@@ -55,10 +55,12 @@ type evidence struct {
 
 const howToTeach = "a health rule or kx/wait-for tells kx what to wait for"
 
+var nothingUnderstood = Verdict{Unknown, "its status says nothing that kx understands; " + howToTeach}
+
 // weigh returns the verdict of the weightiest evidence.
 func weigh(all []evidence) Verdict {
 	if len(all) == 0 {
-		return Verdict{Unknown, "its status says nothing that kx understands; " + howToTeach}
+		return nothingUnderstood
 	}
 	slices.SortStableFunc(all, func(a, b evidence) int { return cmp.Compare(a.rank, b.rank) })
 	// An unknown verdict ends a wait, so a reason to go on waiting comes before it.

@@ -44,7 +44,7 @@ func knownKindOf(group, kind string) knownKind {
 
 // judge corrects the verdict of the general rules.
 func (k knownKind) judge(live object.JSON, general Verdict) Verdict {
-	if k.StatusOptional && general.State == Unknown {
+	if k.StatusOptional && general == nothingUnderstood {
 		return Verdict{State: Inert}
 	}
 	if k.Expressions == (rule.Expressions{}) && k.Held == "" {

@@ -26,8 +26,9 @@
     - ProviderConfig.*.upbound.io
     - BackendConfig.cloud.google.com
     - FrontendConfig.networking.gke.io
-    - Kong*.configuration.konghq.com
+    - Kong*Plugin.configuration.konghq.com
     - Mapping.getambassador.io
+    - HelmRepository.source.toolkit.fluxcd.io # of type oci; the others start with a status
   statusOptional: true
 
 # SyncFailed, UpdateFailed and CreateFailed are retried. Invalid says that the manifest was refused.

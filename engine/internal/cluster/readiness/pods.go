@@ -110,28 +110,13 @@ func (d *Diagnoser) podClues(ctx context.Context, pods []object.JSON, routineToo
 	return reasons, log
 }
 
-// endOfLog returns the last lines that a container wrote, masked. A program may print any Secret that it is given, so
-// nothing is shown unless kx can read them all.
+// endOfLog returns the last lines that a container wrote, masked.
 func (d *Diagnoser) endOfLog(ctx context.Context, pod object.JSON, c *crash) []string {
 	text, err := d.Client.Log(ctx, kube.Target{Resource: kube.Pods, Namespace: pod.Namespace(), Name: pod.Name()}, c.log)
 	if err != nil || strings.TrimSpace(text) == "" {
 		text = c.lastWords
 	}
-	if strings.TrimSpace(text) == "" {
-		return nil
-	}
-	heading := fmt.Sprintf("log of pod %s, container %s:", pod.Name(), c.log.Container)
-	secrets := d.Secrets.Copy()
-	if unreadable := d.learnSecrets(ctx, pod, secrets); unreadable != "" {
-		return []string{fmt.Sprintf("%s not shown, since kx cannot read Secret %s to mask it; see kubectl logs", heading, unreadable)}
-	}
-	// Masking comes first, since a value that is cut or indented would no longer be recognised.
-	lines := strings.Split(strings.Trim(secrets.Text(text), "\r\n"), "\n")
-	clues := []string{heading}
-	for _, line := range lines[max(len(lines)-logLines, 0):] {
-		clues = append(clues, fmt.Sprintf("| %.*s", longestLine, strings.TrimRight(line, "\r")))
-	}
-	return clues
+	return d.maskedLog(ctx, pod, c.log.Container, text, logLines)
 }
 
 // secretReferences are the places in a pod's spec that hand a Secret to its containers.
