@@ -12,3 +12,10 @@ import (
 func PushFile(ctx context.Context, file, ref string) (pinned string, err error) {
 	return push.File(ctx, file, ref)
 }
+
+// PushProject publishes a kx.yaml, or the one in a folder, for other projects to include. Its lock and the files that it
+// names go with it, and files lists them all.
+func PushProject(ctx context.Context, path, ref string) (pinned string, files []string, err error) {
+	pinned, files, err = push.Project(ctx, path, ref)
+	return pinned, files, publicError(err, nil)
+}

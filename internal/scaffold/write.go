@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/kx-engine/kx/examples/transforms"
+	"github.com/kx-engine/kx/internal/atomicfile"
 	"github.com/kx-engine/kx/wasm/sdk"
 )
 
@@ -37,7 +38,7 @@ func (l Language) Write(dir string, types Types) error {
 		if err := os.MkdirAll(filepath.Dir(target), 0o755); err != nil {
 			return err
 		}
-		if err := os.WriteFile(target, []byte(text), 0o644); err != nil {
+		if err := atomicfile.Write(target, []byte(text)); err != nil {
 			return err
 		}
 	}

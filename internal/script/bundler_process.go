@@ -28,7 +28,7 @@ const (
 // BundleInSubprocess turns that on. The library leaves it off, since it should not start its caller's program again.
 var BundleInSubprocess bool
 
-type bundleRequest struct{ Root, Main, Source string }
+type bundleRequest struct{ Root, Home, Main, Source string }
 
 type bundleReply struct {
 	Program *Program
@@ -54,7 +54,7 @@ func serveBundle() error {
 		return err
 	}
 	reply := bundleReply{Program: &Program{Main: request.Main, Files: map[string]string{}}}
-	project := &Folder{root: request.Root, files: 1, size: len(request.Source)}
+	project := &Folder{root: request.Root, home: request.Home, names: []string{request.Main}, size: len(request.Source)}
 	if err := bundleJavaScript(context.Background(), reply.Program, project, request.Source); err != nil {
 		reply.Error = err.Error()
 	}
@@ -75,7 +75,7 @@ func gatherJavaScript(ctx context.Context, p *Program, project *Folder, source s
 		return bundleJavaScript(ctx, p, project, source)
 	}
 	self, errSelf := os.Executable()
-	request, errRequest := json.Marshal(bundleRequest{Root: project.root, Main: p.Main, Source: source})
+	request, errRequest := json.Marshal(bundleRequest{Root: project.root, Home: project.home, Main: p.Main, Source: source})
 	if err := errors.Join(errSelf, errRequest); err != nil {
 		return err
 	}

@@ -30,8 +30,9 @@ type Folder struct {
 	root string // absolute, with links resolved
 	home string // the folder of the step's script within root, which may be a hidden one
 
-	mutex       sync.Mutex
-	files, size int
+	mutex sync.Mutex
+	names []string // of the files that were read
+	size  int
 }
 
 // OpenFolder opens the folder of the project that a script or a module belongs to. It takes "" for the working directory.
@@ -133,10 +134,10 @@ func (f *Folder) charge(name string, size int64) error {
 	if size > int64(maxTotalSize-f.size) {
 		return fmt.Errorf("with %s, %w", name, errTooLarge)
 	}
-	if f.files == maxFiles {
+	if len(f.names) == maxFiles {
 		return fmt.Errorf("with %s, %w", name, errTooMany)
 	}
-	f.files, f.size = f.files+1, f.size+int(size)
+	f.names, f.size = append(f.names, name), f.size+int(size)
 	return nil
 }
 

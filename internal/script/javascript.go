@@ -51,6 +51,7 @@ func bundleJavaScript(ctx context.Context, p *Program, project *Folder, source s
 	if len(result.Errors) > 0 {
 		return bundlingError(result.Errors)
 	}
+	p.Bundled = project.names
 	for _, output := range result.OutputFiles {
 		if filepath.Ext(output.Path) == ".map" {
 			p.SourceMap = output.Contents

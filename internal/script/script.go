@@ -78,6 +78,8 @@ type Program struct {
 	Paths []string `json:"paths,omitempty"`
 	// SourceMap leads from a JavaScript bundle back to the files that it was made of.
 	SourceMap json.RawMessage `json:"sourceMap,omitempty"`
+	// Bundled names the files that a JavaScript bundle was made of. It is not published.
+	Bundled []string `json:"bundled,omitempty"`
 	// Folder is what Starlark's messages put before a file's name.
 	Folder string `json:"-"`
 }
@@ -135,7 +137,7 @@ func (p *Program) Language() *Language { return LanguageOf(p.Main) }
 // Config returns what the interpreter takes as its config, under either protocol. The step's settings are JSON.
 func (p *Program) Config(settings []byte) ([]byte, error) {
 	code := *p
-	code.SourceMap = nil
+	code.SourceMap, code.Bundled = nil, nil
 	return json.Marshal(struct {
 		APIVersion string `json:"apiVersion"`
 		Kind       string `json:"kind"`
@@ -154,7 +156,9 @@ const (
 
 // Encode returns the program as one file, to publish.
 func (p *Program) Encode() ([]byte, error) {
-	text, err := json.Marshal(p)
+	published := *p
+	published.Bundled = nil
+	text, err := json.Marshal(published)
 	size := binary.AppendUvarint(nil, uint64(len(sectionName)+len(text)))
 	return slices.Concat([]byte(moduleStart), size, []byte(sectionName), text), err
 }

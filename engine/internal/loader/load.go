@@ -35,6 +35,10 @@ type Input struct {
 	// Edited and Lock, if set, stand in for some of the project's files and for kx.lock, to try a change before it is written.
 	Edited map[string][]byte
 	Lock   *fetch.Lock
+	// Boundary, if set, holds the project and the files, for input that is not trusted.
+	Boundary *project.Boundary
+	// OnFetch is set while a new lock is worked out. It hears of each included project that is fetched.
+	OnFetch func(fetch.Entry, []byte)
 	// Shared is set by Environments.
 	Shared *Shared
 }
@@ -146,6 +150,7 @@ func (in Input) Extend(p *project.Project) (*project.Project, error) {
 	}
 	for i := range p.Sources {
 		p.Sources[i].EnableHelm = p.Sources[i].EnableHelm || in.EnableHelm
+		p.Sources[i].Boundary = cmp.Or(p.Sources[i].Boundary, in.Boundary)
 	}
 	p.Transforms, p.Checks = append(p.Transforms, in.Transforms...), append(p.Checks, in.Checks...)
 	return p, in.BadSteps

@@ -3,9 +3,7 @@ package loader
 import (
 	"context"
 	"errors"
-	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/kx-engine/kx/engine/internal/input/fetch"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
@@ -44,7 +42,21 @@ func (in Input) ReadProject(ctx context.Context, why Purpose) (*project.Project,
 func (in Input) ParseProject(ctx context.Context, why Purpose, parse func(project.Options) (*project.Project, error)) (*project.Project, error) {
 	secrets := &secret.Set{}
 	files := source.Options{Fetcher: &fetch.Fetcher{}, SOPS: in.Opener(secrets, why == ToInspect)}
+	// A project may be read several times, and each reading must include the same.
+	fetched := &fetch.Memory{}
 	options := project.Options{
+		Boundary: in.Boundary,
+		Fetch: func(remote project.Remote) (project.Checkout, error) {
+			fetcher, err := in.Fetcher(secrets)
+			if err != nil {
+				return project.Checkout{}, err
+			}
+			if in.Shared == nil {
+				fetcher.Memory = fetched
+			}
+			fetcher.OnFetch, fetcher.AllowUnlocked = in.OnFetch, in.OnFetch != nil
+			return fetcher.Project(ctx, remote)
+		},
 		Environment: in.Environment, Environ: in.Environ, VarFiles: in.VarFiles, Vars: in.Vars,
 		Name: in.Name, Namespace: in.Namespace, Secrets: secrets, IdentityOnly: why == ToIdentify, Edited: in.Edited,
 		ReadValues: func(path string) ([]byte, error) {
@@ -90,12 +102,7 @@ func (in Input) Opener(secrets *secret.Set, optional bool) *sops.Opener {
 
 // Companion returns the path of the project's "lock" file or "vendor" folder. Several projects may share a folder.
 func (in Input) Companion(extension string) string {
-	file := project.File(in.Project)
-	stem := strings.TrimSuffix(file, filepath.Ext(file))
-	if filepath.Base(stem) != "kx" {
-		stem = strings.TrimSuffix(stem, ".kx") + ".kx"
-	}
-	return stem + "." + extension
+	return project.Companion(project.File(in.Project), extension)
 }
 
 // Fetcher obeys the project's lock file and vendor folder, if it has them.

@@ -46,7 +46,7 @@ func (s *step) confinement() (c confinement, _ error) {
 	case s.fetched():
 		c.policies, c.stated, c.by = []*allow.Policy{allow.ForFetched}, declared, "a fetched step with no allow"
 		if declared != nil && (declared.Secrets || len(declared.Risks) > 0) {
-			return c, fmt.Errorf("it declares that it needs more than a fetched step gets; if you trust it, give %s: %s", s.grantee(), allow.Line(*declared))
+			return c, fmt.Errorf("it declares that it needs more than a fetched step gets; if you trust it, give %s: %s", s.Grantee(), allow.Line(*declared))
 		}
 	default:
 		c.stated, c.by = declared, "its declaration"
@@ -57,14 +57,6 @@ func (s *step) confinement() (c confinement, _ error) {
 	policy, err := allow.New(*c.stated)
 	c.policies = append(c.policies, policy)
 	return c, err
-}
-
-// grantee names the place of the allow that decides for the step.
-func (s *step) grantee() string {
-	if s.FetchedWith != "" {
-		return "the include of " + s.FetchedWith
-	}
-	return "the step"
 }
 
 // perform runs a step within its confinement. It returns the step's edits, or else the findings that refuse them.
@@ -125,7 +117,7 @@ func (c confinement) refusals(s *step, breaches []allow.Breach, edits []allow.Ed
 		breaches = slices.DeleteFunc(breaches, func(b allow.Breach) bool { return !b.Needs.Secrets })
 	}
 	return append(findings, s.Locate("allow").Errorf(allow.Rule, "%s went beyond what %s permits%s; if that is meant, give %s: %s",
-		s.title(), c.by, more, s.grantee(), allow.Line(allow.Granting(base, breaches))))
+		s.title(), c.by, more, s.Grantee(), allow.Line(allow.Granting(base, breaches))))
 }
 
 // StepNeeds is the least allow under which a step would have passed in this run.

@@ -26,7 +26,7 @@ const withSecrets = `{apiVersion: v1, kind: Secret, metadata: {name: db}, data: 
 // runFetched runs a step as if it came from a stranger.
 func runFetched(t *testing.T, a *project.Allow, edit func(secret, pod map[string]any)) (*Bundle, error) {
 	objects, _ := manifest.Parse("f", []byte(withSecrets))
-	step := project.Step{Name: "s", FetchedWith: "oci://r/base", Allow: a, Func: func(_ context.Context, all trees) (trees, error) {
+	step := project.Step{Name: "s", Provenance: project.Provenance{FetchedWith: "oci://r/base"}, Allow: a, Func: func(_ context.Context, all trees) (trees, error) {
 		edit(all[0], all[1])
 		return all, nil
 	}}

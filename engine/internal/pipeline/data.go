@@ -45,6 +45,9 @@ func (s *step) changes(source string) bool {
 // read returns a file that a built-in's settings name.
 func (f stepFiles) read(name string) ([]byte, error) {
 	path := f.step.Resolve(name)
+	if err := f.step.Boundary.Check(path); err != nil {
+		return nil, err
+	}
 	content, err := source.ReadFile(path)
 	if err != nil {
 		return nil, err

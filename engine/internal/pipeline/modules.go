@@ -105,8 +105,8 @@ func (r *run) bindGuest(s *step, files stepFiles) (_ func(context.Context, *batc
 	}
 	pin := strings.ToLower(s.SHA256)
 	if fetch.Remote(s.Use) {
-		g.module, err = r.modules.load(s.Use+" "+pin, s.Name, func() ([]byte, error) {
-			content, err := r.Fetcher.Module(r.modules.ctx, s.Use, pin)
+		g.module, err = r.modules.load(fmt.Sprint(s.Use, " ", pin, s.LockFile, s.Signer), s.Name, func() ([]byte, error) {
+			content, err := r.Fetcher.ForStep(s.Step).Module(r.modules.ctx, s.Use, pin)
 			if err != nil {
 				return nil, err
 			}
@@ -119,6 +119,9 @@ func (r *run) bindGuest(s *step, files stepFiles) (_ func(context.Context, *batc
 	}
 	file, function := script.Split(s.Use)
 	file = s.Resolve(file)
+	if err := s.Boundary.Check(file); err != nil {
+		return nil, err
+	}
 	content, err := source.ReadFile(file)
 	if err == nil {
 		err = source.CheckHash(content, pin)

@@ -76,7 +76,7 @@ func (r *run) giveRandomValues(ctx context.Context, g *guest, s *step, requests 
 func (s *step) randomOwner() string {
 	switch {
 	case s.FetchedWith != "":
-		return "include " + defaultName(project.Step{Use: s.FetchedWith})
+		return "include " + project.ShortName(s.FetchedWith)
 	case s.fetched():
 		return "step " + s.Name
 	}

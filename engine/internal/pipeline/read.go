@@ -26,12 +26,15 @@ func (r *run) read(ctx context.Context, specs []project.Source, charts *charts) 
 	slots := make(chan struct{}, 8)
 	var group sync.WaitGroup
 	for i, spec := range specs {
-		options := source.Options{Stdin: r.Stdin, Log: r.log, Fetcher: r.Fetcher, SOPS: r.SOPS, OnEmpty: r.onEmpty(i)}
+		options := source.Options{Stdin: r.Stdin, Log: r.log, Fetcher: r.Fetcher.ForSource(spec), SOPS: r.SOPS, OnEmpty: r.onEmpty(i)}
 		s := &readings[i]
 		s.spec = spec
-		if spec.Helm != nil {
+		switch err := spec.CheckBoundary(); {
+		case err != nil:
+			s.Source = refusedSource{spec.Position.Errorf(source.Rule, "%v", err)}
+		case spec.Helm != nil:
 			s.Source = chartSource{charts, i, options}
-		} else {
+		default:
 			s.Source = source.New(spec, options)
 		}
 		slots <- struct{}{}
@@ -46,6 +49,17 @@ func (r *run) read(ctx context.Context, specs []project.Source, charts *charts) 
 		r.learnSecrets(s.objects)
 	}
 	return readings
+}
+
+// refusedSource is one that may not be read.
+type refusedSource manifest.Findings
+
+func (s refusedSource) Read(context.Context) ([]*manifest.Object, manifest.Findings) {
+	return nil, manifest.Findings(s)
+}
+
+func (refusedSource) Finish(context.Context, []*manifest.Object, []*manifest.Object) ([]*manifest.Object, manifest.Findings) {
+	return nil, nil
 }
 
 // finish returns a source's objects, given those of the sources before it.

@@ -19,6 +19,7 @@ import (
 
 	"github.com/kx-engine/kx/cmd/kx/internal/flagname"
 	"github.com/kx-engine/kx/engine"
+	"github.com/kx-engine/kx/internal/atomicfile"
 )
 
 const (
@@ -78,7 +79,7 @@ func (c Case) Run(ctx context.Context, base engine.Input, step engine.Step, upda
 	for _, m := range mismatches {
 		detail.WriteString(udiff.Unified(m.path, "actual", string(m.want), string(m.got)))
 		if update {
-			err = errors.Join(err, os.WriteFile(m.path, m.got, 0o644))
+			err = errors.Join(err, atomicfile.Write(m.path, m.got))
 		}
 	}
 	switch {

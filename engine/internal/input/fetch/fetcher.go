@@ -61,6 +61,10 @@ type Fetcher struct {
 	CacheDir string
 	// Transport makes the requests; nil for the default one.
 	Transport http.RoundTripper
+
+	// includedLock and signature are set by Obeying and SignedBy.
+	includedLock string
+	signature    *signature
 }
 
 // Content is what was fetched.
@@ -115,6 +119,10 @@ func (f *Fetcher) key(r request) Key {
 func (f *Fetcher) get(ctx context.Context, r request) (Content, error) {
 	f, r = f.throughMirror(r)
 	key := f.key(r)
+	f, err := f.withDecidingLock(key)
+	if err != nil {
+		return Content{}, r.failure(err)
+	}
 	locked, isLocked := f.Lock.Find(key)
 	if r.pin != "" && r.pin != locked.SHA256 { // the pin was edited after the lock was written
 		locked, isLocked = Entry{}, false
@@ -128,8 +136,15 @@ func (f *Fetcher) get(ctx context.Context, r request) (Content, error) {
 	if err != nil {
 		return Content{}, r.failure(err)
 	}
+	if f.OnFetch == nil && f.signature == nil {
+		return content, nil
+	}
+	entry := Entry{Key: key, Version: content.Version, SHA256: sum(content.Data)}
+	if err := f.checkSignature(ctx, r, &entry, locked); err != nil {
+		return Content{}, r.failure(err)
+	}
 	if f.OnFetch != nil {
-		f.OnFetch(Entry{Key: key, Version: content.Version, SHA256: sum(content.Data)}, content.Data)
+		f.OnFetch(entry, content.Data)
 	}
 	return content, nil
 }
@@ -186,7 +201,7 @@ func (f *Fetcher) obtain(ctx context.Context, r request, locked Entry) (Content,
 		return Content{}, fmt.Errorf("it has changed since it was locked: its sha256 is %s, and %s has %s; if the change is expected, review it and run: kx lock --update %s",
 			got, f.Lock.Path, want, locked.Address)
 	}
-	if want != "" || f.OnFetch != nil || r.kind == KindModule || r.kind == KindChart {
+	if want != "" || f.OnFetch != nil || r.kind == KindModule || r.kind == KindChart || r.kind == KindProject {
 		cache.put(got, content.Data)
 	}
 	if r.kind == KindModule || r.immutable {

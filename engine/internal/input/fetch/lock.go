@@ -28,6 +28,8 @@ const (
 	KindChart  Kind = "chart"
 	KindGit    Kind = "git"
 	KindModule Kind = "module"
+	// KindProject is a project from a registry. One from git is of KindGit.
+	KindProject Kind = "project"
 )
 
 // Key is what a project asks for.
@@ -44,6 +46,11 @@ type Entry struct {
 	Key
 	Version string `json:"version,omitempty"`
 	SHA256  string `json:"sha256"`
+	// Allow is the one that a module declares, as JSON. It is empty if the module declares none.
+	Allow string `json:"allow,omitempty"`
+	// Signer names whose signature was verified, and Digest the manifest that it is on.
+	Signer string `json:"signer,omitempty"`
+	Digest string `json:"digest,omitempty"`
 }
 
 // Lock is the content of a kx.lock.

@@ -81,7 +81,7 @@ func climbs(rest string) bool {
 func (f *Fetcher) throughMirror(r request) (*Fetcher, request) {
 	address, withoutSubmodules := strings.CutSuffix(r.address, "?submodules=false")
 	to, found := f.mirrorOf(address)
-	if !found || r.kind == KindModule {
+	if !found || r.kind == KindModule || r.kind == KindProject {
 		return f, r
 	}
 	kind, ref := r.kind, r.ref

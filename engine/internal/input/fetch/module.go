@@ -33,7 +33,11 @@ func (f *Fetcher) Module(ctx context.Context, ref, pin string) ([]byte, error) {
 			data, err := download(ctx, f.Transport, bare, http.Header{})
 			return Content{Data: data}, err
 		}
-		if _, locked := f.Lock.Find(f.key(r)); pin == "" && !locked && f.OnFetch == nil {
+		deciding, err := f.withDecidingLock(f.key(r))
+		if err != nil {
+			return nil, r.failure(err)
+		}
+		if _, locked := deciding.Lock.Find(f.key(r)); pin == "" && !locked && f.OnFetch == nil {
 			return nil, r.failure(errors.New("a module from a URL needs its sha256, so that it cannot change unseen: add sha256 to the step, or run kx lock"))
 		}
 	}

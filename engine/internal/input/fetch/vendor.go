@@ -13,7 +13,7 @@ import (
 )
 
 // extensions end the names of vendored files. None is a manifest's, so that a source such as "path: ." passes them over.
-var extensions = map[Kind]string{KindURL: ".txt", KindChart: ".tgz", KindGit: ".tar", KindModule: ".wasm"}
+var extensions = map[Kind]string{KindURL: ".txt", KindChart: ".tgz", KindGit: ".tar", KindModule: ".wasm", KindProject: ".tar"}
 
 // vendorName is the name of an entry's copy in the vendor folder.
 func (e Entry) vendorName() string {

@@ -94,7 +94,7 @@ func (n node) varFileName() string {
 // varFile reads a file of variables that n names.
 func (n node) varFile(path string) assignments {
 	defer func(before int) { n.brokenVarFile = n.brokenVarFile || len(n.errors) > before }(len(n.errors))
-	data, err := n.ReadValues(path)
+	data, err := n.readVarFile(path)
 	switch missing := errors.Is(err, fs.ErrNotExist); {
 	case err != nil && n.IdentityOnly:
 		n.unreadable = err

@@ -11,15 +11,10 @@ import (
 
 // include adds another project to p. given has the values that override the defaults of its variables.
 func (n node) include(p *Project, given assignments) {
-	written := n.required()
-	if written == "" {
+	path, setting, located := n.locateInclude()
+	if !located {
 		return
 	}
-	if strings.Contains(written, "://") {
-		n.errorf("only a project on this machine can be included")
-		return
-	}
-	path := File(resolve(n.dir, written))
 	if first := slices.IndexFunc(n.open, func(r *reader) bool { return realPath(r.file) == realPath(path) }); first >= 0 {
 		var cycle []string
 		for _, r := range n.open[first:] {
@@ -37,10 +32,17 @@ func (n node) include(p *Project, given assignments) {
 		n.errorf("%v", err)
 		return
 	}
-	if top, ok := n.top(manifest.File{Name: path}, data, filepath.Dir(path)); ok {
-		n.adopt(p, top.project(given))
-		maps.Copy(n.reachable, top.reachable)
+	top, ok := n.top(manifest.File{Name: path}, data, filepath.Dir(path))
+	if !ok {
+		return
 	}
+	top.setting = setting
+	if setting.fetched != n.fetched {
+		n.adopt(p, top.project(n.sharedWith(top, given)))
+		return
+	}
+	n.adopt(p, top.project(given))
+	maps.Copy(n.reachable, top.reachable)
 }
 
 func realPath(path string) string {
@@ -137,6 +139,9 @@ func (l *loading) linkSources(p *Project) {
 
 // locationName is the name of a source that is known by its path. That of an included file starts with its folder.
 func (r *reader) locationName(path string) string {
+	if r.fetched != nil && path != "" {
+		return r.stableName(filepath.Join(r.dir, path))
+	}
 	folder, err := filepath.Rel(r.root, r.dir)
 	if path == "" || err != nil || folder == "." || filepath.IsAbs(path) {
 		return path

@@ -16,6 +16,7 @@ import (
 type reader struct {
 	*loading
 	*parsedFile
+	setting
 	document  *manifest.Document
 	file, dir string
 	vars      map[string]variable

@@ -30,6 +30,10 @@ type Options struct {
 	Name, Namespace string
 	// IdentityOnly is for a run that reads no source: only the name and the namespace need their variables.
 	IdentityOnly bool
+	// Fetch brings a project that is included from elsewhere.
+	Fetch func(Remote) (Checkout, error)
+	// Boundary, if set, holds the project and all that it includes.
+	Boundary *Boundary
 	// Memory, if set, is shared with other readings of the project.
 	Memory *Memory
 	// Edited has the texts that stand in for some of the project's own files, by their paths.
@@ -94,6 +98,7 @@ func Parse(file manifest.File, data []byte, dir string, o Options) (*Project, er
 	if !ok {
 		return nil, l.errors
 	}
+	top.boundary = o.Boundary
 	names := top.environments().names
 	if o.Environment != "" && !slices.Contains(names, o.Environment) {
 		return nil, manifest.Findings{top.child("environments").position().Errorf(Rule, "there is no environment %q%s", o.Environment, Suggest(o.Environment, names))}

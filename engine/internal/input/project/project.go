@@ -70,10 +70,11 @@ type Step struct {
 	LintOff []string
 	// Allow confines the step. It is nil if the step has none.
 	Allow *Allow
-	// FetchedWith is the address of the fetched project that the step belongs to, if any. Allow is then that of the
-	// include, and Declared the one that the fetched project gave the step.
-	FetchedWith string
-	Declared    *Allow
+	// Declared is the allow that a fetched project gave its own step. Allow is then that of the include.
+	Declared *Allow
+	// Signer, if set, must have signed the module.
+	Signer *Signer
+	Provenance
 	// Within names the sources whose objects a step of an included project sees. It is empty for all.
 	Within []string
 	// Func takes the place of Use.
@@ -91,6 +92,14 @@ func (s Step) Locate(path ...any) manifest.Position {
 		return manifest.Position{}
 	}
 	return s.node.position(path...)
+}
+
+// Grantee names the place of the allow that decides for the step.
+func (s Step) Grantee() string {
+	if s.FetchedWith != "" {
+		return "the include of " + s.FetchedWith
+	}
+	return "the step"
 }
 
 // Resolve makes a path that the step names usable.

@@ -15,7 +15,7 @@ var (
 	projectKeys = []string{"apiVersion", "kind", "metadata", "name", "namespace", "vars", "sources", "transforms", "checks", "outputs", "lint", "history",
 		"varFiles", "sensitive", "environments", "include", "health", "readSecrets"}
 	environmentKeys = []string{"context", "vars", "varFiles"}
-	stepKeys        = []string{"use", "name", "with", "select", "exclude", "protocol", "sha256", "files", "enforce", "environments", "allow"}
+	stepKeys        = []string{"use", "name", "with", "select", "exclude", "protocol", "sha256", "files", "enforce", "environments", "allow", "verify"}
 	selectorKeys    = []string{"group", "kind", "name", "namespace", "labels"}
 	outputKeys      = []string{"from", "jsonpath"}
 	fromKeys        = []string{"apiVersion", "group", "kind", "namespace", "name"}
@@ -107,6 +107,9 @@ func (n node) outputs(p *Project) {
 		} else if !n.unused(read) {
 			continue
 		}
+		if n.fetched != nil && output.From.Kind == "Secret" && !n.fetched.seesSecrets() {
+			at.errorf("this reads a Secret; if you trust %s, give its include an allow with secrets: true", n.fetched.address)
+		}
 		at.addOutput(p, output)
 	}
 }
@@ -115,6 +118,7 @@ func (n node) sources() (sources []Source) {
 	for _, element := range n.list() {
 		var source Source
 		picked := element.inEnvironment(func() { source = element.source() })
+		source.Name, source.Provenance = n.stableName(source.Name), n.provenance()
 		if picked {
 			sources = append(sources, source)
 		}
@@ -158,13 +162,13 @@ func (n node) step() Step {
 	if IsBuiltin(use) {
 		setting = node.jsonText
 	}
-	return Step{
+	return n.withProvenance(Step{
 		Name: n.child("name").text(), Use: use, Dir: n.dir, With: n.child("with").obj(setting),
 		Select: n.child("select").selectors(), Exclude: n.child("exclude").selectors(),
 		Protocol: n.child("protocol").text(), SHA256: n.child("sha256").sha256(), node: &n,
 		Files: n.child("files").texts(), Enforce: n.child("enforce").boolean(), Allow: n.child("allow").allowance(),
-		Ignorable: !n.child("enforce").value.Unset() && !n.child("enforce").boolean(),
-	}
+		Ignorable: !n.child("enforce").value.Unset() && !n.child("enforce").boolean(), Signer: n.child("verify").signer(use),
+	})
 }
 
 func (n node) selectors() (selectors Selectors) {

@@ -33,7 +33,7 @@ func TestSchemaHasTheKeysThatAreRead(t *testing.T) {
 	require.ElementsMatch(t, projectKeys, properties(schema))
 	for name, keys := range map[string][]string{
 		"source": sourceKeys, "chart": chartKeys, "step": stepKeys, "selector": selectorKeys,
-		"healthRule": healthKeys, "output": outputKeys, "from": fromKeys, "lint": lintKeys, "environment": environmentKeys, "allow": allowKeys,
+		"healthRule": healthKeys, "output": outputKeys, "from": fromKeys, "lint": lintKeys, "environment": environmentKeys, "allow": allowKeys, "verify": verifyKeys, "include": includeKeys,
 		"optionalFile": optionalFileKeys,
 	} {
 		require.ElementsMatch(t, keys, properties(schema.Get("definitions", name)), name)

@@ -22,6 +22,7 @@ func (p *Project) SecretAccess(namespace string) SecretAccess {
 	access := SecretAccess{own: []string{cmp.Or(p.Namespace, namespace)}, granted: p.ReadSecrets}
 	for _, s := range p.Sources {
 		switch {
+		case s.FetchedWith != "": // its author chose the namespace
 		case s.Helm != nil && s.Helm.Namespace != "":
 			access.own = append(access.own, s.Helm.Namespace)
 		case s.Namespace != "":

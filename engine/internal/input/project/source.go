@@ -30,6 +30,7 @@ type Source struct {
 	Position manifest.Position
 	// Namespace is that of the included project that the source belongs to, if any.
 	Namespace string
+	Provenance
 }
 
 // Chart is a Helm chart with its values.
@@ -42,6 +43,8 @@ type Chart struct {
 	SkipCRDs bool
 	// AlwaysRegenerate names the annotations and keys whose generated value is to be new on every run.
 	AlwaysRegenerate []string
+	// Signer, if set, must have signed the chart.
+	Signer *Signer
 	// LocateValue, if set, says where one of Values is written. It is for a chart that is in no kx.yaml.
 	LocateValue func(fieldpath.Path) manifest.Position
 
@@ -69,7 +72,7 @@ func sourceTypeKeys() (keys []string) {
 
 var (
 	sourceKeys       = append(sourceTypeKeys(), "name", "sha256", "dependsOn", "transforms", "environments", "enableHelm", "timeout")
-	chartKeys        = []string{"chart", "repo", "version", "release", "namespace", "values", "valuesFiles", "plainHTTP", "createNamespace", "alwaysRegenerate", "skipCRDs"}
+	chartKeys        = []string{"chart", "repo", "version", "release", "namespace", "values", "valuesFiles", "plainHTTP", "createNamespace", "alwaysRegenerate", "skipCRDs", "verify"}
 	optionalFileKeys = []string{"path", "optional"}
 )
 
@@ -160,6 +163,7 @@ func (n node) chart() *Chart {
 	if c.Repo == "" {
 		c.Chart = n.localOrRemote(c.Chart, true)
 	}
+	c.Signer = n.child("verify").signer(cmp.Or(c.Repo, c.Chart))
 	c.ValuesFiles, c.SkipCRDs = n.child("valuesFiles").valuesFiles(), n.child("skipCRDs").boolean()
 	return c
 }

@@ -53,7 +53,7 @@ func (o Options) NoteEmptyChartFiles(dir string) {
 		case err != nil || name == ".":
 		case entry.IsDir() && (strings.HasPrefix(entry.Name(), ".") || len(parts) == 1 && !slices.Contains([]string{"templates", "crds", "charts"}, name)):
 			return fs.SkipDir
-		case entry.Name() == "values.yaml" || isManifestName(name) && (slices.Contains(parts, "templates") || slices.Contains(parts, "crds")):
+		case entry.Name() == "values.yaml" || IsManifestName(name) && (slices.Contains(parts, "templates") || slices.Contains(parts, "crds")):
 			path := filepath.Join(dir, name)
 			// An action in a comment may still print objects.
 			if data, err := readRegularFile(path); err == nil && !bytes.Contains(data, []byte("{{")) {

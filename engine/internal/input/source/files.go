@@ -46,6 +46,9 @@ func listPath(ctx context.Context, s project.Source, o Options) ([]file, error) 
 	}
 	files := make([]file, len(paths))
 	for i, name := range paths {
+		if err := s.Boundary.Check(name); err != nil {
+			return nil, err
+		}
 		read := func() ([]byte, error) { return readRegularFile(name) }
 		if name == path { // one that was asked for by name may be a pipe, as in -f <(command)
 			read = func() ([]byte, error) { return abandonable(ctx, func() ([]byte, error) { return ReadFile(name) }) }
@@ -76,7 +79,7 @@ func walk(paths []string, dir string, parents []fs.FileInfo) ([]string, error) {
 		}
 		switch {
 		case info == nil || !info.IsDir():
-			if isManifestName(path) {
+			if IsManifestName(path) {
 				paths = append(paths, path)
 			}
 		case !slices.ContainsFunc(parents, func(parent fs.FileInfo) bool { return os.SameFile(parent, info) }):
@@ -88,7 +91,8 @@ func walk(paths []string, dir string, parents []fs.FileInfo) ([]string, error) {
 	return paths, nil
 }
 
-func isManifestName(path string) bool {
+// IsManifestName reports whether a source reads a file of that name in its folder.
+func IsManifestName(path string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
 }
 

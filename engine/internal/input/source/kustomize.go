@@ -38,7 +38,7 @@ func buildKustomization(ctx context.Context, s project.Source, o Options) ([]fil
 			dir = filepath.Dir(dir)
 		}
 		return kustomize(&kustomizeDisk{
-			FileSystem: filesys.MakeFsOnDisk(), ctx: ctx, remotes: fetched, options: o, enableHelm: s.EnableHelm, roles: map[string]fileRole{},
+			FileSystem: filesys.MakeFsOnDisk(), ctx: ctx, remotes: fetched, options: o, enableHelm: s.EnableHelm, boundary: s.Boundary, roles: map[string]fileRole{},
 		}, dir)
 	})
 	if err != nil {

@@ -48,6 +48,7 @@ type kustomizeDisk struct {
 	remotes    *remotes
 	options    Options
 	enableHelm bool
+	boundary   *project.Boundary
 	// roles says what the kustomizations that were read so far use each file for, by its real path.
 	roles map[string]fileRole
 	// failure is the first of kx's own errors. kustomize drops some, and buries the others.
@@ -68,7 +69,12 @@ func (d *kustomizeDisk) ReadFile(path string) ([]byte, error) {
 		if info, err := os.Stat(path); err != nil || info.IsDir() {
 			return d.FileSystem.ReadFile(path)
 		}
-		data, err = readRegularFile(path)
+		if d.remotes.name(path) == path { // a remote base has a folder of its own, which kustomize holds it to
+			err = d.boundary.Check(path)
+		}
+		if err == nil {
+			data, err = readRegularFile(path)
+		}
 	}
 	if err == nil && !file.verbatim {
 		data, err = d.prepare(path, data)

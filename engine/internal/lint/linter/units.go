@@ -46,6 +46,7 @@ func Repository(ctx context.Context, paths []string, in loader.Input, options Op
 	}
 	var runs []*unitRun
 	for _, unit := range contents.Units {
+		in.Boundary = project.BoundaryOf(unit.Path, paths)
 		runs = append(runs, runsOf(unit, in)...)
 	}
 	return lintUnits(ctx, runs, contents.CRDs, options)

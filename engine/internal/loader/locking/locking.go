@@ -57,6 +57,9 @@ func Update(ctx context.Context, in loader.Input, options Options) (*Result, err
 	if err != nil {
 		return nil, err
 	}
+	if err := found.refuseWiderDeclarations(previous); err != nil {
+		return nil, err
+	}
 	if len(options.Environments) > 0 {
 		found.keep(previous, result.VendorDir)
 	}

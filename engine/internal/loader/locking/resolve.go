@@ -23,6 +23,7 @@ type resolution struct {
 	lock     *fetch.Lock
 	contents map[fetch.Entry][]byte
 	conflict error
+	modules  []moduleUse
 }
 
 func newResolution(path string) *resolution {
@@ -34,6 +35,13 @@ func (r *resolution) add(entry fetch.Entry, data []byte) {
 	defer r.mu.Unlock()
 	if other, known := r.lock.Find(entry.Key); known && other.SHA256 != entry.SHA256 {
 		r.conflict = fmt.Errorf("%s is used twice and gave two different contents, so it cannot be locked; give each use an address of its own", entry.Address)
+	}
+	// Only some of its uses may ask for a signature.
+	if other, known := r.lock.Find(entry.Key); known && other.Signer != "" {
+		if entry.Signer != "" && entry.Signer != other.Signer {
+			r.conflict = fmt.Errorf("%s is used twice, with different signers; give each use the same verify", entry.Address)
+		}
+		entry.Signer, entry.Digest = other.Signer, other.Digest
 	}
 	r.lock.Entries[entry.Key], r.contents[entry] = entry, data
 }
@@ -102,6 +110,14 @@ func inEnvironment(name string, err error) error {
 
 // resolveLock fetches all that the project needs. It obeys the lock, from which it first drops what is to be updated.
 func resolveLock(ctx context.Context, in loader.Input, lock *fetch.Lock, options Options) (*resolution, error) {
+	// The included projects come first, since they say what else there is to fetch.
+	includes := newResolution(lock.Path)
+	in.Lock, in.OnFetch = &fetch.Lock{Path: lock.Path, Entries: maps.Clone(lock.Entries)}, includes.add
+	maps.DeleteFunc(in.Lock.Entries, func(key fetch.Key, _ fetch.Entry) bool {
+		return slices.ContainsFunc(options.Update, func(pattern string) bool {
+			return slices.ContainsFunc(namesOf(key), func(name string) bool { return name == pattern || glob.Match(pattern, name) })
+		})
+	})
 	all, err := projectVariants(ctx, in, options.Environments)
 	if err != nil {
 		return nil, err
@@ -111,7 +127,19 @@ func resolveLock(ctx context.Context, in loader.Input, lock *fetch.Lock, options
 			return nil, err
 		}
 	}
-	return fetchAll(ctx, all, lock, func(string) bool { return true })
+	found, err := fetchAll(ctx, all, lock, func(string) bool { return true })
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range includes.lock.Entries {
+		found.add(entry, includes.contents[entry])
+	}
+	return found, cmp.Or(includes.conflict, found.conflict)
+}
+
+// namesOf returns what an entry can be called by, beside the names of the sources and steps that fetch it.
+func namesOf(key fetch.Key) []string {
+	return []string{key.Address, strings.TrimSuffix(path.Base(key.Address), ".git"), project.ShortName(key.Address)}
 }
 
 // unlock drops the entries that a pattern names, by their address or by the source or step that fetches them.
@@ -130,7 +158,7 @@ func unlock(ctx context.Context, all []projectVariant, lock *fetch.Lock, pattern
 	}
 	maps.DeleteFunc(lock.Entries, func(key fetch.Key, _ fetch.Entry) bool {
 		_, found := named.lock.Find(key)
-		return found || matches(key.Address) || matches(strings.TrimSuffix(path.Base(key.Address), ".git"))
+		return found || slices.ContainsFunc(namesOf(key), matches)
 	})
 	if !matched && pattern != "*" {
 		slices.Sort(names)
@@ -148,7 +176,7 @@ func fetchAll(ctx context.Context, all []projectVariant, lock *fetch.Lock, wante
 			return nil, err
 		}
 		fetcher.Lock, fetcher.AllowUnlocked, fetcher.OnFetch = lock, true, found.add
-		if err := v.fetch(ctx, fetcher, wanted); err != nil && (!v.optional || ctx.Err() != nil) {
+		if err := v.fetch(ctx, fetcher, found, wanted); err != nil && (!v.optional || ctx.Err() != nil) {
 			return nil, inEnvironment(v.in.Environment, loader.Masked(err, v.project.Secrets))
 		}
 	}
@@ -156,7 +184,7 @@ func fetchAll(ctx context.Context, all []projectVariant, lock *fetch.Lock, wante
 }
 
 // fetch reads the sources, since only that shows what a chart or a kustomization leads to. It runs no step.
-func (v projectVariant) fetch(ctx context.Context, fetcher *fetch.Fetcher, wanted func(name string) bool) error {
+func (v projectVariant) fetch(ctx context.Context, fetcher *fetch.Fetcher, found *resolution, wanted func(name string) bool) error {
 	bare := *v.project
 	bare.Sources, bare.Transforms, bare.Checks = nil, nil, nil
 	steps := slices.Concat(v.project.Transforms, v.project.Checks)
@@ -170,7 +198,7 @@ func (v projectVariant) fetch(ctx context.Context, fetcher *fetch.Fetcher, wante
 	fetcher.OnWarning = func(message string) { options.Log(bare.Secrets.Text(message)) }
 	for _, step := range steps {
 		if fetch.Remote(step.Use) && wanted(cmp.Or(step.Name, project.WithoutCredentials(step.Use))) {
-			if _, err := fetcher.Module(ctx, step.Use, step.SHA256); err != nil {
+			if err := found.fetchModule(ctx, fetcher, step); err != nil {
 				return fmt.Errorf("%s: %w", step.Locate("use"), err)
 			}
 		}

@@ -30,9 +30,14 @@ type Declaration struct {
 	Allow    *project.Allow  `json:"allow,omitempty"`
 }
 
+// FileOf returns where the declaration of a script or a module would be.
+func FileOf(transform string) string {
+	return strings.TrimSuffix(transform, filepath.Ext(transform)) + ".declaration.yaml"
+}
+
 // Beside reads the declaration that belongs to a script or a module on this machine, if there is one.
 func Beside(transform string) (_ Declaration, found bool, _ error) {
-	name := strings.TrimSuffix(transform, filepath.Ext(transform)) + ".declaration.yaml"
+	name := FileOf(transform)
 	info, err := os.Lstat(name)
 	if errors.Is(err, fs.ErrNotExist) {
 		return Declaration{}, false, nil
