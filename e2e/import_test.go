@@ -83,11 +83,12 @@ func TestImportAddsToAProject(t *testing.T) {
 
 func TestImportProvesItsResult(t *testing.T) {
 	s := begin(t)
-	s.chartOf("image: db:15", configMap("facts", `image: "{{ .Values.image }}"`, `size: "{{ .Values.size }}"`))
+	s.write("chart/values.yaml", "image: db:15")
+	s.chartOf("", configMap("facts", `image: "{{ .Values.image }}"`, `size: "{{ .Values.size }}"`))
 	s.removeFile("kx.yaml")
 	s.helm("install", "shop", "./chart", "--set", "size=45120931")
 	s.write("chart/values.yaml", "image: db:17")
-	s.helm("upgrade", "shop", "./chart", "--reuse-values")
+	s.helm("upgrade", "shop", "./chart", "--reuse-values", "--set", "size=45120931")
 	s.kx("import", "helm", "shop", "-n", s.ns, "--chart", "./chart").ok().says("renders what Helm installed", "--reuse-values")
 	assert.Equal(t, "image: db:15\nsize: 45120931\n", s.read("shop.values.yaml"))
 
@@ -97,4 +98,23 @@ func TestImportProvesItsResult(t *testing.T) {
 
 	s.write("chart/templates/more.yaml", configMap("more"))
 	s.kx("import", "helm", "shop", "-n", s.ns, "--chart", "./chart", "-c", "edited/kx.yaml").fails("ConfigMap more: only the project has it").omits("kx apply --adopt")
+}
+
+func TestAnAdoptionThatUpgradesPrunesWhatTheChartDropped(t *testing.T) {
+	s := begin(t)
+	const claim = "{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}"
+	const kept = "{apiVersion: v1, kind: ConfigMap, metadata: {name: kept, annotations: {helm.sh/resource-policy: keep}}}"
+	s.chartOf("", configMap("stays"), configMap("dropped"), configMap("moved"), kept, claim)
+	s.removeFile("kx.yaml")
+	s.helm("install", "shop", "./chart")
+	s.kx("import", "helm", "shop", "-n", s.ns, "--chart", "./chart").ok()
+	s.edit("ConfigMap/moved", "{metadata: {annotations: {meta.helm.sh/release-name: other}}}")
+	s.write("chart/templates/all.yaml", configMap("stays"))
+
+	s.apply("--adopt")
+	assert.NotContains(t, s.names("ConfigMap"), "dropped")
+	assert.Subset(t, s.names("ConfigMap"), []string{"stays", "moved", "kept"})
+	assert.Empty(t, s.field("PersistentVolumeClaim/data", "metadata.deletionTimestamp"))
+	s.settled()
+	s.kx("apply", "--yes", "--allow-cascade").ok().says("PersistentVolumeClaim")
 }

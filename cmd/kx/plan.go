@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -13,6 +12,7 @@ import (
 	"github.com/kx-engine/kx/cmd/kx/internal/report"
 	"github.com/kx-engine/kx/cmd/kx/internal/view"
 	"github.com/kx-engine/kx/engine"
+	"github.com/kx-engine/kx/internal/atomicfile"
 )
 
 const planKeyVariable = "KX_PLAN_KEY"
@@ -159,14 +159,8 @@ func (c *planCommand) save(plan *engine.Plan) error {
 		return fmt.Errorf("--out %s is not a regular file", c.out)
 	}
 	// A new file has mode 0600 from its first byte, whatever the mode of the one that it replaces.
-	file, err := os.CreateTemp(filepath.Dir(c.out), ".kx-plan-*")
-	if err != nil {
-		return fmt.Errorf("saving the plan to %s: %w", c.out, err)
+	if err := atomicfile.Replace(c.out, content, 0o600); err != nil {
+		return fmt.Errorf("saving the plan: %w", err)
 	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(content)
-	if err := errors.Join(err, file.Close()); err != nil {
-		return fmt.Errorf("saving the plan to %s: %w", c.out, err)
-	}
-	return os.Rename(file.Name(), c.out)
+	return nil
 }

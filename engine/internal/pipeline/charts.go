@@ -66,6 +66,11 @@ func (c chartSource) Finish(ctx context.Context, _, earlier []*manifest.Object) 
 	i, s := c.index, c.sources[c.index]
 	c.releases[i].TellApart(ctx, c.releases[:i])
 	objects, findings := c.releases[i].Objects(ctx, slices.Clone(earlier))
+	inherited, err := c.releases[i].DroppedSinceHelm(ctx)
+	if err != nil {
+		findings = append(findings, s.Position.Errorf(source.Rule, "cannot tell what Helm installed for the release: %v", err))
+	}
+	c.run.bundle.Sources[i].Inherited = inherited
 	objects, notes := withoutUnusedHooks(objects, s.Name, c.run.log)
 	if s.Helm.Namespace != "" {
 		objects = c.run.inReleaseNamespace(objects, s.Helm.Namespace)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/input/source"
 	"github.com/kx-engine/kx/internal/glob"
@@ -18,6 +19,8 @@ type Origin struct {
 	// Path is the file, folder or glob that it reads, if it is of that sort.
 	Path     string
 	Position manifest.Position
+	// Inherited has the objects that Helm installed for a chart's release and that the chart no longer has.
+	Inherited []installation.Entry
 
 	// empty has the empty files that the source, or a step that sees its objects, has read. They are sorted by name.
 	empty []source.EmptyFile

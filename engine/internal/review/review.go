@@ -17,6 +17,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/input/sops"
 	"github.com/kx-engine/kx/engine/internal/loader"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
+	"github.com/kx-engine/kx/internal/glob"
 )
 
 // Sides returns the input's objects at the revision and now.
@@ -128,7 +129,7 @@ func (c checkout) paths(paths []string) (existing []string) {
 
 // path returns where a file, a directory or a glob is in the copy. What lies outside the repository stays as it is.
 func (c checkout) path(path string) (_ string, exists bool) {
-	if matches, _ := filepath.Glob(path); len(matches) == 0 && !isPresent(path) {
+	if len(glob.Files(path)) == 0 {
 		return path, true // an address
 	}
 	absolute, err := filepath.Abs(path)
@@ -139,17 +140,11 @@ func (c checkout) path(path string) (_ string, exists bool) {
 	for dir := absolute; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		if resolved, _ := filepath.EvalSymlinks(dir); resolved == c.root {
 			copied := filepath.Join(c.copy, strings.TrimPrefix(absolute, dir))
-			matches, _ := filepath.Glob(copied)
-			return copied, len(matches) > 0 || isPresent(copied)
+			return copied, len(glob.Files(copied)) > 0
 		}
 	}
 	if resolved, err := filepath.EvalSymlinks(absolute); err == nil && resolved != absolute {
 		return c.path(resolved)
 	}
 	return path, true
-}
-
-func isPresent(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

@@ -79,7 +79,14 @@ func isStorage(s *subject) string {
 }
 
 func lostItsLabel(s *subject) string {
-	return when(s.plan.Named() && !s.Entry.IsDependent() && !s.plan.IsMember(s.Live), "it is no longer marked as this installation's")
+	marked := s.plan.IsMember(s.Live) || s.Entry.IsDependent() || isInherited(s)
+	return when(s.plan.Named() && !marked, "it is no longer marked as this installation's")
+}
+
+// isInherited reports whether the object still belongs to the Helm release that the installation adopted.
+func isInherited(s *subject) bool {
+	release := s.Live.Annotation("meta.helm.sh/release-namespace") + "/" + s.Live.Annotation("meta.helm.sh/release-name")
+	return s.Entry.HelmRelease == release && s.Live.Label(installation.PartOfLabel) == ""
 }
 
 func wasCreatedAnew(s *subject) string {

@@ -48,6 +48,7 @@ func selectSteps(ctx context.Context, asked *request, operations map[string]stri
 	}
 	s.carried = s.carriedObjects()
 	s.sortEntries()
+	s.addInherited()
 	deleteHooks, err := s.findUninstalledCharts(ctx)
 	if err != nil {
 		return nil, err

@@ -153,6 +153,8 @@ type Entry struct {
 	MadeBy object.Ref `json:"madeBy,omitzero"`
 	// Opens has, for a kept Secret, a line with the name of each claim whose workload read the Secret.
 	Opens string `json:"opens,omitempty"`
+	// HelmRelease marks an object that came with an adopted release and that kx never applied. It is NAMESPACE/NAME.
+	HelmRelease string `json:"helmRelease,omitempty"`
 }
 
 // Exists is false for the zero Entry, which stands for an object that the inventory does not list.

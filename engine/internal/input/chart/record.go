@@ -18,6 +18,7 @@ import (
 	helm "helm.sh/helm/v4/pkg/chart/v2"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
 	"github.com/kx-engine/kx/engine/internal/input/chart/load"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
@@ -176,4 +177,32 @@ func (h *HelmRecord) SameChart(chart *helm.Chart) bool {
 	}
 	return h.Chart.Metadata.Name == chart.Name() && h.Chart.Metadata.Version == chart.Metadata.Version &&
 		reflect.DeepEqual(content(h.Chart.Templates), content(chart.Templates))
+}
+
+// DroppedSinceHelm returns the objects that Helm installed for the release and that the chart no longer has, if this run
+// would take the release over. Helm's own upgrade would delete them, and once its record is gone nothing lists them.
+func (r *Release) DroppedSinceHelm(ctx context.Context) (dropped []installation.Entry, _ error) {
+	t := r.target
+	if r.err != nil || !t.remembers() || t.stored.memory != nil {
+		return nil, nil
+	}
+	record := helmRecordOf(ctx, t, t.live)
+	if record == nil || record.Namespace != t.namespace {
+		return nil, nil
+	}
+	installed, err := record.Objects()
+	rendered := map[object.ID]bool{}
+	for _, o := range r.result.Objects {
+		rendered[t.identify(o)] = true
+	}
+	for _, o := range installed {
+		policy, _ := o.Annotation("helm.sh/resource-policy")
+		if id := t.identify(o); !rendered[id] && policy != "keep" {
+			dropped = append(dropped, installation.Entry{
+				APIVersion: o.Ref().APIVersion, Kind: id.Kind, Namespace: id.Namespace, Name: id.Name,
+				Source: r.source.Name, HelmRelease: t.namespace + "/" + t.name,
+			})
+		}
+	}
+	return dropped, err
 }
