@@ -48,6 +48,7 @@ func (s *scene) holdOnly(roles []rbacv1.Role) {
 
 func TestPrintedRightsSufficeAndAreLeast(t *testing.T) {
 	t.Parallel()
+	sharedSlots.take(t)
 	reader := []string{role("Role", "reader", `""`, "pods", "get, list"), binding("Role", "reader", "{kind: User, name: someone}")}
 	for name, prepare := range map[string]func(*scene){
 		"install": func(s *scene) {
@@ -92,7 +93,7 @@ func TestPrintedRightsSufficeAndAreLeast(t *testing.T) {
 						}
 						return proxy.Pass
 					})
-					s.tryApply("--as", "$NS", "--timeout", "3s").fails("forbidden").omits("lacks these rights")
+					s.tryApply("--as", "$NS").fails("forbidden").omits("lacks these rights")
 				})
 			}
 		})
