@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/kx-engine/kx/engine/internal/change/plan"
+	"github.com/kx-engine/kx/engine/internal/change/rights"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
 	"github.com/kx-engine/kx/engine/internal/cluster/readiness"
 	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
@@ -122,6 +123,9 @@ func (r *run) execute(ctx context.Context) (*Result, error) {
 		if err := r.verifyCluster(ctx, client); err != nil {
 			return nil, err
 		}
+	}
+	if err := rights.Check(ctx, client, r.Plan); err != nil {
+		return nil, err
 	}
 	r.client = client.Patient()
 	r.watcher = kube.NewWatcher(ctx, r.client)

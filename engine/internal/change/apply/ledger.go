@@ -10,7 +10,7 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/change/plan"
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
-	"github.com/kx-engine/kx/engine/internal/cluster/kube"
+	"github.com/kx-engine/kx/engine/internal/cluster/refusal"
 )
 
 var errInventoryChanged = fmt.Errorf("%w: another run changed the installation since it was made; plan again", plan.ErrStale)
@@ -69,7 +69,7 @@ func (l *ledger) begin(ctx context.Context, fresh bool) error {
 		return err
 	}
 	switch err := l.remover.pastDeadWebhook(ctx, verify, func() error { return l.acquire(ctx) }); {
-	case l.EndsInstallation() && kube.IsNamespaceTerminating(err):
+	case l.EndsInstallation() && refusal.Is(err, refusal.NamespaceTerminating):
 		// An earlier delete got as far as the namespace, and nothing new can start there.
 		return nil
 	case err != nil:

@@ -13,6 +13,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/change/plan"
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
+	"github.com/kx-engine/kx/engine/internal/cluster/refusal"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/phrase"
 )
@@ -216,7 +217,7 @@ func (r *run) waiting(t *task, what string) {
 // fail concludes a task that an error, the deadline or an interruption has stopped.
 func (r *run) fail(ctx context.Context, t *task, err error) {
 	ended := ctx.Err() != nil
-	message := kube.Abridge(err.Error())
+	message := refusal.Abridge(err.Error())
 	switch {
 	case ended && !timedOut(ctx) && t.outcome.Type != "":
 		// It was written; only the wait is cut short.
