@@ -122,7 +122,7 @@ func (s *server) transitionsAlike(t *testing.T) {
 			require.True(t, judged)
 			foreseen := updates.Refusals(validator, after.Ref(), before.Map(), after.Map())
 			assert.Equal(t, objection != nil, foreseen != nil, "%s to %s: %v, %v", before.JSON(), after.JSON(), objection, foreseen)
-			replaces := slices.ContainsFunc(foreseen, func(r updates.Refusal) bool { return !r.Final })
+			replaces := slices.ContainsFunc(foreseen, func(r updates.Refusal) bool { return r.Remedy == updates.Replace })
 			assert.Equal(t, refusal.ImmutableFields(objection) != nil, replaces, objection)
 			if objection != nil {
 				refused++

@@ -180,11 +180,13 @@ func (s comparedSides) judge(step *plan.Step, o *manifest.Object) (errors manife
 		return nil
 	}
 	var reasons []string
+	onlyDefaults := true
 	for _, refusal := range update.Refusals(s.schemas, step.Ref, step.Live.Map(), object.JSON(step.Body).Map()) {
 		reasons = append(reasons, refusal.String())
-		if refusal.Final {
+		onlyDefaults = onlyDefaults && refusal.Remedy == update.RemoveDefault
+		if refusal.Remedy == update.None {
 			errors = append(errors, o.Errorf(ruleRefusedUpdate, refusal.Path(), "the server will refuse this update: it %s", refusal.Reason))
-		} else if step.Options.Keep {
+		} else if refusal.Remedy == update.Replace && step.Options.Keep {
 			errors = append(errors, o.Errorf(ruleRefusedUpdate, refusal.Path(), "it %s, and kx/keep forbids replacing the object", refusal.Reason))
 		}
 	}
@@ -193,6 +195,8 @@ func (s comparedSides) judge(step *plan.Step, o *manifest.Object) (errors manife
 	}
 	step.Reason = phrase.Some(reasons)
 	switch {
+	case onlyDefaults:
+		step.Reason += "; kx apply removes it, and the server refuses the plain apply of another tool"
 	case len(errors) > 0:
 		step.Reason += ", so the server will refuse this update"
 	case step.Options.Hook != nil:

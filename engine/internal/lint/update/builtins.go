@@ -152,7 +152,7 @@ func definition(c *change) {
 	for _, version := range items(c.old("spec.versions")) {
 		name := get(version, "name")
 		if get(version, "storage") == true && !slices.ContainsFunc(items(c.new("spec.versions")), func(v any) bool { return get(v, "name") == name }) {
-			c.refusals = append(c.refusals, Refusal{Field: "spec.versions", Reason: fmt.Sprintf("must keep %v, in which objects are stored", name), Final: true})
+			c.refusals = append(c.refusals, Refusal{Field: "spec.versions", Reason: fmt.Sprintf("must keep %v, in which objects are stored", name), Remedy: None})
 		}
 	}
 }

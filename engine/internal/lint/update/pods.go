@@ -47,7 +47,12 @@ func pod(c *change) {
 	for _, toleration := range slices.Concat(items(c.old("spec.tolerations")), items(c.new("spec.tolerations"))) {
 		delete(fields(toleration), "tolerationSeconds")
 	}
-	if !includes(c.new("spec.tolerations"), c.old("spec.tolerations")) {
+	// Admission puts these two back.
+	defaults := []any{
+		map[string]any{"key": "node.kubernetes.io/not-ready", "operator": "Exists", "effect": "NoExecute"},
+		map[string]any{"key": "node.kubernetes.io/unreachable", "operator": "Exists", "effect": "NoExecute"},
+	}
+	if !includes(append(defaults, items(c.new("spec.tolerations"))...), c.old("spec.tolerations")) {
 		c.refuse("spec.tolerations", "can only gain items")
 	}
 	if !includes(c.old("spec.schedulingGates"), c.new("spec.schedulingGates")) {

@@ -25,9 +25,20 @@ type Refusal struct {
 	Field string
 	// Reason goes on from the field's name, as in "is immutable".
 	Reason string
-	// Final is true where apply would not replace the object either, as for a CRD's rule that allows some changes.
-	Final bool
+	Remedy Remedy
 }
+
+// Remedy is what an apply can do about a refusal.
+type Remedy int
+
+const (
+	// Replace deletes the object and creates it again.
+	Replace Remedy = iota
+	// RemoveDefault is what kx does by itself about a default that is in the way. Other tools fail.
+	RemoveDefault
+	// None is for a refusal that apply does not get around, such as that of a CRD's rule which allows some changes.
+	None
+)
 
 func (r Refusal) String() string { return cmp.Or(r.Field, "the object") + " " + r.Reason }
 
@@ -49,18 +60,25 @@ func Refusals(v *rules.Validator, ref object.Ref, before, after map[string]any) 
 		earlier.APIVersion, _ = before["apiVersion"].(string)
 		c := &change{before: v.WithDefaults(earlier, before), after: v.WithDefaults(ref, after), minor: v.Minor()}
 		check(c)
-		return c.refusals
+		return append(c.refusals, leftovers(id, before, after)...)
+	}
+	if kinds.BuiltinGroup(id.Group) {
+		return leftovers(id, before, after)
 	}
 	// Between two versions of a custom resource lies a conversion that only the cluster can make.
-	if _, builtin := kinds.Lifecycle(ref.APIVersion, ref.Kind); builtin || before["apiVersion"] != after["apiVersion"] {
+	if before["apiVersion"] != after["apiVersion"] {
 		return nil
 	}
 	var refusals []Refusal
 	for _, e := range v.BrokenTransitions(ref, before, after) {
 		asServerSays := apierrors.NewInvalid(schema.GroupKind{Group: id.Group, Kind: id.Kind}, id.Name, field.ErrorList{e})
+		remedy := None
+		if len(refusal.ImmutableFields(asServerSays)) > 0 {
+			remedy = Replace
+		}
 		refusals = append(refusals, Refusal{
 			Field: strings.TrimPrefix(e.Field, "<nil>"), Reason: "breaks a rule of its CRD (" + strings.TrimSpace(e.Detail) + ")",
-			Final: len(refusal.ImmutableFields(asServerSays)) == 0,
+			Remedy: remedy,
 		})
 	}
 	slices.SortFunc(refusals, func(a, b Refusal) int { return cmp.Compare(a.String(), b.String()) })
