@@ -36,8 +36,7 @@ func (r *run) newCharts(sources []project.Source, options chart.Options) *charts
 			stdinTaken = stdinTaken || source.IsStdin(file)
 		}
 	}
-	access := (&project.Project{Sources: sources}).SecretAccess(r.Namespace)
-	return &charts{run: r, options: options, sources: sources, access: access, releases: make([]*chart.Release, len(sources))}
+	return &charts{run: r, options: options, sources: sources, releases: make([]*chart.Release, len(sources))}
 }
 
 // chartSource is the source at an index among a run's sources, which is a chart.
@@ -71,7 +70,7 @@ func (c chartSource) Finish(ctx context.Context, _, earlier []*manifest.Object) 
 		findings = append(findings, s.Position.Errorf(source.Rule, "cannot tell what Helm installed for the release: %v", err))
 	}
 	c.run.bundle.Sources[i].Inherited = inherited
-	objects, notes := withoutUnusedHooks(objects, s.Name, c.run.log)
+	objects, notes := withoutUnusedHooks(objects)
 	if s.Helm.Namespace != "" {
 		objects = c.run.inReleaseNamespace(objects, s.Helm.Namespace)
 	}

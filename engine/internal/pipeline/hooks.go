@@ -1,28 +1,20 @@
 package pipeline
 
 import (
-	"fmt"
-	"strings"
-
 	"github.com/kx-engine/kx/engine/internal/change/graph/annotation"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/internal/object"
 )
 
 // withoutUnusedHooks leaves out a chart's hooks for tests, and those for events that Helm no longer has.
-func withoutUnusedHooks(objects []*manifest.Object, source string, log func(string)) (kept []*manifest.Object, notes manifest.Findings) {
-	var skipped []string
+func withoutUnusedHooks(objects []*manifest.Object) (kept []*manifest.Object, notes manifest.Findings) {
 	for _, o := range objects {
 		hook := annotation.HookOf(o.JSON())
 		if hook == nil || hook.RunsOn(annotation.Install, annotation.Upgrade, annotation.Rollback, annotation.Delete) {
 			kept = append(kept, o)
 			continue
 		}
-		skipped = append(skipped, fmt.Sprintf("%s (%s)", o.Ref(), hook.Events()))
 		notes = append(notes, o.Infof("helm-hook-skipped", nil, "this %s hook is left out; kx runs hooks for install, upgrade, rollback and delete", hook.Events()))
-	}
-	if skipped != nil {
-		log(fmt.Sprintf("%s: left out Helm hooks that kx does not run: %s", source, strings.Join(skipped, ", ")))
 	}
 	return kept, notes
 }

@@ -54,9 +54,15 @@ func (c *cluster) parse(manifests string) (snapshot, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		if r := (ref{o.GetAPIVersion(), o.GetKind(), o.GetNamespace(), o.GetName()}); r.Name != "" {
-			c.track([]ref{r})
-			objects[r.String()] = fieldsOf(o.Object)
+		items := []unstructured.Unstructured{o}
+		if list, err := o.ToList(); o.IsList() && err == nil {
+			items = list.Items
+		}
+		for _, o := range items {
+			if r := (ref{o.GetAPIVersion(), o.GetKind(), o.GetNamespace(), o.GetName()}); r.Name != "" {
+				c.track([]ref{r})
+				objects[r.String()] = fieldsOf(o.Object)
+			}
 		}
 	}
 }

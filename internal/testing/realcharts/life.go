@@ -20,12 +20,12 @@ type step struct {
 
 // life takes a chart from an earlier version to this one and back, first with Helm and then with kx.
 func (t *trial) life(earlier string) (summary string, _ error) {
-	apply := []string{"apply", "--yes", "--wait=false"}
+	apply := []string{"apply", "--yes", t.wait}
 	upgrade := func(chart string) []string { return []string{"upgrade", "--install", t.release, chart} }
 	steps := []step{
 		{"install", earlier, upgrade(earlier), apply},
 		{"upgrade", t.chart, upgrade(t.chart), apply},
-		{"rollback", earlier, []string{"rollback", t.release}, []string{"rollback", "--yes", "--wait=false"}},
+		{"rollback", earlier, []string{"rollback", t.release}, []string{"rollback", "--yes", t.wait}},
 		{"earlier files again", earlier, upgrade(earlier), apply},
 	}
 	generated := map[string]bool{}

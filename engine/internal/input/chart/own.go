@@ -7,7 +7,7 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
-	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
+	"github.com/kx-engine/kx/engine/internal/cluster/ownership"
 	"github.com/kx-engine/kx/engine/internal/input/chart/fields"
 	"github.com/kx-engine/kx/engine/internal/input/chart/generated"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
@@ -94,7 +94,7 @@ func editedByOthers(t *target, o *manifest.Object, seen *view) bool {
 		return false
 	}
 	rendered, decoded := fields.Texts(fields.Of(id, o.Body())), live.Map()
-	ours := ssa.Ours(decoded)
+	ours := ownership.Read(live).Ours()
 	return slices.ContainsFunc(fields.Of(id, live), func(f fields.Field) bool {
 		if text, set := rendered[f.Place()]; !set || text == f.Text || len(f.Path) == 2 && f.Path[0] == "metadata" {
 			return false

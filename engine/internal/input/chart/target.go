@@ -9,7 +9,7 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
-	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
+	"github.com/kx-engine/kx/engine/internal/cluster/ownership"
 	"github.com/kx-engine/kx/engine/internal/input/chart/fields"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/input/project"
@@ -116,7 +116,7 @@ func (t *target) isOwn(live object.JSON) bool {
 
 // isUnclaimed reports an object that kx applied and that no installation has: one that was kept, or applied without a name.
 func isUnclaimed(live object.JSON) bool {
-	return live.Label(installation.PartOfLabel) == "" && ssa.AppliedByKx(live)
+	return live.Label(installation.PartOfLabel) == "" && ownership.AppliedByKx(live)
 }
 
 type answer struct {
