@@ -25,7 +25,7 @@ func (f *inputFlags) registerCapabilities(cmd *cobra.Command) {
 // withArgoCD fills in what Argo CD tells a plugin of the Application's destination, where no flag says otherwise.
 func withArgoCD(options engine.ChartOptions) engine.ChartOptions {
 	// KUBE_VERSION is a common name in other scripts, so it counts only beside a variable of Argo CD's own.
-	if os.Getenv("ARGOCD_APP_NAME")+os.Getenv("ARGOCD_APP_NAMESPACE") == "" {
+	if !underArgoCD() {
 		return options
 	}
 	options.Namespace = os.Getenv("ARGOCD_APP_NAMESPACE")

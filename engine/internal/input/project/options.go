@@ -157,11 +157,11 @@ func (l *loading) top(file manifest.File, data []byte, dir string) (node, bool) 
 	case n.value.Get("sops", "mac") != nil:
 		n.child("sops").errorf("a project file cannot be encrypted with SOPS; move its secrets to an encrypted file under varFiles")
 	case version.value == nil:
-		n.errorf("%s; for manifests, use -f", header)
+		n.errorf("%s; for manifests, use Input.Files", header)
 	case !version.value.Is("kx/v1"):
-		version.errorf("%s; for manifests, use -f", header)
+		version.errorf("%s; for manifests, use Input.Files", header)
 	case !n.value.Field("kind").Is("Project"):
-		n.child("kind").errorf("%s; for manifests, use -f", header)
+		n.child("kind").errorf("%s; for manifests, use Input.Files", header)
 	case len(documents) > 1:
 		l.errors = append(l.errors, documents[1].Locate(nil).Errorf(Rule, "a project is one document; move this one to a file under sources"))
 	default:

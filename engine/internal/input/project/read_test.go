@@ -110,7 +110,7 @@ func TestMistakes(t *testing.T) {
 	_, err := parse(complete, map[string]string{"replica": "1"})
 	require.ErrorContains(t, err, `kx.yaml:5: vars: --var sets "replica", which is not declared here; did you mean "replicas"?`)
 	_, err = parse("apiVersion: v1\nkind: Namespace\n", nil)
-	require.ErrorContains(t, err, "for manifests, use -f")
+	require.ErrorContains(t, err, "for manifests, use Input.Files")
 }
 
 func TestSelectors(t *testing.T) {
