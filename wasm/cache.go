@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"runtime"
 
+	"github.com/kx-engine/kx/internal/atomicfile"
 	"github.com/kx-engine/kx/internal/cachedir"
 	"github.com/kx-engine/kx/wasm/internal/meter"
 )
@@ -91,7 +92,7 @@ func (e cacheEntry) commit(draft cacheEntry, info meter.Info) {
 // write saves data with a checksum.
 func (e cacheEntry) write(name string, data []byte) {
 	if e != noCache {
-		_ = cachedir.Write(e.path(name), binary.LittleEndian.AppendUint32(data, crc32.ChecksumIEEE(data)))
+		_ = atomicfile.Replace(e.path(name), binary.LittleEndian.AppendUint32(data, crc32.ChecksumIEEE(data)), 0o600)
 	}
 }
 

@@ -2,7 +2,6 @@
 package cachedir
 
 import (
-	"errors"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -32,22 +31,6 @@ func Open(root, name string) string {
 		return ""
 	}
 	return dir
-}
-
-// Write puts a file in place in one step, so that another process never reads half of it.
-func Write(path string, data []byte) error {
-	file, err := os.CreateTemp(filepath.Dir(path), "partial-")
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	if err = errors.Join(err, file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(file.Name())
-	}
-	return err
 }
 
 // Touch marks an entry as just used.

@@ -16,7 +16,7 @@ func TestTrimKeepsWhatWasUsedLast(t *testing.T) {
 	for age, name := range []string{"new", "old", "oldest"} {
 		entry := filepath.Join(dir, name)
 		require.NoError(t, os.Mkdir(entry, 0o700))
-		require.NoError(t, Write(filepath.Join(entry, "file"), make([]byte, 100)))
+		require.NoError(t, os.WriteFile(filepath.Join(entry, "file"), make([]byte, 100), 0o600))
 		then := time.Now().Add(-time.Duration(age+1) * time.Hour)
 		require.NoError(t, os.Chtimes(entry, then, then))
 	}

@@ -11,6 +11,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"github.com/kx-engine/kx/internal/atomicfile"
 )
 
 const rustTarget = "wasm32-unknown-unknown"
@@ -85,7 +87,7 @@ func (b builder) cargo() error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(b.dir, Module), module, 0o644)
+	return atomicfile.Write(filepath.Join(b.dir, Module), module)
 }
 
 func (b builder) cc() error {

@@ -41,6 +41,8 @@ type Options struct {
 
 	Runtime string
 	Limits  wasm.Limits
+	// FixedRandomValues is as in random.Values.
+	FixedRandomValues bool
 	// Progress hears of slow work, and Log gets what guests and tools wrote. Both are called concurrently.
 	Progress, Log func(message string)
 }
@@ -64,7 +66,7 @@ type run struct {
 func Run(ctx context.Context, p *project.Project, o Options) (*Bundle, error) {
 	o.Namespace = cmp.Or(p.Namespace, o.Namespace, "default")
 	r := &run{Options: o, bundle: Describe(p), ownLintOff: p.OwnLintOff}
-	r.random = random.Values{Installation: installation.Ref{Name: p.Name, Namespace: o.Namespace}, Charts: o.Charts}
+	r.random = random.Values{Installation: installation.Ref{Name: p.Name, Namespace: o.Namespace}, Charts: o.Charts, Fixed: o.FixedRandomValues}
 	r.bundle.Findings, r.bundle.Secrets = slices.Clone(p.Warnings), cmp.Or(p.Secrets, r.bundle.Secrets)
 	fetcher := *cmp.Or(o.Fetcher, &fetch.Fetcher{})
 	fetcher.OnWarning = r.log

@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	// ruleRandomRequest marks the result by which a guest asks for a named random value.
-	ruleRandomRequest = "kx-random"
+	// randomRequestTag marks the result by which a guest asks for a named random value.
+	randomRequestTag = "kx-random"
 	// A guest may pick a name by the value of another, so it can take several rounds to have asked for all.
 	maxRandomRounds = 8
 	maxRandomValues = 10_000
@@ -42,17 +42,17 @@ func (r *run) runGuest(ctx context.Context, g *guest, b *batch) error {
 
 func (b *batch) takeRandomRequests() (requests []string) {
 	b.findings = slices.DeleteFunc(b.findings, func(f manifest.Finding) bool {
-		if f.Rule == ruleRandomRequest {
+		if f.Rule == randomRequestTag {
 			requests = append(requests, random.Request.FindString(f.Message))
 		}
-		return f.Rule == ruleRandomRequest
+		return f.Rule == randomRequestTag
 	})
 	slices.Sort(requests)
 	return slices.Compact(requests)
 }
 
 func (r *run) giveRandomValues(ctx context.Context, g *guest, s *step, requests []string) error {
-	if !r.random.Used() && !r.random.Remembered() && !r.KeepGoing {
+	if !r.random.Used() && !r.random.Remembered() && !r.KeepGoing && !r.FixedRandomValues {
 		r.record(manifest.Findings{s.warning("random-not-remembered", "its random values are new on every run, since only kx apply can remember them")})
 	}
 	data := slices.DeleteFunc(g.data.Entries(), func(m object.Member) bool {

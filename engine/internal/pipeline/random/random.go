@@ -5,12 +5,14 @@ package random
 import (
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"math/big"
 	"regexp"
 	"strconv"
+	"strings"
 
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/input/chart"
@@ -32,6 +34,8 @@ var validName = regexp.MustCompile(`^[A-Za-z0-9][\w./:-]{0,252}$`)
 type Values struct {
 	Installation installation.Ref
 	Charts       chart.Options
+	// Fixed makes each value from its name, for a test's expected output.
+	Fixed bool
 
 	opened bool
 	stored installation.ChartMemory
@@ -54,6 +58,9 @@ func (v *Values) Get(ctx context.Context, owner, request string) (string, error)
 		return "", err
 	}
 	key := strconv.Itoa(length) + ":" + parts[2]
+	if v.Fixed {
+		return strings.Repeat(fmt.Sprintf("%x", sha256.Sum256([]byte(key))), longest)[:length], nil
+	}
 	if v.memory[owner] == nil {
 		v.memory[owner] = map[string]string{}
 	}
@@ -88,6 +95,8 @@ func (v *Values) open(ctx context.Context) error {
 	}
 	v.memory = map[string]map[string]string{}
 	switch {
+	case v.Fixed && v.Remembered():
+		return errors.New("SandboxOptions.FixedRandomValues is only for tests, and cannot be used with a cluster")
 	case !v.Remembered() || v.Charts.NamesOnly:
 	case v.Installation.Name == "":
 		return errors.New("only an installation with a name can remember a random value, and each run would otherwise change it; set name in kx.yaml, or Input.Name")
