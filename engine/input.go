@@ -96,4 +96,7 @@ type SandboxOptions struct {
 	Timeout time.Duration
 	// Memory and Output are in bytes.
 	Memory, Output int64
+	// FixedRandomValues gives a transform's named random values the same text on every run, so that a test can expect
+	// them. Anyone can work them out, so a run with a cluster refuses them.
+	FixedRandomValues bool
 }

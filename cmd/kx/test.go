@@ -64,6 +64,7 @@ func (f *testFlags) run(ctx context.Context, t *view.Terminal, dir string) error
 	if err := language.Build(ctx, dir, t.Err); err != nil {
 		return err
 	}
+	in.Sandbox.FixedRandomValues = true
 	base := engine.Input{NoDefaultTransforms: true, Sandbox: in.Sandbox, OnEvent: in.OnEvent}
 	counts := map[author.Verdict]int{}
 	for _, c := range cases {
