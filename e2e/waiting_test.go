@@ -48,7 +48,9 @@ func TestFailureFromBeforeTheFixIsNotTheFixs(t *testing.T) {
 			s.edit("Widget/w", `status: {conditions: [{type: Stalled, status: "True", message: first}]}`, "status")
 			s.manifests(widgetCRD(), widget("w", "size: 2"))
 			run := s.startApply()
-			run.until("the old failure to be named", func() bool { return strings.Contains(run.stdout.String(), "from before this run: first") })
+			run.until("the old failure to be named", func() bool {
+				return strings.Contains(run.stdout.String(), "from before this run: it reports Stalled: first")
+			})
 			s.edit("Widget/w", "status: {conditions: ["+c.then+"]}", "status")
 			run.wait().exits(c.code)
 		})

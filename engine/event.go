@@ -38,7 +38,8 @@ const (
 const (
 	// EventProgress announces slow work, such as compiling a module or waiting for the lock.
 	EventProgress EventType = "progress"
-	// EventLog carries what a transform wrote to stderr, led by the step's name.
+	// EventLog carries what a transform wrote to stderr, led by the step's name. With an Object, it carries the log of
+	// a chart's test.
 	EventLog EventType = "log"
 )
 

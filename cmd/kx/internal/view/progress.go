@@ -96,6 +96,10 @@ func (p *Progress) Stop() time.Duration {
 func (p *Progress) Event(event engine.Event) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
+	if event.Type == engine.EventLog {
+		p.showLog(event)
+		return
+	}
 	event.Message = flagname.Text(event.Message)
 	if event.Type == engine.EventWarning {
 		p.warn(event)
@@ -137,6 +141,15 @@ func (p *Progress) warn(event engine.Event) {
 	}
 	p.draw(nil)
 	p.t.Warn(OneLine(event.Object.String()) + ": " + event.Message)
+}
+
+// showLog prints the log of a chart's test. Its lines are the program's own, so they are not wrapped or respelled.
+func (p *Progress) showLog(event engine.Event) {
+	if p.events != nil {
+		_ = p.events.Encode(event) // a broken stdout fails the summary; the run goes on
+		return
+	}
+	p.print("    " + strings.ReplaceAll(Printable(event.Message), "\n", "\n    "))
 }
 
 func (p *Progress) print(line string) {

@@ -115,7 +115,7 @@ func (r *run) applyAll(ctx context.Context) {
 	var running sync.WaitGroup
 	for _, t := range r.tasks {
 		t.warned = append(t.warned, shown[t.Ref]...)
-		if t.Role == plan.RoleRemoval || t.IsDeleteHook() {
+		if t.Role == plan.RoleRemoval || t.Role == plan.RoleTest || t.IsDeleteHook() {
 			continue
 		}
 		running.Go(func() {

@@ -94,7 +94,7 @@ func (g *Guard) isCreatedAutomatically(o *found) bool {
 	case o.is("Endpoints."):
 		return o.managed || g.deleted[object.ID{Kind: "Service", Namespace: o.target.Namespace, Name: name}]
 	}
-	return o.stored && (g.plan.EndsInstallation() || o.target.Namespace != g.plan.Installation.Namespace) || g.isOwnHook(o)
+	return o.stored && (g.plan.EndsInstallation() || o.target.Namespace != g.plan.Installation.Namespace) || g.isOwnHook(o) || o.ownTest
 }
 
 // isOwnHook reports a hook that an uninstalled chart leaves behind.

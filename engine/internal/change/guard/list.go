@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/kx-engine/kx/engine/internal/change/graph/annotation"
+	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
+	"github.com/kx-engine/kx/engine/internal/cluster/ownership"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/kinds"
 )
@@ -19,7 +21,7 @@ type found struct {
 	uid    string
 	owners []owner
 	// stored marks the installation's inventory, history and lock; managed marks Endpoints that a controller keeps.
-	markedKeep, terminating, stored, managed, hook bool
+	markedKeep, terminating, stored, managed, hook, ownTest bool
 }
 
 type owner struct {
@@ -61,6 +63,12 @@ type listing struct {
 	err     error
 }
 
+// isOwnTest recognises what a chart's test leaves behind when kx runs it.
+func isOwnTest(obj object.JSON) bool {
+	hook := annotation.HookOf(obj)
+	return hook != nil && hook.IsTest() && obj.Label(installation.PartOfLabel) == "" && ownership.AppliedByKx(obj)
+}
+
 // addOnPatience bounds the listing of a kind that is not Kubernetes' own, whose conversion webhook may be down.
 const addOnPatience = 15 * time.Second
 
@@ -83,7 +91,7 @@ func (g *Guard) list(ctx context.Context, collection kube.Target) listing {
 func (g *Guard) remember(resource *kube.Resource, obj object.JSON) *found {
 	o := &found{
 		target: kube.Target{Resource: resource, Namespace: obj.Namespace(), Name: obj.Name()}, uid: obj.UID(),
-		markedKeep: annotation.Kept(annotation.Of(obj)), terminating: obj.Terminating(), hook: isHook(obj),
+		markedKeep: annotation.Kept(annotation.Of(obj)), terminating: obj.Terminating(), hook: isHook(obj), ownTest: isOwnTest(obj),
 		stored: g.plan.Named() && g.plan.Installation.Owns(obj), managed: obj.Label("endpoints.kubernetes.io/managed-by") != "",
 	}
 	for _, ref := range obj.Query("metadata.ownerReferences").Array() {

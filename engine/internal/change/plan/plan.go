@@ -64,6 +64,8 @@ const (
 	RoleExternal Role = "external"
 	// RoleRemoval is an object that leaves the installation: deleted, kept, or by an update only released.
 	RoleRemoval Role = "removal"
+	// RoleTest is a chart's test hook. It runs once all objects are ready, and is no member.
+	RoleTest Role = "test"
 )
 
 // Options are the caller's permissions and choices.
@@ -76,6 +78,7 @@ type Options struct {
 	NoFastPath       bool `json:"noFastPath,omitempty"`
 	ForcePrune       bool `json:"forcePrune,omitempty"`
 	NoHooks          bool `json:"noHooks,omitempty"`
+	RunTests         bool `json:"runTests,omitempty"`
 	KeepCRDs         bool `json:"keepCRDs,omitempty"`
 	Orphan           bool `json:"orphan,omitempty"`
 	// Cascade is AllowCascade for the objects that these patterns name.
@@ -171,10 +174,15 @@ func (p *Plan) Changes() bool {
 	return p.HealthChanged || slices.ContainsFunc(p.Steps, func(step *Step) bool { return step.Writes() || step.Action == Keep })
 }
 
+// RunsTests reports whether any of the charts' tests is due.
+func (p *Plan) RunsTests() bool {
+	return slices.ContainsFunc(p.Steps, func(step *Step) bool { return step.Role == RoleTest && step.Writes() })
+}
+
 // InOrder returns the steps that have an action, in the order in which they run.
 func (p *Plan) InOrder() []*Step {
 	stage := func(step *Step) int {
-		return 1 + slices.Index([]bool{step.BeforeRemovals, step.Role == RoleRemoval, step.AfterRemovals}, true)
+		return 1 + slices.Index([]bool{step.Role == RoleTest, step.BeforeRemovals, step.Role == RoleRemoval, step.AfterRemovals}, true)
 	}
 	steps := slices.DeleteFunc(slices.Clone(p.Steps), func(step *Step) bool { return step.Action == "" || step.Repeat && step.Dormant })
 	slices.SortStableFunc(steps, func(a, b *Step) int { return cmp.Compare(stage(a), stage(b)) })

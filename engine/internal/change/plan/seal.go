@@ -15,6 +15,7 @@ import (
 func (s *Step) isAsShown() bool {
 	actions := map[Role][]Action{
 		RoleObject: {Create, Update, Replace, Unchanged, Deferred}, RoleRemoval: {Delete, Update, Keep, Unchanged}, RoleGate: {""}, RoleExternal: {""},
+		RoleTest: {Create, Update, Replace, Unchanged, Deferred},
 	}
 	body := object.JSON(s.Body)
 	return slices.Contains(actions[s.Role], s.Action) &&
@@ -31,7 +32,7 @@ func (s *Step) seal() string {
 // showEdits lists every field of each body that the stored differences no longer describe.
 func (p *Plan) showEdits() {
 	for _, step := range p.Steps {
-		if step.Role != RoleObject || !step.Writes() || step.Seal == step.seal() {
+		if step.Body == nil || !step.Writes() || step.Seal == step.seal() {
 			continue
 		}
 		body := object.JSON(step.Body).Map()

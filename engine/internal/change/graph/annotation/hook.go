@@ -61,6 +61,11 @@ func (h *Hook) RunsOn(operations ...string) bool {
 	return slices.ContainsFunc(operations, func(operation string) bool { return h.Pre(operation) || h.Post(operation) })
 }
 
+// IsTest reports whether the hook is part of its chart's tests. Helm still accepts the earlier name test-success.
+func (h *Hook) IsTest() bool {
+	return slices.Contains(h.events, "test") || slices.Contains(h.events, "test-success")
+}
+
 // Pre reports whether an operation runs the hook before the rest of its chart.
 func (h *Hook) Pre(operation string) bool { return slices.Contains(h.events, "pre-"+operation) }
 
