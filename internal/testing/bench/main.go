@@ -54,6 +54,8 @@ var rows = append([]row{
 	{"one-change", (*bench).oneChange},
 	{"history", (*bench).costOfHistory},
 	{"charts", (*bench).installCharts},
+	{"sensitive", (*bench).costOfSensitive},
+	{"why", (*bench).costOfWhy},
 	{"kube-prometheus", (*bench).kubePrometheus},
 	{"scale-render", (*bench).scaleRender},
 	{"scale-lint", (*bench).scaleLint},

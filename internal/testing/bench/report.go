@@ -12,8 +12,8 @@ import (
 
 // report holds the cells of each table.
 type report struct {
-	peers, scale, growth, scripts, guests [][]string
-	notes, missing                        []string
+	peers, scale, growth, scripts, guests, costs [][]string
+	notes, missing                               []string
 }
 
 func (r *report) compare(work string, kx figure, peers ...figure) {
@@ -55,6 +55,7 @@ func (b *bench) print(w io.Writer) {
 	table(w, b.report.scripts, "A script on one object", "Empty cache", "Warm cache")
 	table(w, b.report.scale, "Objects", "Smaller", "Larger", "Time", "Memory")
 	table(w, b.report.growth, "What grows", "Size", "CPU", "CPU at ten times the size", "Growth")
+	table(w, b.report.costs, "Work", "CPU", "Compared with", "CPU", "Ratio")
 	warm := count(10_000/b.divisor) + " objects, warm: "
 	table(w, b.report.guests, "Guest", "One object, cold compile: wazero", "wasmtime", warm+"wazero", "wasmtime")
 	if len(b.report.missing) > 0 {
