@@ -169,7 +169,7 @@ func TestOutputThatContainsASecretsValueIsSensitive(t *testing.T) {
 	s.hiddenInPlans(nil, password)
 	s.apply().hides(password)
 	s.kx("output", "dsn").fails("holds a secret").hides(password)
-	s.kx("output", "-o", "json").ok().says(`"sensitive": true`).hides(password)
+	s.kx("output", "-o", "json").ok().says(`"sensitive": true`).omits(`"value"`).hides(password)
 }
 
 // If what kx stores is the same for two passwords, nobody can test guesses against it.

@@ -59,7 +59,7 @@ type FieldChange struct {
 	Masked bool `json:"masked,omitempty"`
 }
 
-// Output is the value of one of kx.yaml's outputs, as JSON. A Sensitive one comes from a Secret and is masked.
+// Output is the value of one of kx.yaml's outputs, as JSON. A Sensitive one holds a secret, and has no Value.
 type Output struct {
 	Known     bool            `json:"known"`
 	Value     json.RawMessage `json:"value,omitempty"`
@@ -261,7 +261,12 @@ func publishChange(step *plan.Step, secrets *secret.Set) Change {
 func publishOutputs(outputs []plan.Output) map[string]Output {
 	public := make(map[string]Output, len(outputs))
 	for _, output := range outputs {
-		public[output.Name] = Output{Known: output.Value != nil, Value: slices.Clone(output.Value), Sensitive: output.Sensitive}
+		published := Output{Known: output.Value != nil, Sensitive: output.Sensitive}
+		// A script would take the mask for the value.
+		if !output.Sensitive {
+			published.Value = slices.Clone(output.Value)
+		}
+		public[output.Name] = published
 	}
 	return public
 }

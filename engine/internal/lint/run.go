@@ -32,6 +32,8 @@ type Input struct {
 	Off       []string
 	// Secrets are masked in lint's own messages. It may be nil.
 	Secrets *secret.Set
+	// Relocate, if set, moves lint's own findings to the lines that the user can edit.
+	Relocate func(context.Context, manifest.Findings) manifest.Findings
 }
 
 // Result holds the findings in the order of their files and lines.
@@ -79,6 +81,9 @@ func Run(ctx context.Context, in Input) (Result, error) {
 	result.Findings = slices.Concat(result.Findings, wanted, checker.misspeltRulesOff())
 	for i, f := range result.Findings {
 		result.Findings[i].Message = in.Secrets.Text(f.Message)
+	}
+	if in.Relocate != nil {
+		result.Findings = in.Relocate(ctx, result.Findings)
 	}
 	result.Findings = merge(in.Findings, result.Findings)
 	return result, nil

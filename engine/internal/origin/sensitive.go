@@ -9,7 +9,6 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/secret"
-	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
 
@@ -46,6 +45,8 @@ type Sensitive struct {
 	shadow *shadow
 	// unsearchable has, for each object, the dependent fields that a search for the values would not mask.
 	unsearchable map[*manifest.Object][]fieldpath.Path
+	// names has the objects' names, which messages must be able to show.
+	names map[string]bool
 }
 
 // FindSensitive repeats a run's stages with stand-ins for the sensitive values. Whatever comes out differently depends
@@ -69,7 +70,10 @@ func FindSensitive(ctx context.Context, stages []Stage, final []*manifest.Object
 	values.AllFieldsKnown()
 	standIns.AllFieldsKnown()
 
-	found := &Sensitive{shadow, map[*manifest.Object][]fieldpath.Path{}}
+	found := &Sensitive{shadow, map[*manifest.Object][]fieldpath.Path{}, map[string]bool{}}
+	for _, o := range final {
+		found.names[o.Ref().Name] = true
+	}
 	for _, stage := range stages {
 		for _, o := range stage.Outputs {
 			found.sort(o, values, standIns, secrets)
@@ -140,8 +144,12 @@ func (f *Sensitive) sort(o *manifest.Object, values, standIns, secrets *secret.S
 		}
 		paths = append(paths, r.path)
 		// Messages may quote the field. Most of what is only assumed to be dependent is ordinary text, such as an image.
-		if value.Type() == object.String && secret.Distinctive(value.Text()) && !f.shadow.assumed[o.Original()] {
-			secrets.AddDerived(value.Text())
+		switch text := value.Text(); {
+		case !secret.Distinctive(text) || f.names[text]:
+		case f.shadow.assumed[o.Original()]:
+			secrets.AddQuoted(text)
+		default:
+			secrets.AddDerived(text)
 		}
 	}
 	f.unsearchable[o] = paths

@@ -2,6 +2,7 @@ package origin
 
 import (
 	"context"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -117,7 +118,17 @@ func (t *tracer) judge(ctx context.Context, field fieldpath.Path, m marked, resu
 		own := shows && (!m.isBool() || strings.EqualFold(lastKey(m.path), lastKey(field)))
 		return []influence{{m.setting, !own}}
 	}
-	return []influence{{m.setting, m.isBool() && !shows}}
+	if shows || m.isBool() {
+		return []influence{{m.setting, !shows}}
+	}
+	// A value that is hashed into the field gives another result for each mark. One that is only compared does not.
+	marks := mark([]setting{m.setting, m.setting})
+	other := marks[0]
+	if reflect.DeepEqual(other.mark, m.mark) {
+		other = marks[1]
+	}
+	again := t.fieldIn(t.try(ctx, withMarks(t.chart.Given, []marked{other})), field)
+	return []influence{{m.setting, object.Equal(again, after)}}
 }
 
 // showsIn reports whether a text holds the setting's value.
@@ -136,11 +147,13 @@ func (t *tracer) setters(ctx context.Context, field fieldpath.Path) (found []inf
 }
 
 // userInfluences returns the user's values that a field depends on. Switches are costly to search, since they carry no
-// mark, so that is done only where no value sets the field.
+// mark, so those that the field does not show are searched only where no value sets it.
 func (t *tracer) userInfluences(ctx context.Context, field fieldpath.Path) []influence {
 	found, untested := t.setters(ctx, field)
 	switches, others := split(untested, marked.isBool)
-	found = append(found, t.search(ctx, field, others)...)
+	text := readable(t.object.Body().Get(field...))
+	shown, switches := split(switches, func(m marked) bool { return m.showsIn(text) })
+	found = slices.Concat(found, t.search(ctx, field, others), t.search(ctx, field, shown))
 	if !slices.ContainsFunc(found, func(i influence) bool { return !i.decides }) {
 		found = append(found, t.search(ctx, field, switches)...)
 	}

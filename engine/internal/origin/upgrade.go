@@ -9,16 +9,8 @@ import (
 	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
 
-// LostValue is one of the user's values that has an effect on one version of a chart, and none on the next.
-type LostValue struct {
-	Path     fieldpath.Path
-	Position manifest.Position
-	// Suggestion is empty, or starts with a semicolon and names what the next version may have in its place.
-	Suggestion string
-}
-
-// LostValues compares what the user's values do in two versions of a chart.
-func LostValues(ctx context.Context, before, after *Chart) (lost []LostValue) {
+// LostValues warns of each of the user's values that has an effect on one version of a chart, and none on the next.
+func LostValues(ctx context.Context, before, after *Chart) (lost manifest.Findings) {
 	declared := declarationsOf(after.Helm)
 	// Each switch that works costs renderings of its own, and one that the chart still declares nearly always does.
 	candidates, _ := split(settingsOf(after.Given), func(s setting) bool { return !s.isBool() || declared.standingOf(s.path).depth < len(s.path) })
@@ -38,11 +30,11 @@ func LostValues(ctx context.Context, before, after *Chart) (lost []LostValue) {
 	}
 	values := after.userValues()
 	for _, path := range after.bench().removable(ctx, paths) {
-		value := LostValue{Path: path, Position: values.place(path).Editable()}
+		message := "the value " + path.String() + " no longer has an effect"
 		if found := declared.standingOf(path); found.depth < len(path) {
-			value.Suggestion = declared.suggestion(path[:found.depth+1])
+			message += declared.suggestion(path[:found.depth+1])
 		}
-		lost = append(lost, value)
+		lost = append(lost, manifest.Finding{Rule: RuleUnknownValue, Severity: manifest.Warning, Position: values.place(path).Editable(), Message: message})
 	}
 	return lost
 }

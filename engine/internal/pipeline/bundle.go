@@ -7,6 +7,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/cluster/readiness/rule"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/input/project"
+	"github.com/kx-engine/kx/engine/internal/origin"
 	"github.com/kx-engine/kx/engine/internal/secret"
 )
 
@@ -36,9 +37,12 @@ type Bundle struct {
 	Releases []installation.Chart
 	// HasRandomValues says that a step asked for a named random value.
 	HasRandomValues bool
+	// Origins says where the objects' fields come from.
+	Origins *origin.Index
 
-	edits []edit
-	ran   []stepEdits
+	sensitive *origin.Sensitive
+	edits     []edit
+	ran       []stepEdits
 }
 
 // Describe returns what a project says of itself, with no source read.
@@ -46,6 +50,7 @@ func Describe(p *project.Project) *Bundle {
 	b := &Bundle{
 		Name: p.Name, Namespace: p.Namespace, Outputs: p.Outputs, Health: p.Health, LintOff: p.LintOff, Environment: p.Environment, History: p.History,
 		DependsOn: map[string][]string{}, Charts: map[string]bool{}, Timeouts: map[string]time.Duration{}, Secrets: &secret.Set{},
+		Origins: &origin.Index{Charts: map[string]*origin.Chart{}, Steps: map[*manifest.Object]*project.Step{}},
 	}
 	for _, s := range p.Sources {
 		b.Sources = append(b.Sources, Origin{Name: s.Name, Path: s.Path, Position: s.Position})

@@ -44,7 +44,8 @@ func (b *Bundle) Changes() []Change {
 				secret := (e.before.IsSecret() || e.after.IsSecret()) && !slices.Contains([]any{"apiVersion", "kind", "type", "metadata"}, field.Path[0])
 				// An annotation may hold a copy of the Secret in a form that no search finds, such as gzip.
 				copied := e.before.IsSecret() && field.Path[0] == "metadata" && (len(field.Path) == 1 || field.Path[1] == "annotations")
-				field.Before, field.After = b.mask(field.Before, secret || copied), b.mask(field.After, secret)
+				field.Before = b.mask(field.Before, secret || copied || b.sensitive.Hides(e.before, field.Path))
+				field.After = b.mask(field.After, secret || b.sensitive.Hides(e.after, field.Path))
 				changes[i].Fields = append(changes[i].Fields, field)
 			}
 		}
@@ -69,8 +70,10 @@ func (b *Bundle) mask(value object.JSON, all bool) object.JSON {
 		return object.NewArray(elements)
 	case all && !value.Unset():
 		return object.Quote(secret.Mask)
-	case kind == object.String:
-		return object.Quote(b.Secrets.Text(value.Text()))
+	case kind == object.String || kind == object.Number:
+		if masked := object.Encode(b.Secrets.Value(value.Decode())); masked.Type() == object.String {
+			return masked
+		}
 	}
 	return value
 }

@@ -30,7 +30,7 @@ func (r *run) record(findings manifest.Findings) {
 var valueFree = []string{
 	manifest.RuleSyntax, manifest.RuleEncoding, manifest.RuleLimit, manifest.RuleNotAnObject, manifest.RuleMissingKind,
 	manifest.RuleDuplicateKey, manifest.RuleAmbiguousBoolean, manifest.RuleMergeOverride, manifest.RuleSwallowedValue,
-	ruleMissingName, ruleRepeated, ruleDuplicate, ruleTooLarge, ruleUnused, RuleNoObjects,
+	ruleMissingName, ruleRepeated, ruleDuplicate, ruleTooLarge, RuleStepNoChange, RuleNoObjects,
 }
 
 func (r *run) masked(findings manifest.Findings) manifest.Findings {

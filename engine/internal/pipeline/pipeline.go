@@ -14,6 +14,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/input/project"
 	"github.com/kx-engine/kx/engine/internal/input/sops"
+	"github.com/kx-engine/kx/engine/internal/origin"
 	"github.com/kx-engine/kx/engine/internal/pipeline/random"
 	"github.com/kx-engine/kx/wasm"
 )
@@ -34,6 +35,8 @@ type Options struct {
 	Namespace    string
 	Capabilities func(ctx context.Context) (kubeVersion string, apiVersions []string, err error)
 	Charts       chart.Options
+	// UnusedValues says how hard to look for a chart's values that have no effect.
+	UnusedValues origin.Effort
 
 	// Fetcher and SOPS may be nil, for the defaults.
 	Fetcher *fetch.Fetcher
@@ -51,8 +54,15 @@ type Options struct {
 type run struct {
 	Options
 	bundle  *Bundle
-	modules modules
+	modules *modules
 	random  random.Values
+	// drawn has the random values that steps have been given, by owner and request.
+	drawn map[[2]string]string
+	// passages are the sources and transforms so far, and startedSensitive says that the project itself has a secret.
+	passages         []passage
+	startedSensitive bool
+	// disguise is set only in a run that repeats another with stand-ins.
+	disguise origin.Disguise
 	// ownLintOff has the rules that the project's own file turns off.
 	ownLintOff []string
 	// failures are the errors that no setting can turn off. The other findings are in the bundle.
@@ -65,14 +75,14 @@ type run struct {
 // Run returns the project's bundle. Unless ctx ends, its error is a manifest.Findings.
 func Run(ctx context.Context, p *project.Project, o Options) (*Bundle, error) {
 	o.Namespace = cmp.Or(p.Namespace, o.Namespace, "default")
-	r := &run{Options: o, bundle: Describe(p), ownLintOff: p.OwnLintOff}
+	r := &run{Options: o, bundle: Describe(p), ownLintOff: p.OwnLintOff, drawn: map[[2]string]string{}, startedSensitive: p.Secrets.Sensitive() != nil}
 	r.random = random.Values{Installation: installation.Ref{Name: p.Name, Namespace: o.Namespace}, Charts: o.Charts, Fixed: o.FixedRandomValues}
 	r.bundle.Findings, r.bundle.Secrets = slices.Clone(p.Warnings), cmp.Or(p.Secrets, r.bundle.Secrets)
 	fetcher := *cmp.Or(o.Fetcher, &fetch.Fetcher{})
 	fetcher.OnWarning = r.log
 	r.Fetcher, r.SOPS = &fetcher, cmp.Or(o.SOPS, &sops.Opener{Sensitive: r.bundle.Secrets.AddSensitive})
 	loading, stopLoading := context.WithCancel(ctx)
-	r.modules = modules{ctx: loading, runtime: o.Runtime, progress: o.Progress, log: r.log}
+	r.modules = &modules{ctx: loading, runtime: o.Runtime, progress: o.Progress, log: r.log}
 	r.execute(ctx, p)
 	stopLoading()
 	r.modules.close()
@@ -85,7 +95,7 @@ func Run(ctx context.Context, p *project.Project, o Options) (*Bundle, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	r.bundle.Findings = r.masked(append(r.failures, r.wanted(r.bundle.Findings)...))
+	r.bundle.Findings = r.masked(r.bundle.Relocate(ctx, append(r.failures, r.wanted(r.bundle.Findings)...)))
 	if err := r.bundle.Findings.Err(); err != nil && !o.KeepGoing {
 		return nil, err
 	}
@@ -109,9 +119,12 @@ func (r *run) execute(ctx context.Context, p *project.Project) {
 	r.inIncludedNamespaces(sources)
 	objects := charts.followingMoves(ctx, func() []*manifest.Object {
 		objects := slices.Clone(r.Given)
+		r.passages = nil
 		for i, s := range sources {
 			s.objects = slices.Clone(s.objects)
-			objects = append(objects, r.transform(ctx, perSource[i], r.finish(ctx, s, objects))...)
+			own := r.finish(ctx, s, objects)
+			r.noteSource(ctx, i, charts, own)
+			objects = append(objects, r.transform(ctx, perSource[i], own)...)
 		}
 		return r.transform(ctx, shared, charts.withNamespaces(ctx, objects))
 	})
@@ -126,6 +139,7 @@ func (r *run) execute(ctx context.Context, p *project.Project) {
 		objects = r.transform(ctx, defaults, objects)
 	}
 	if r.stopped(ctx) {
+		r.findSensitive(ctx, p, charts, objects) // for the messages of the failure
 		return
 	}
 	objects = r.checkSecrecy(objects, p.Sensitive)
@@ -133,6 +147,8 @@ func (r *run) execute(ctx context.Context, p *project.Project) {
 		objects = r.settle(objects)
 	}
 	r.bundle.Objects = objects
+	r.findSensitive(ctx, p, charts, slices.Concat(objects, r.bundle.Reserve))
+	r.record(r.idleValues(ctx, p, objects))
 	r.bundle.Releases = append(charts.records(objects), r.random.Records()...)
 	r.bundle.HasRandomValues = r.random.Used()
 	objects = slices.Concat(objects, r.bundle.Reserve)

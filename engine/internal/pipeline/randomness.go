@@ -1,6 +1,7 @@
 package pipeline
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -60,7 +61,7 @@ func (r *run) giveRandomValues(ctx context.Context, g *guest, s *step, requests 
 		return asked
 	})
 	for _, request := range requests {
-		value, err := r.random.Get(ctx, s.randomOwner(), request)
+		value, err := r.draw(ctx, s, request)
 		if err != nil {
 			return err
 		}
@@ -69,6 +70,17 @@ func (r *run) giveRandomValues(ctx context.Context, g *guest, s *step, requests 
 	}
 	g.data = object.NewObject(data)
 	return nil
+}
+
+// draw returns a named random value. A run that repeats another gets a stand-in, and remembers nothing.
+func (r *run) draw(ctx context.Context, s *step, request string) (string, error) {
+	key := [2]string{s.randomOwner(), request}
+	if r.disguise != nil {
+		return r.disguise(cmp.Or(r.drawn[key], request)), nil
+	}
+	value, err := r.random.Get(ctx, s.randomOwner(), request)
+	r.drawn[key], s.gotRandom = value, true
+	return value, err
 }
 
 // randomOwner keeps a fetched step from asking for the values of others. It goes by a name and not by an address, so

@@ -74,6 +74,7 @@ func Restore(content installation.Content, label string, like *Bundle) (*Restore
 		if o.IsSecret() {
 			b.Secrets.AddObject(o.Map())
 		}
+		b.Secrets.RestoreFields(body, m.Masked...)
 		for _, value := range m.Sensitive {
 			b.Secrets.AddSensitive(value)
 		}

@@ -18,10 +18,7 @@ import (
 	"github.com/kx-engine/kx/internal/object"
 )
 
-const (
-	ruleStepFailed = "step-failed"
-	ruleUnused     = "step-unused"
-)
+const ruleStepFailed = "step-failed"
 
 // step is a transform or check that is ready to run.
 type step struct {
@@ -29,6 +26,7 @@ type step struct {
 	check     bool
 	source    string // that the step belongs to, if any
 	isDefault bool   // one that kx adds by itself
+	gotRandom bool   // it asked for a named random value
 	follows   bool   // see builtin.Definition
 	action    func(context.Context, *batch) error
 	// declaration waits for what a guest declares. It is nil for other steps.
@@ -120,11 +118,10 @@ func (s *step) mistake(err error) manifest.Findings {
 func (r *run) apply(ctx context.Context, s *step, objects []*manifest.Object) []*manifest.Object {
 	b := r.choose(s, objects)
 	if s.Select != nil && !slices.ContainsFunc(b.view, func(o builtin.Object) bool { return o.Selected }) {
-		if !s.check {
-			r.record(manifest.Findings{s.unused(objects)})
-		}
+		r.record(manifest.Findings{s.unused(objects)})
 		return objects
 	}
+	r.record(r.idleSelectors(b))
 	edits, refusals, err := r.perform(ctx, b)
 	for i, f := range b.findings {
 		b.findings[i].Enforced = !r.maySilence(s, f.Rule)
@@ -153,12 +150,14 @@ func (r *run) apply(ctx context.Context, s *step, objects []*manifest.Object) []
 		}
 		return objects
 	}
-	r.record(b.findings)
+	r.record(append(b.findings, idleSettings(b, edits)...))
 	r.bundle.edits = append(r.bundle.edits, edits...)
 	if len(edits) > 0 && !s.isDefault {
 		r.bundle.ran = append(r.bundle.ran, stepEdits{s.Name, edits})
 	}
-	return b.merge()
+	merged := b.merge()
+	r.noteStep(s, objects, merged, edits)
+	return merged
 }
 
 // maySilence reports whether an annotation or lint.disable may turn off a step's findings of one rule. A check exists to
@@ -226,10 +225,10 @@ func (s *step) unused(objects []*manifest.Object) manifest.Finding {
 	}
 	for _, kind := range s.Select[0].Kind {
 		if match, ok := nearest.Match(kind, present); ok && match != kind {
-			return s.warning(ruleUnused, "its select matches no object; did you mean the kind %s?", match)
+			return s.idle("its select matches no object; did you mean the kind %s?", match)
 		}
 	}
-	return s.warning(ruleUnused, "its select matches no object")
+	return s.idle("its select matches no object")
 }
 
 // objectError is a step's failure on one object.

@@ -31,7 +31,7 @@ func (p Pair) Review(ctx context.Context) (*plan.Plan, manifest.Findings, error)
 		}
 	}
 	slices.SortStableFunc(found, func(a, b manifest.Finding) int { return cmp.Compare(a.Severity, b.Severity) }) // errors first
-	return made, found, err
+	return made, p.After.Relocate(ctx, found), err
 }
 
 // newFindings returns the errors and warnings that lint has for the later objects and not for the earlier ones.

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
 
@@ -65,8 +66,8 @@ func (s *Set) AddFields(obj map[string]any, paths ...fieldpath.Path) {
 // value, such as 3, then no longer hides other fields that hold the same text by chance.
 func (s *Set) AllFieldsKnown() { s.sensitivePart().values.keepShortFormsOutOfFields() }
 
-// dependentPaths returns the fields of an object that were given to AddFields.
-func (s *Set) dependentPaths(obj map[string]any) (paths []fieldpath.Path) {
+// DependentPaths returns the fields of an object that were given to AddFields.
+func (s *Set) DependentPaths(obj map[string]any) (paths []fieldpath.Path) {
 	if s == nil || s.sensitive.Load() == nil {
 		return nil
 	}
@@ -94,22 +95,24 @@ func (s *Set) dependentPaths(obj map[string]any) (paths []fieldpath.Path) {
 }
 
 // Conceal marks, in place, the fields of an object that were given to AddFields. The object must have its kind and name.
-func (s *Set) Conceal(obj map[string]any) { ConcealPaths(obj, s.dependentPaths(obj)) }
+func (s *Set) Conceal(obj map[string]any) { ConcealPaths(obj, s.DependentPaths(obj)) }
 
-// Places lists the paths at which an object holds a secret, a line each, with [*] for every list index.
-func (s *Set) Places(obj map[string]any) string {
-	if s == nil {
-		return ""
+// Fields lists the paths of the fields that Conceal marks, for RestoreFields.
+func (s *Set) Fields(obj object.JSON) (paths []string) {
+	if s.Sensitive() == nil {
+		return nil
 	}
-	var places []string
-	for _, path := range s.dependentPaths(obj) {
-		places = append(places, fieldpath.AnyIndex(path.String()))
+	for _, path := range s.DependentPaths(obj.Map()) {
+		paths = append(paths, path.String())
 	}
-	fieldpath.EachLeaf(obj, func(path fieldpath.Path, value any) {
-		if !reflect.DeepEqual(s.Value(value), value) {
-			places = append(places, fieldpath.AnyIndex(path.String()))
-		}
-	})
-	slices.Sort(places)
-	return strings.Join(slices.Compact(places), "\n")
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
+// RestoreFields is AddFields for the paths that Fields or Places printed.
+func (s *Set) RestoreFields(obj object.JSON, paths ...string) {
+	if len(paths) > 0 {
+		tree := obj.Map()
+		s.AddFields(tree, findPlaces(tree, strings.Join(paths, "\n"))...)
+	}
 }

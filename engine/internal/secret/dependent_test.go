@@ -88,3 +88,20 @@ func TestErrorKeepsItsIdentity(t *testing.T) {
 	require.ErrorIs(t, err, io.EOF)
 	require.NoError(t, errors.Unwrap(err), "the cause's text must stay out of reach")
 }
+
+func TestPlacesOutliveTheValue(t *testing.T) {
+	var set Set
+	set.AddSensitive("first-password")
+	places := set.Places(pod("", `{"env":[{"name":"LEVEL","value":"debug"},{"name":"a.b \"c\"","value":"first-password"}],`+
+		`"hosts":[{"name":"first-password"}],"args":["-v","--password=first-password"]}`))
+	require.Equal(t, `spec.args[*]`+"\n"+`spec.env[name="a.b \"c\""].value`+"\n"+`spec.hosts[*].name`, places)
+
+	const moved = `{"env":[{"name":"a.b \"c\"","value":"other"},{"name":"LEVEL","value":"info"}]}`
+	listed, annotated := pod("", moved), pod("", moved)
+	fieldpath.Put(annotated, fieldpath.Path{"metadata", "annotations", PlacesKey}, places)
+	ConcealFormer(listed, AtPlaces(listed, places))
+	ConcealFormer(annotated, AtPlaces(annotated))
+	for _, live := range []map[string]any{listed, annotated} {
+		assert.JSONEq(t, `{"env":[{"name":"a.b \"c\"","value":"***"},{"name":"LEVEL","value":"info"}]}`, string(object.Encode((*Set)(nil).Value(live["spec"]))))
+	}
+}

@@ -95,7 +95,7 @@ func (s *Set) Shows(obj object.JSON) bool {
 		return false
 	}
 	decoded := obj.Map()
-	return len(s.dependentPaths(decoded)) > 0 || !reflect.DeepEqual(s.Value(decoded), any(decoded))
+	return len(s.DependentPaths(decoded)) > 0 || !reflect.DeepEqual(s.Value(decoded), any(decoded))
 }
 
 // Field returns a copy of one field of an object, or reports that any part of it is secret.

@@ -100,6 +100,17 @@ func (s *Set) AddDerived(text string) {
 	s.sensitivePart().values.add(text, quotedForms(text), reachOf)
 }
 
+// AddQuoted adds a text that is masked only where a message quotes it.
+func (s *Set) AddQuoted(text string) {
+	s.held.mu.Lock()
+	defer s.held.mu.Unlock()
+	for _, spelling := range quotedForms(text) {
+		if spelling != "" {
+			s.held.merge(spelling, form{reach: alone, freeTextOnly: true})
+		}
+	}
+}
+
 func (s *Set) sensitivePart() *sensitive {
 	if s.sensitive.Load() == nil {
 		s.sensitive.CompareAndSwap(nil, &sensitive{})

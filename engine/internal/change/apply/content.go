@@ -3,7 +3,6 @@ package apply
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"reflect"
 	"slices"
@@ -135,6 +134,7 @@ func (c contentReader) carriedManifests(ctx context.Context, content *installati
 		// After a run that failed, only the digest says whether the object got that far. It leaves secret values out.
 		current := !c.history.Unsettled(m.Source) || annotation.HookOf(body) != nil || entry.Digest == installation.Digest(body)
 		if body != nil && ((m.Reserve || m.Chart) && carriedSources[m.Source] || isWanted && !m.Reserve && current) {
+			c.Secrets.RestoreFields(object.JSON(m.Body), m.Masked...)
 			for _, value := range m.Sensitive {
 				c.Secrets.AddSensitive(value)
 			}
@@ -182,10 +182,7 @@ func (c contentReader) manifestsFromCluster(ctx context.Context, wanted map[obje
 	for i, step := range steps {
 		if live := reads[i].Live; c.IsMember(live) {
 			owned := live.Map()
-			for _, path := range step.Entry.HiddenPaths(owned) {
-				value, _ := fieldpath.Get(owned, path)
-				c.Secrets.AddSensitive(fmt.Sprint(value))
-			}
+			c.Secrets.AddFields(owned, step.Entry.HiddenPaths(owned)...)
 			manifests = append(manifests, step.AsApplied(live))
 		}
 	}
@@ -218,7 +215,9 @@ func isSecret(ref object.Ref) bool { return ref.APIVersion == "v1" && ref.Kind =
 // protect names the fields of a manifest that the inventory's namespace must not hold, and where they go.
 func (k keeper) protect(m *installation.Manifest) {
 	m.Apart, m.Store, m.Sensitive = nil, "", k.all.SensitiveIn(object.JSON(m.Body))
-	if !isSecret(m.Ref) && len(m.Sensitive) == 0 && !k.all.Contains(string(m.Body)) {
+	m.Masked = k.all.Fields(object.JSON(m.Body))
+	sensitive := len(m.Sensitive)+len(m.Masked) > 0
+	if !isSecret(m.Ref) && !sensitive && !k.all.Contains(string(m.Body)) {
 		return
 	}
 	body := object.JSON(m.Body).Map()
@@ -231,14 +230,15 @@ func (k keeper) protect(m *installation.Manifest) {
 			}
 		}
 	} else {
+		k.all.Conceal(body)
 		fieldpath.EachLeaf(body, func(path fieldpath.Path, value any) {
 			masked := k.all.Value(value)
-			if reflect.DeepEqual(masked, value) || len(m.Sensitive) == 0 && reflect.DeepEqual(masked, k.byNamespace[k.home].Value(value)) {
+			if reflect.DeepEqual(masked, value) || !sensitive && reflect.DeepEqual(masked, k.byNamespace[k.home].Value(value)) {
 				return
 			}
 			apart = append(apart, path.String())
 			// Without a Secret of the installation beside the object, the user may have no right to Secrets there.
-			if store == "" || store == k.home || k.byNamespace[store] == nil && len(m.Sensitive) == 0 {
+			if store == "" || store == k.home || k.byNamespace[store] == nil && !sensitive {
 				store = cmp.Or(k.namespaceOf(value), store)
 			}
 		})

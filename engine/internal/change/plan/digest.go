@@ -18,12 +18,17 @@ import (
 
 // Settle records in the step's entry that the live object is what a body asks for.
 func (s *Step) Settle(body, live object.JSON) {
+	if s.Entry.WasHidden != "" {
+		// A field that the body leaves out stays if another manager has set it too.
+		wanted, held := body.Map(), live.Map()
+		s.Entry.WasHidden = secret.PlacesWhere(func(place string) bool { return secret.Has(held, place) && !secret.Has(wanted, place) }, s.Entry.WasHidden)
+	}
 	s.Entry.UID, s.Entry.Digest, s.Entry.Owned = live.UID(), s.Digest(body), s.OwnedDigest(live)
 }
 
 // Digest returns the hash of a body for the step.
 func (s *Step) Digest(body object.JSON) string {
-	if !s.IsSecret() && len(s.Options.Mutations) == 0 && s.Entry.Hidden == "" {
+	if !s.IsSecret() && len(s.Options.Mutations) == 0 && s.Entry.Hidden+s.Entry.WasHidden == "" {
 		return installation.Digest(body)
 	}
 	return s.hash(body.Map())
@@ -50,7 +55,7 @@ func (s *Step) Fingerprint(live object.JSON) string {
 	delete(content, "status")
 	s.StripBookkeeping(content)
 	// An edit to a value that is not hashed still shows, since it takes the field from kx.
-	if len(annotation.MutationsOf(content)) > 0 || s.Entry.Hidden != "" {
+	if len(annotation.MutationsOf(content)) > 0 || s.Entry.Hidden+s.Entry.WasHidden != "" {
 		content["owned"] = s.stillOwned(live)
 	}
 	return live.UID() + "/" + s.hash(content)
@@ -65,6 +70,11 @@ func (s *Step) stillOwned(live object.JSON) (owned []bool) {
 		owned = append(owned, part != nil || atomic)
 	}
 	return owned
+}
+
+// ReadsSecret reports whether what read finds in a version of the step's object is, or holds, a secret field.
+func (s *Step) ReadsSecret(obj map[string]any, read func(map[string]any) []any, lookup secret.Lookup) bool {
+	return secret.Sensitive(obj, read, lookup) || secret.Reads(obj, read, s.Entry.HiddenPaths(obj))
 }
 
 func (s *Step) unhashed(obj map[string]any) []fieldpath.Path {

@@ -163,6 +163,11 @@ func (p *Plan) restore() error {
 			p.Secrets.AddObject(body.Map())
 		}
 	}
+	for _, step := range p.Steps {
+		if step.Role == RoleObject && step.Entry.Hidden != "" {
+			p.Secrets.RestoreFields(object.JSON(step.Body), step.Entry.Hidden)
+		}
+	}
 	p.showEdits()
 	for _, output := range p.Outputs {
 		if output.Step < 0 || output.Step >= len(p.Steps) {

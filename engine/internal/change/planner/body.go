@@ -4,10 +4,12 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/kx-engine/kx/engine/internal/change/graph/annotation"
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
+	"github.com/kx-engine/kx/engine/internal/secret"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
@@ -39,23 +41,40 @@ func (d describer) buildBody(ctx context.Context) {
 		case err == nil:
 			d.wanted.unknown = append(d.wanted.unknown, ssa.StoredAt(d.wanted.body, path))
 		}
+		if source := d.items[d.Feeds[i]]; err == nil && secret.Reads(source.forecast.obj, mutation.Read, source.Entry.HiddenPaths(source.forecast.obj)) {
+			d.Secrets.AddFields(d.wanted.body, path)
+		}
 		if err != nil {
 			d.fail("bad-annotation", fieldpath.Path{"metadata", "annotations", annotation.MutationKey}, "%v", err)
 		}
 	}
 	d.bodies.Finish(ctx, d.Subject(), d.wanted.body)
 	d.markApplied(d.wanted.body)
+	d.noteSensitivePlaces()
 	d.wanted.encoded = object.Encode(d.wanted.body)
 	d.Body = []byte(d.wanted.encoded)
 	d.checkReserved()
-	if !d.IsSecret() {
-		d.Entry.Hidden = d.Secrets.Sensitive().Places(d.wanted.body)
-	}
 	if len(d.Feeds) > 0 {
 		d.late()
 		if d.IsSecret() {
 			d.Secrets.AddObject(d.wanted.body)
 		}
+	}
+}
+
+// noteSensitivePlaces records where the body has sensitive values, and where the live object still has earlier ones.
+func (d describer) noteSensitivePlaces() {
+	if d.IsSecret() {
+		return
+	}
+	d.Entry.Hidden, d.Entry.WasHidden = d.Secrets.Sensitive().Places(d.wanted.body), ""
+	if !d.Named() && d.Entry.Hidden != "" {
+		fieldpath.Put(d.wanted.body, fieldpath.Path{"metadata", "annotations", secret.PlacesKey}, d.Entry.Hidden)
+	}
+	if previous := d.previous[d.ID()]; d.Live != nil && previous.Hidden+previous.WasHidden != "" {
+		live, current := d.Live.Map(), strings.Split(d.Entry.Hidden, "\n")
+		stays := func(place string) bool { return !slices.Contains(current, place) && secret.Has(live, place) }
+		d.Entry.WasHidden = secret.PlacesWhere(stays, previous.Hidden, previous.WasHidden)
 	}
 }
 

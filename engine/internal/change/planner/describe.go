@@ -130,10 +130,15 @@ func (d describer) setDiff(before, after map[string]any) {
 	if d.Action != plan.Create && d.Live != nil {
 		feeds = append(feeds, secret.Feeds(d.Live.Map(), lookup)...)
 	}
+	// The live object may hold a sensitive value that has been changed since, which only its place gives away.
+	former := append(d.Entry.HiddenPaths(before), d.previous[d.ID()].HiddenPaths(before)...)
 	for _, side := range []map[string]any{before, after} {
+		dependent := d.Secrets.DependentPaths(side)
 		secret.Conceal(side, d.IsSecret(), feeds)
 		d.StripBookkeeping(side)
+		secret.ConcealPaths(side, dependent)
 	}
+	secret.ConcealFormer(before, former)
 	d.Diff = diff.Fields(before, after, d.Secrets)
 }
 

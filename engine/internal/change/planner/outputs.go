@@ -3,7 +3,6 @@ package planner
 import (
 	"github.com/kx-engine/kx/engine/internal/change/graph"
 	"github.com/kx-engine/kx/engine/internal/change/plan"
-	"github.com/kx-engine/kx/engine/internal/secret"
 )
 
 // addOutputs ties each output to the step of the object that it reads.
@@ -34,7 +33,7 @@ func (r reviewer) foreseeOutputs() {
 		output := &r.result.Outputs[i]
 		it := r.items[output.Step]
 		if values, known := it.forecast.values(output.Find); known {
-			output.Set(values, secret.Sensitive(it.forecast.obj, output.Find, r.lookup), r.Secrets)
+			output.Set(values, it.ReadsSecret(it.forecast.obj, output.Find, r.lookup), r.Secrets)
 		}
 		if it.Role == plan.RoleExternal && it.Live == nil && !r.offline() {
 			it.warn("dangling-output", "output %q reads it, but it is neither in the input nor in the cluster; apply will wait for it", output.Name)

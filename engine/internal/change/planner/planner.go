@@ -17,6 +17,7 @@ import (
 	"errors"
 
 	"github.com/kx-engine/kx/engine/internal/change/plan"
+	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
 )
 
@@ -33,7 +34,14 @@ func Make(ctx context.Context, cluster Cluster, bundle *pipeline.Bundle, namespa
 	if err != nil {
 		return nil, err
 	}
-	return makePlan(ctx, asked)
+	made, err := makePlan(ctx, asked)
+	if findings, ok := errors.AsType[manifest.Findings](err); ok {
+		return nil, bundle.Relocate(ctx, findings)
+	}
+	if err == nil {
+		made.Findings = bundle.Relocate(ctx, made.Findings)
+	}
+	return made, err
 }
 
 func makePlan(ctx context.Context, asked *request) (*plan.Plan, error) {

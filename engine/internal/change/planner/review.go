@@ -35,7 +35,6 @@ func review(ctx context.Context, ordered *ordering) (*plan.Plan, error) {
 	r.mentionStrays(ctx)
 	r.checkDefinitionUpgrades(ctx)
 	r.listMissingRights(ctx)
-	r.hideEarlierSecrets()
 	for _, it := range slices.Concat(r.items, r.departures) {
 		p.Findings = append(p.Findings, it.findings...)
 	}
@@ -74,17 +73,4 @@ func (r reviewer) checkHome(ctx context.Context) {
 	r.result.Findings = append(r.result.Findings, manifest.Finding{Rule: "missing-namespace", Severity: manifest.Error, Message: fmt.Sprintf(
 		"namespace %q, where the inventory would live, is neither in the cluster nor in the input; add it, or choose another with Input.Namespace",
 		r.Installation.Namespace)})
-}
-
-// hideEarlierSecrets masks what the fields held before where the last apply put a sensitive value. That value may have
-// been changed since, and then nothing else knows it.
-func (r reviewer) hideEarlierSecrets() {
-	for _, it := range r.items {
-		previous := r.previous[it.ID()]
-		for i, field := range it.Diff {
-			if field.Before != nil && (previous.Hides(field.Path) || it.Entry.Hides(field.Path)) {
-				it.Diff[i].MaskBefore()
-			}
-		}
-	}
 }

@@ -52,6 +52,8 @@ type Manifest struct {
 	Body json.RawMessage `json:"body,omitempty"`
 	// Sensitive has the values in the body that were declared secret.
 	Sensitive []string `json:"sensitive,omitempty"`
+	// Masked has the paths of the fields that depend on such a value, and that a search for it would not mask.
+	Masked []string `json:"masked,omitempty"`
 	// Reserve marks a hook that was no part of the run, such as one for deletion.
 	Reserve bool `json:"reserve,omitempty"`
 	// Chart marks a line that ChartManifest made, and that is no object.

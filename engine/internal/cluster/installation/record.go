@@ -14,6 +14,7 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
 	"github.com/kx-engine/kx/engine/internal/cluster/readiness/rule"
+	"github.com/kx-engine/kx/engine/internal/secret"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
@@ -144,8 +145,10 @@ type Entry struct {
 	// Source names where the member came from, and File which file of that source's folder.
 	Source string `json:"source,omitempty"`
 	File   string `json:"file,omitempty"`
-	// Hidden has a line for each path that holds a sensitive value, with [*] for every list index.
-	Hidden string `json:"hidden,omitempty"`
+	// Hidden has a line for each path that holds a sensitive value. WasHidden has those where an earlier apply put one,
+	// and no later one has replaced it yet.
+	Hidden    string `json:"hidden,omitempty"`
+	WasHidden string `json:"wasHidden,omitempty"`
 
 	// Kept marks an entry of Record.Kept.
 	Kept bool `json:"kept,omitempty"`
@@ -163,25 +166,9 @@ func (e Entry) Exists() bool { return e.Kind != "" }
 // IsDependent reports whether the entry is kept data that kx did not apply itself.
 func (e Entry) IsDependent() bool { return e.MadeBy != object.Ref{} }
 
-// HiddenPaths returns the fields of an object that Hidden names.
-func (e Entry) HiddenPaths(obj map[string]any) (paths []fieldpath.Path) {
-	for line := range strings.Lines(e.Hidden) {
-		if pattern, err := fieldpath.ParsePattern(strings.TrimSuffix(line, "\n")); err == nil {
-			paths = append(paths, pattern.Find(obj)...)
-		}
-	}
-	return paths
-}
-
-// Hides reports whether the field at a printed path holds, or is part of, a sensitive value.
-func (e Entry) Hides(path string) bool {
-	for line := range strings.Lines(e.Hidden) {
-		hidden, field := strings.TrimSuffix(line, "\n"), fieldpath.AnyIndex(path)
-		if fieldpath.Within(field, hidden) || fieldpath.Within(hidden, field) {
-			return true
-		}
-	}
-	return false
+// HiddenPaths returns the fields of a version of the member that hold a sensitive value, or may still hold an earlier one.
+func (e Entry) HiddenPaths(obj map[string]any) []fieldpath.Path {
+	return secret.AtPlaces(obj, e.Hidden, e.WasHidden)
 }
 
 // Ref returns the member's type and name.

@@ -24,6 +24,9 @@ type Variation struct {
 // Outcome returns the chart with its output, or with the reason why there is none. loaded is nil if the chart or its
 // values could not be read.
 func (r *Release) Outcome() (out *render.Output, loaded *load.Loaded, err error) {
+	if refused, ok := errors.AsType[*load.SchemaError](r.err); ok {
+		return nil, refused.Loaded, r.err
+	}
 	if r.err != nil {
 		return nil, r.Loaded, r.err
 	}

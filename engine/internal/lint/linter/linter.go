@@ -17,6 +17,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/lint"
 	"github.com/kx-engine/kx/engine/internal/lint/schema"
 	"github.com/kx-engine/kx/engine/internal/loader"
+	"github.com/kx-engine/kx/engine/internal/origin"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
 )
 
@@ -80,7 +81,7 @@ func (l linter) version() string { return fmt.Sprintf("1.%d", l.minor) }
 
 // prepare tells the input's charts of the cluster, and lets its run go on after an error.
 func (l linter) prepare(in loader.Input) loader.Input {
-	in.Pipeline.KeepGoing = true
+	in.Pipeline.KeepGoing, in.Pipeline.UnusedValues = true, origin.Thorough
 	in.Pipeline.Capabilities = func(context.Context) (string, []string, error) {
 		return fmt.Sprintf("v1.%d.0", l.minor), chart.DefaultAPIs(l.minor), nil
 	}
@@ -92,7 +93,7 @@ func (l linter) check(ctx context.Context, bundle *pipeline.Bundle, moreCRDs []*
 	return lint.Run(ctx, lint.Input{
 		Input: graph.Input{Objects: bundle.Objects, DependsOn: bundle.DependsOn, Charts: bundle.Charts, Namespace: bundle.Namespace},
 		CRDs:  slices.Concat(l.crds, moreCRDs), Findings: bundle.Findings,
-		KubeMinor: l.minor, Off: bundle.LintOff, Secrets: bundle.Secrets,
+		KubeMinor: l.minor, Off: bundle.LintOff, Secrets: bundle.Secrets, Relocate: bundle.Relocate,
 	})
 }
 

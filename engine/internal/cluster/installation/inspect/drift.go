@@ -111,11 +111,13 @@ func (i *Installation) driftedFields(m member, wanted map[string]any) (fields []
 	}
 	live := m.Live.Map()
 	for _, side := range []map[string]any{wanted, live} {
+		hidden := m.Entry.HiddenPaths(side)
 		secret.Conceal(side, m.IsSecret(), m.Options.Mutations)
+		secret.ConcealFormer(side, hidden)
 	}
 	sideOf := func(obj map[string]any, path fieldpath.Path) diff.Side {
-		value, _ := fieldpath.Get(obj, path)
-		if path != nil && m.Entry.Hides(path.String()) {
+		value, reachable := fieldpath.Get(obj, path)
+		if path != nil && !reachable { // it lies inside a hidden field
 			value = secret.Hidden{}
 		}
 		return diff.Side{Path: path, Value: value, Present: path != nil}

@@ -14,7 +14,6 @@ import (
 	"github.com/kx-engine/kx/engine/internal/cluster/readiness"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
-	"github.com/kx-engine/kx/engine/internal/secret"
 	"github.com/kx-engine/kx/internal/object"
 )
 
@@ -122,7 +121,7 @@ func (i *Installation) outputs(ctx context.Context, members []member) (outputs [
 		}
 		obj := source.Live.Map()
 		if values := output.Find(obj); len(values) > 0 {
-			output.Set(values, secret.Sensitive(obj, output.Find, lookup), i.input.Secrets)
+			output.Set(values, source.ReadsSecret(obj, output.Find, lookup), i.input.Secrets)
 		}
 		outputs = append(outputs, output)
 	}

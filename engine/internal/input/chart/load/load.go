@@ -58,14 +58,17 @@ func Chart(ctx context.Context, s project.Source, o Options) (l *Loaded, err err
 	if l.Given, l.Files, err = o.givenValues(ctx, *s.Helm); err != nil {
 		return nil, err
 	}
-	l.Digest, l.UnknownValues = digestOf(chart, l.Given), unknownValues(chart, l.Given)
+	l.Digest = digestOf(chart, l.Given)
 	if l.Configured, err = l.Chart.Configure(l.Given); err != nil {
 		return nil, err
 	}
 	if err := sops.CheckValues(object.Encode(l.Configured.Values)); err != nil {
 		return nil, err
 	}
-	return l, o.validate(ctx, s.Name, l.Configured.Helm, l.Configured.Values, dir != "")
+	if err := o.validate(ctx, s.Name, l.Configured.Helm, l.Configured.Values, dir != ""); err != nil {
+		return nil, &SchemaError{l, err}
+	}
+	return l, nil
 }
 
 // digestOf covers what can change a chart's output. It leaves out a README and its kin, though a template could read

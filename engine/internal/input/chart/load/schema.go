@@ -19,6 +19,15 @@ import (
 // schemaAddress is what Helm calls a chart's schema.
 const schemaAddress = "file:///values.schema.json"
 
+// SchemaError says that the values could not be shown to fit a chart's schema. It has the chart and the values, so that the
+// line of a value can be found.
+type SchemaError struct {
+	Loaded *Loaded
+	error
+}
+
+func (e *SchemaError) Unwrap() error { return e.error }
+
 // validate checks the values against the schemas of a chart and its subcharts. isLocal says that the chart is the user's own.
 func (o Options) validate(ctx context.Context, source string, chart *helm.Chart, values map[string]any, isLocal bool) error {
 	var problems []error
