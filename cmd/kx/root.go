@@ -32,10 +32,10 @@ lints them, plans against the cluster and applies them in dependency order.`,
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
-	addGroup(root, "Without a cluster:", newRenderCommand(t), newLintCommand(t), newGraphCommand(t))
+	addGroup(root, "Without a cluster:", newRenderCommand(t), newLintCommand(t), newWhyCommand(t), newGraphCommand(t))
 	addGroup(root, "On a cluster:", newPlanCommand(t), newApplyCommand(t), newStatusCommand(t), newOutputCommand(t), newDeleteCommand(t), newImportCommand(t))
 	addGroup(root, "When something goes wrong:", newHistoryCommand(t), newRollbackCommand(t), newDriftCommand(t))
-	addGroup(root, "Pinning and mirroring:", newLockCommand(t), newVendorCommand(t), newImagesCommand(t))
+	addGroup(root, "Pinning and mirroring:", newLockCommand(t), newVendorCommand(t), newOutdatedCommand(t), newUpdateCommand(t), newImagesCommand(t))
 	addGroup(root, "Writing transforms:", newNewCommand(t), newTypesCommand(t), newTestCommand(t), newPushCommand(t))
 	addGroup(root, "Inside other tools:", newFnCommand(t), newPostRenderCommand(t))
 	root.AddCommand(newVersionCommand(t))

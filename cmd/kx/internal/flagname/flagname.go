@@ -63,6 +63,7 @@ var Flags = map[string]string{
 	"SandboxOptions.Timeout":            "--transform-timeout",
 	"SaveOptions.AllowPlaintextSecrets": "--allow-plaintext-secrets",
 	"SaveOptions.Key":                   "KX_PLAN_KEY",
+	"UpdateOptions.Environments":        "--env",
 }
 
 // dottedName takes in a whole path, so that a chart's .Values.Input.Name is not mistaken for Input.Name.
