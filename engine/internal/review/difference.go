@@ -57,7 +57,7 @@ func (p Pair) Difference() (*plan.Plan, error) {
 		}
 	}
 	sides := comparedSides{
-		before: oldGraph, after: newGraph, secrets: result.Secrets,
+		flowBefore: secret.NewFlow(manifestsOf(oldGraph)), flowAfter: secret.NewFlow(manifestsOf(newGraph)), secrets: result.Secrets,
 		schemas: rules.NewValidator(slices.Concat(after.Objects, p.CRDs), rules.Options{}),
 	}
 	steps, refused := make([]*plan.Step, len(newGraph.Nodes)), make([]manifest.Findings, len(newGraph.Nodes))
@@ -128,9 +128,9 @@ func departure(o *manifest.Object, id object.ID, named bool) *plan.Step {
 
 // comparedSides holds what the comparison of each object needs to know about the others.
 type comparedSides struct {
-	before, after *graph.Graph
-	secrets       *secret.Set
-	schemas       *rules.Validator
+	flowBefore, flowAfter *secret.Flow
+	secrets               *secret.Set
+	schemas               *rules.Validator
 }
 
 // step compares a node's object with its earlier version, which is nil for a new object.
@@ -145,7 +145,7 @@ func (s comparedSides) step(old *manifest.Object, node *graph.Node) *plan.Step {
 		step.Live = object.Encode(before)
 	}
 	// A field that a Secret feeds on either side is hidden on both.
-	feeds := slices.Concat(secret.Feeds(before, manifestsOf(s.before)), secret.Feeds(after, manifestsOf(s.after)))
+	feeds := slices.Concat(s.flowBefore.Feeds(before), s.flowAfter.Feeds(after))
 	for _, side := range []map[string]any{before, after} {
 		secret.Conceal(side, step.IsSecret(), feeds)
 		s.secrets.Conceal(side)

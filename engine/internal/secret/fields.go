@@ -3,6 +3,7 @@ package secret
 import (
 	"reflect"
 	"slices"
+	"sync"
 
 	"github.com/kx-engine/kx/engine/internal/change/graph/annotation"
 	"github.com/kx-engine/kx/internal/object"
@@ -15,7 +16,25 @@ type Lookup func(id object.ID, namespace string) map[string]any
 // Feeds returns the object's mutations that may carry a Secret's value, directly or through other objects.
 // Masking by place, not only by value, also hides a value that is short or no longer in its Secret.
 func Feeds(obj map[string]any, lookup Lookup) []annotation.Mutation {
-	return secretFeeds(obj, lookup, map[object.ID]bool{})
+	return NewFlow(lookup).Feeds(obj)
+}
+
+// Flow follows the values of Secrets through mutations. It looks each source up once, so that a chain of mutations is not followed
+// again from every link. It is safe for concurrent use.
+type Flow struct {
+	lookup  Lookup
+	mu      sync.Mutex
+	tainted map[object.ID]bool
+}
+
+// NewFlow returns a Flow that finds sources through lookup.
+func NewFlow(lookup Lookup) *Flow { return &Flow{lookup: lookup, tainted: map[object.ID]bool{}} }
+
+// Feeds is the function of that name.
+func (f *Flow) Feeds(obj map[string]any) []annotation.Mutation {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return secretFeeds(obj, f.lookup, f.tainted)
 }
 
 func secretFeeds(obj map[string]any, lookup Lookup, tainted map[object.ID]bool) []annotation.Mutation {
@@ -83,9 +102,9 @@ func Paths(obj map[string]any, isSecret bool, feeds []annotation.Mutation) (path
 }
 
 // Sensitive reports whether what read finds in an object is, or holds, a secret field.
-func Sensitive(obj map[string]any, read func(map[string]any) []any, lookup Lookup) bool {
+func (f *Flow) Sensitive(obj map[string]any, read func(map[string]any) []any) bool {
 	concealed := fieldpath.Clone(obj)
-	Conceal(concealed, IsSecret(obj), Feeds(obj, lookup))
+	Conceal(concealed, IsSecret(obj), f.Feeds(obj))
 	return !reflect.DeepEqual(read(obj), read(concealed))
 }
 

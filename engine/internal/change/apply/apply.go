@@ -15,6 +15,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
 	"github.com/kx-engine/kx/engine/internal/cluster/readiness"
 	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
+	"github.com/kx-engine/kx/engine/internal/secret"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/parallel"
 )
@@ -82,6 +83,7 @@ type run struct {
 	client    *kube.Client
 	watcher   *kube.Watcher
 	bodies    *ssa.Bodies
+	flow      *secret.Flow
 	diagnoser readiness.Diagnoser
 	tasks     []*task
 	outputs   []plan.Output
@@ -130,6 +132,7 @@ func (r *run) execute(ctx context.Context) (*Result, error) {
 	r.client = client.Patient()
 	r.watcher = kube.NewWatcher(ctx, r.client)
 	r.bodies = r.Bodies(r.client)
+	r.flow = secret.NewFlow(plan.LiveLookup(ctx, r.client))
 	r.diagnoser.Client, r.diagnoser.Secrets, r.diagnoser.Rules = client, r.Secrets, r.Health
 	r.writesObjects = r.Changes()
 	defer r.ledger.unlock(ctx)

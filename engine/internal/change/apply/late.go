@@ -33,7 +33,7 @@ func (b binder) bind(ctx context.Context, t *task) error {
 		if len(values) > 1 {
 			return fmt.Errorf("sourcePath %s matches %d fields of %s; it must match one", mutation.SourcePath, len(values), source.Ref)
 		}
-		if source.ReadsSecret(obj, mutation.Read, plan.LiveLookup(ctx, b.client)) {
+		if source.ReadsSecret(obj, mutation.Read, b.flow) {
 			b.Secrets.AddRead(values[0])
 		}
 		if _, err := ssa.Fill(body, mutation, values[0]); err != nil {
@@ -150,7 +150,7 @@ func (b binder) readOutput(ctx context.Context, output *plan.Output, waits bool)
 		}
 	}
 	if len(values) > 0 {
-		output.Set(values, source.ReadsSecret(obj, output.Find, plan.LiveLookup(ctx, b.client)), b.Secrets)
+		output.Set(values, source.ReadsSecret(obj, output.Find, b.flow), b.Secrets)
 	}
 	return err
 }

@@ -38,9 +38,6 @@ func Parameters(binding object.JSON) (namespace, name string) {
 	return binding.Query("spec.paramRef.namespace").Str, binding.Query("spec.paramRef.name").Str
 }
 
-// RivalNames forwards to the package refusal.
-var RivalNames = refusal.RivalNames
-
 // IsRival reports whether a webhook refused an object because it clashes with a live one of its kind, as an ingress
 // controller does with two claims to one host. The webhook has to name the other object.
 func IsRival(live, refused object.JSON, err error) bool {

@@ -73,8 +73,8 @@ func (s *Step) stillOwned(live object.JSON) (owned []bool) {
 }
 
 // ReadsSecret reports whether what read finds in a version of the step's object is, or holds, a secret field.
-func (s *Step) ReadsSecret(obj map[string]any, read func(map[string]any) []any, lookup secret.Lookup) bool {
-	return secret.Sensitive(obj, read, lookup) || secret.Reads(obj, read, s.Entry.HiddenPaths(obj))
+func (s *Step) ReadsSecret(obj map[string]any, read func(map[string]any) []any, flow *secret.Flow) bool {
+	return flow.Sensitive(obj, read) || secret.Reads(obj, read, s.Entry.HiddenPaths(obj))
 }
 
 func (s *Step) unhashed(obj map[string]any) []fieldpath.Path {

@@ -8,7 +8,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/change/plan"
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
-	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
+	"github.com/kx-engine/kx/engine/internal/cluster/ownership"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
 	"github.com/kx-engine/kx/internal/object"
@@ -85,7 +85,7 @@ func (r *request) findRemains(ctx context.Context) (err error) {
 	home := object.Ref{APIVersion: "v1", Kind: "Namespace", Name: r.Installation.Namespace}
 	// A user who may not read the namespace has not made it.
 	live, _ := r.Server.Get(ctx, kube.Target{Resource: kube.Namespaces, Name: home.Name})
-	if r.IsMember(live) && ssa.OnlyKxWrote(live) {
+	if r.IsMember(live) && ownership.OnlyKxWrote(live) {
 		r.stored.Entries = []installation.Entry{entryFor(home, 0)}
 		return nil
 	} else if r.Bookkeeping {

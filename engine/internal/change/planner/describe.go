@@ -124,11 +124,10 @@ func withoutDefaults(before, after map[string]any) map[string]any {
 }
 
 func (d describer) setDiff(before, after map[string]any) {
-	lookup := d.lookup
 	// A field that a Secret feeds on either side is hidden on both.
-	feeds := slices.Concat(secret.Feeds(before, lookup), secret.Feeds(after, lookup))
+	feeds := slices.Concat(d.flow.Feeds(before), d.flow.Feeds(after))
 	if d.Action != plan.Create && d.Live != nil {
-		feeds = append(feeds, secret.Feeds(d.Live.Map(), lookup)...)
+		feeds = append(feeds, d.flow.Feeds(d.Live.Map())...)
 	}
 	// The live object may hold a sensitive value that has been changed since, which only its place gives away.
 	former := append(d.Entry.HiddenPaths(before), d.previous[d.ID()].HiddenPaths(before)...)

@@ -33,7 +33,7 @@ func (r reviewer) foreseeOutputs() {
 		output := &r.result.Outputs[i]
 		it := r.items[output.Step]
 		if values, known := it.forecast.values(output.Find); known {
-			output.Set(values, it.ReadsSecret(it.forecast.obj, output.Find, r.lookup), r.Secrets)
+			output.Set(values, it.ReadsSecret(it.forecast.obj, output.Find, r.flow), r.Secrets)
 		}
 		if it.Role == plan.RoleExternal && it.Live == nil && !r.offline() {
 			it.warn("dangling-output", "output %q reads it, but it is neither in the input nor in the cluster; apply will wait for it", output.Name)

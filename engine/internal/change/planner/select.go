@@ -11,6 +11,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/cluster/ssa"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
+	"github.com/kx-engine/kx/engine/internal/secret"
 	"github.com/kx-engine/kx/internal/object"
 )
 
@@ -19,6 +20,8 @@ type selection struct {
 	*request
 	// whole orders all the bundle's objects as a first install would. graph has those of this run.
 	whole, graph *graph.Graph
+	// flow knows which mutations may carry a secret value.
+	flow *secret.Flow
 	// items follow the graph's nodes.
 	items, leaving []*item
 	// previous has the inventory's entries, and retained those that stay as they are with no step.
@@ -46,6 +49,7 @@ func selectSteps(ctx context.Context, asked *request, operations map[string]stri
 		request: asked, whole: whole, graph: whole, operations: maps.Clone(operations), bodies: asked.Bodies(asked.Server),
 		findings: slices.Concat(asked.bundle.Findings, skipped),
 	}
+	s.flow = secret.NewFlow(s.lookup)
 	s.carried = s.carriedObjects()
 	s.sortEntries()
 	s.addInherited()

@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kx-engine/kx/engine/internal/cluster/ownership"
 	"github.com/kx-engine/kx/engine/internal/cluster/refusal"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
@@ -81,10 +82,10 @@ func TestOwnedValues(t *testing.T) {
 		},
 	} {
 		live := thing(t, c.spec, "other Apply "+ownsBoth, "kx Update "+ownsB, "kx Apply "+c.ours)
-		assertSpec(t, c.want, OwnedValues(live, patterns(t, c.released)), name)
+		assertSpec(t, c.want, ownership.OwnedValues(live, patterns(t, c.released)), name)
 	}
-	assert.Empty(t, OwnedValues(thing(t, "a: 1", "kx Update "+ownsA), nil))
-	assert.Empty(t, OwnedValues(thing(t, "a: 1"), nil))
+	assert.Empty(t, ownership.OwnedValues(thing(t, "a: 1", "kx Update "+ownsA), nil))
+	assert.Empty(t, ownership.OwnedValues(thing(t, "a: 1"), nil))
 }
 
 func TestWhoseFieldsPassToKx(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/cluster/readiness"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
+	"github.com/kx-engine/kx/engine/internal/secret"
 	"github.com/kx-engine/kx/internal/object"
 )
 
@@ -102,7 +103,7 @@ func (i *Installation) outputs(ctx context.Context, members []member) (outputs [
 	for n, m := range members {
 		steps[n] = m.Step
 	}
-	lookup := plan.LiveLookup(ctx, i.Client)
+	flow := secret.NewFlow(plan.LiveLookup(ctx, i.Client))
 	for _, definition := range definitions {
 		output, problem := plan.ResolveOutput(definition, steps, i.API, i.Namespace)
 		if problem != nil {
@@ -121,7 +122,7 @@ func (i *Installation) outputs(ctx context.Context, members []member) (outputs [
 		}
 		obj := source.Live.Map()
 		if values := output.Find(obj); len(values) > 0 {
-			output.Set(values, source.ReadsSecret(obj, output.Find, lookup), i.input.Secrets)
+			output.Set(values, source.ReadsSecret(obj, output.Find, flow), i.input.Secrets)
 		}
 		outputs = append(outputs, output)
 	}
