@@ -46,7 +46,8 @@ type Input struct {
 	// OnEvent, if set, hears of progress.
 	OnEvent func(Event)
 
-	shared *loader.Shared // set by Environments
+	shared     *loader.Shared // set by Environments
+	chartTests bool           // set by Plan
 }
 
 // Step is a transform or a check: one of Use, Func and Filter.

@@ -58,7 +58,7 @@ func (in Input) internal() loader.Input {
 		Name: in.Name, Namespace: in.Namespace, Environment: in.Environment, Vars: in.Vars, VarFiles: in.VarFiles, Environ: in.Environ,
 		Transforms: transforms, Checks: checks, BadSteps: errors.Join(transformsErr, checksErr), Shared: in.shared,
 		Pipeline: pipeline.Options{
-			Stdin: in.Stdin, NoDefaults: in.NoDefaultTransforms, Runtime: in.Sandbox.Runtime, FixedRandomValues: in.Sandbox.FixedRandomValues,
+			Stdin: in.Stdin, NoDefaults: in.NoDefaultTransforms, ChartTests: in.chartTests, Runtime: in.Sandbox.Runtime, FixedRandomValues: in.Sandbox.FixedRandomValues,
 			Limits:   wasm.Limits{Timeout: in.Sandbox.Timeout, Memory: in.Sandbox.Memory, Output: in.Sandbox.Output},
 			Progress: emit(EventProgress), Log: emit(EventLog), Charts: in.Charts.internal(), Namespace: in.Charts.Namespace,
 		},

@@ -143,6 +143,8 @@ type PlanOptions struct {
 	Only, Skip []string
 	// NoHooks runs none of the charts' hooks.
 	NoHooks bool
+	// RunTests runs the test hooks of each chart that changes, once all objects are ready. A test that fails, fails the run.
+	RunTests bool
 	// KeepCRDs leaves CRDs in the cluster that would otherwise be deleted.
 	KeepCRDs bool
 	// NoFastPath has the server dry-run every object, even where the inventory shows it unchanged.
@@ -155,7 +157,7 @@ func (o PlanOptions) internal() plan.Options {
 	return plan.Options{
 		ForceConflicts: o.ForceConflicts, Adopt: o.Adopt, AllowCascade: o.AllowCascade,
 		ReplaceImmutable: o.ReplaceImmutable, NoPrune: o.NoPrune, NoFastPath: o.NoFastPath,
-		ForcePrune: o.ForcePrune, NoHooks: o.NoHooks, KeepCRDs: o.KeepCRDs, Only: o.Only, Skip: o.Skip,
+		ForcePrune: o.ForcePrune, NoHooks: o.NoHooks, RunTests: o.RunTests, KeepCRDs: o.KeepCRDs, Only: o.Only, Skip: o.Skip,
 		Cascade: o.Cascade, Orphan: o.Orphan,
 	}
 }
@@ -163,6 +165,7 @@ func (o PlanOptions) internal() plan.Options {
 // Plan works out what applying the input would do, and writes nothing. If any object is known to be invalid, the error
 // is Findings and there is no plan.
 func (c *Cluster) Plan(ctx context.Context, in Input, options PlanOptions) (*Plan, error) {
+	in.chartTests = options.RunTests
 	bundle, survey, err := c.gather(ctx, in, options.Concurrency, needCheckedObjects)
 	if err != nil {
 		return nil, err

@@ -37,6 +37,7 @@ func newApplyCommand(t *view.Terminal) *cobra.Command {
 	e.inputs.register(cmd)
 	e.registerRun(cmd)
 	e.registerPrune(cmd)
+	e.registerTests(cmd)
 	e.register(cmd)
 	e.registerSelection(cmd)
 	e.inputs.registerRegenerate(cmd)

@@ -44,6 +44,7 @@ func newPlanCommand(t *view.Terminal) *cobra.Command {
 	c.cluster.register(cmd)
 	c.register(cmd)
 	c.registerPrune(cmd)
+	c.registerTests(cmd)
 	c.registerSelection(cmd)
 	c.inputs.registerRegenerate(cmd)
 	outputFlag(cmd, &c.format, "text", "json", "markdown", "html", "rbac")
@@ -119,7 +120,7 @@ func (c *planCommand) makeWithoutCluster(cmd *cobra.Command, t *view.Terminal) (
 		return nil, errors.New("--only and --skip need a cluster, where the other sources' objects are")
 	}
 	var unused planCommand
-	needsCluster := flagsOf(unused.cluster.register, unused.register, unused.registerPrune, unused.inputs.registerRegenerate)
+	needsCluster := flagsOf(unused.cluster.register, unused.register, unused.registerPrune, unused.registerTests, unused.inputs.registerRegenerate)
 	if name, found := firstGiven(cmd, func(name string) bool { return needsCluster(name) && name != "detail" }); found {
 		return nil, fmt.Errorf("a plan with --offline or --against uses no cluster, so it takes no --%s", name)
 	}

@@ -47,6 +47,10 @@ func (f *planFlags) registerPrune(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.prune, "prune", true, "delete members that are no longer in the input")
 }
 
+func (f *planFlags) registerTests(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.options.RunTests, "run-tests", false, "run the test hooks of changed charts once all is ready")
+}
+
 func (f *planFlags) registerSelection(cmd *cobra.Command) {
 	cmd.Flags().StringSliceVar(&f.only, "only", nil, "act only on the sources that match `glob` (repeatable)")
 	cmd.Flags().StringSliceVar(&f.skip, "skip", nil, "leave alone the sources that match `glob` (repeatable)")

@@ -16,7 +16,9 @@ type Bundle struct {
 	Name, Namespace string             // Namespace is "" unless the project set it
 	Objects         []*manifest.Object // in input order, named, and each only once
 	// Reserve has the charts' hooks that are not among the objects, such as those for deletion.
-	Reserve   []*manifest.Object
+	Reserve []*manifest.Object
+	// Tests has the hooks that only a test runs. It is empty without Options.ChartTests.
+	Tests     []*manifest.Object
 	Sources   []Origin
 	DependsOn map[string][]string
 	Charts    map[string]bool // the sources that are Helm charts

@@ -70,7 +70,7 @@ func (c chartSource) Finish(ctx context.Context, _, earlier []*manifest.Object) 
 		findings = append(findings, s.Position.Errorf(source.Rule, "cannot tell what Helm installed for the release: %v", err))
 	}
 	c.run.bundle.Sources[i].Inherited = inherited
-	objects, notes := withoutUnusedHooks(objects)
+	objects, notes := withoutUnusedHooks(objects, c.run.ChartTests)
 	if s.Helm.Namespace != "" {
 		objects = c.run.inReleaseNamespace(objects, s.Helm.Namespace)
 	}

@@ -17,7 +17,7 @@ import (
 
 // Relocate moves the findings about the bundle's charts to the lines that the user can edit. It leaves others alone.
 func (b *Bundle) Relocate(ctx context.Context, findings manifest.Findings) manifest.Findings {
-	return b.Origins.Relocate(ctx, findings, slices.Concat(b.Objects, b.Reserve))
+	return b.Origins.Relocate(ctx, findings, slices.Concat(b.Objects, b.Reserve, b.Tests))
 }
 
 // noteStep keeps what it takes to explain or repeat a step that has changed something.

@@ -29,6 +29,8 @@ type Options struct {
 	NoDefaults bool
 	// CheckSecretReads refuses the annotations that would read a foreign Secret without consent.
 	CheckSecretReads bool
+	// ChartTests keeps the charts' test hooks, which are otherwise left out.
+	ChartTests bool
 	// KeepGoing puts errors among the bundle's findings instead of failing.
 	KeepGoing bool
 	// Namespace is where objects go if neither they nor the project name one. Empty means "default".
@@ -147,11 +149,11 @@ func (r *run) execute(ctx context.Context, p *project.Project) {
 		objects = r.settle(objects)
 	}
 	r.bundle.Objects = objects
-	r.findSensitive(ctx, p, charts, slices.Concat(objects, r.bundle.Reserve))
+	r.findSensitive(ctx, p, charts, slices.Concat(objects, r.bundle.Reserve, r.bundle.Tests))
 	r.record(r.idleValues(ctx, p, objects))
 	r.bundle.Releases = append(charts.records(objects), r.random.Records()...)
 	r.bundle.HasRandomValues = r.random.Used()
-	objects = slices.Concat(objects, r.bundle.Reserve)
+	objects = slices.Concat(objects, r.bundle.Reserve, r.bundle.Tests)
 	if r.CheckSecretReads {
 		r.checkSecretReads(objects, p.SecretAccess(r.Namespace))
 	}

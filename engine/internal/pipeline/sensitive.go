@@ -210,7 +210,7 @@ func (e *experiment) chartStage(p passage) origin.Stage {
 		if err != nil {
 			return nil, "", err
 		}
-		objects, _ := withoutUnusedHooks(out.Objects)
+		objects, _ := withoutUnusedHooks(out.Objects, e.first.ChartTests)
 		return templated(objects), out.Notes, out.Findings.Err()
 	}
 	return stage

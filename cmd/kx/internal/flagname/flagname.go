@@ -56,6 +56,7 @@ var Flags = map[string]string{
 	"PlanOptions.Only":                  "--only",
 	"PlanOptions.Orphan":                "--orphan",
 	"PlanOptions.ReplaceImmutable":      "--replace-immutable",
+	"PlanOptions.RunTests":              "--run-tests",
 	"PlanOptions.Skip":                  "--skip",
 	"SandboxOptions.Memory":             "--transform-memory",
 	"SandboxOptions.Output":             "--transform-output",

@@ -107,6 +107,7 @@ type run struct {
 // changed since the plan was made.
 func Run(ctx context.Context, client *kube.Client, p *plan.Plan, options Options) (*Result, error) {
 	options.Timeout = cmp.Or(options.Timeout, DefaultTimeout)
+	options.NoWait = options.NoWait && !p.RunsTests()
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	ctx, cancel := context.WithTimeout(ctx, options.Timeout+extraTime(p)-options.Spent)
@@ -145,6 +146,7 @@ func (r *run) execute(ctx context.Context) (*Result, error) {
 	err := memory.storeDuring(ctx, r.applyAll)
 	err = errors.Join(err, binder{r}.readOutputs(ctx))
 	r.finishHooks(ctx, func(t *task) bool { return !t.IsDeleteHook() })
+	tester{r}.runAll(ctx)
 	err = errors.Join(err, r.remover.removeAll(ctx, err == nil))
 	err = errors.Join(err, memory.finish(ctx, err == nil && r.allWell(ctx)))
 	err = errors.Join(err, r.ledger.end(ctx, errors.Join(r.verdict(ctx, r.result()), err)))

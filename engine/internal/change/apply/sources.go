@@ -24,7 +24,7 @@ func (r *run) sourceOutcomes(ctx context.Context) (outcomes []SourceOutcome) {
 		name := installation.SourceName(t.planned.Source)
 		unfinished := t.outcome.Type == Skipped || t.Role == plan.RoleObject && !t.ready.reached()
 		switch {
-		case t.Role != plan.RoleObject && t.Role != plan.RoleRemoval:
+		case t.Role == plan.RoleGate || t.Role == plan.RoleExternal:
 		case stopped(ctx) && (unfinished || t.outcome.Type == Failed):
 			statuses[name] = installation.Interrupted
 		case t.outcome.Type == Failed:

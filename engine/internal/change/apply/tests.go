@@ -18,18 +18,22 @@ const Log = "log"
 // tester runs the charts' test hooks.
 type tester struct{ *run }
 
-// runAll runs the tests one at a time, if all else has gone well. As in Helm, a chart's first failure ends its tests.
-func (r tester) runAll(ctx context.Context, proceed bool) {
-	proceed = proceed && r.allWell(ctx)
+// runAll runs the tests of each chart that is ready, one at a time. As in Helm, a chart's first failure ends its tests.
+func (r tester) runAll(ctx context.Context) {
 	failedCharts := map[string]bool{}
+	for _, t := range r.tasks {
+		if t.outcome.Type == Failed || t.outcome.Type == Skipped {
+			failedCharts[t.planned.Source] = true
+		}
+	}
 	var started []*task
 	for _, t := range r.tasks {
 		switch source := t.planned.Source; {
 		case t.Role != plan.RoleTest:
 		case t.Dormant:
 			r.conclude(t, Unchanged, t.Reason)
-		case !proceed || failedCharts[source]:
-			r.skip(ctx, t, "a test only runs once everything before it has succeeded")
+		case ctx.Err() != nil || failedCharts[source]:
+			r.skip(ctx, t, "a test only runs once the rest of its chart has succeeded")
 		default:
 			err := r.create(ctx, t)
 			if err == nil {

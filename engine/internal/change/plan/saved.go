@@ -150,10 +150,12 @@ func (p *Plan) restore() error {
 		options, problems := annotation.Parse(annotation.Of(step.Body))
 		step.Options = options.ForKind(step.ID(), step.IsHook)
 		hasBody := object.JSON(step.Body).Query("metadata").IsObject()
-		if slices.ContainsFunc(earlier, func(j int) bool { return j < 0 || j >= i || p.Steps[j].Role == RoleRemoval }) ||
+		if slices.ContainsFunc(earlier, func(j int) bool {
+			return j < 0 || j >= i || p.Steps[j].Role == RoleRemoval || p.Steps[j].Role == RoleTest
+		}) ||
 			slices.ContainsFunc(step.Behind, func(j int) bool { return j < 0 || j >= len(p.Steps) }) ||
 			len(problems) > 0 || len(options.Mutations) != len(step.Feeds) || step.IsHook && options.Hook == nil ||
-			hasBody != (step.Role == RoleObject) || step.Resource == nil && step.Action != "" && step.Action != Deferred && !step.Dormant ||
+			hasBody != (step.Role == RoleObject || step.Role == RoleTest) || step.Role == RoleTest && !step.IsHook || step.Resource == nil && step.Action != "" && step.Action != Deferred && !step.Dormant ||
 			!step.isAsShown() {
 			return fmt.Errorf("step %d is inconsistent", i)
 		}

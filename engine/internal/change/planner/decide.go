@@ -63,7 +63,11 @@ func decide(ctx context.Context, observed *observation) (*decisions, error) {
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	return d, d.decideHooks(ctx)
+	if err := d.decideHooks(ctx); err != nil {
+		return nil, err
+	}
+	d.decideTests(ctx)
+	return d, nil
 }
 
 func (d *decisions) decideStep(ctx context.Context, it *item) (err error) {

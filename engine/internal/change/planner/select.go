@@ -71,6 +71,7 @@ func selectSteps(ctx context.Context, asked *request, operations map[string]stri
 	s.placeDeleteHooks()
 	s.resolveKinds()
 	s.addOutputs()
+	s.addTests()
 	s.reconcileRetained()
 	return s, nil
 }
