@@ -73,8 +73,8 @@ func TestAnObjectWaitsOnlyForItsOwnDependencies(t *testing.T) {
 
 func TestAFailureSkipsOnlyItsDependents(t *testing.T) {
 	s := begin(t)
-	s.install(configMap("old"))
-	s.manifests(with(job("broken"), failing), configMap("bystander"), deployment("web"),
+	s.install(anchor, configMap("old"))
+	s.manifests(anchor, with(job("broken"), failing), configMap("bystander"), deployment("web"),
 		dependsOn(configMap("child"), "batch/namespaces/$NS/Job/broken"),
 		dependsOn(configMap("grandchild"), "/namespaces/$NS/ConfigMap/child"),
 		dependsOn(configMap("after-web"), "apps/namespaces/$NS/Deployment/web"))
@@ -84,7 +84,7 @@ func TestAFailureSkipsOnlyItsDependents(t *testing.T) {
 	s.present("ConfigMap/bystander", "ConfigMap/after-web", "ConfigMap/old")
 
 	// What the failed run made is tracked, and what it did not prune still is.
-	s.install(configMap("fresh"))
+	s.install(anchor, configMap("fresh"))
 	s.absent("Job/broken", "ConfigMap/bystander", "ConfigMap/after-web", "ConfigMap/old")
 }
 
@@ -153,9 +153,9 @@ func TestManifestsFromStdin(t *testing.T) {
 
 func TestInterruptSaysWhatWasDone(t *testing.T) {
 	s := begin(t)
-	s.install(configMap("old"))
+	s.install(anchor, configMap("old"))
 	release := s.cp.Hold(s.ns, "web")
-	s.manifests(deployment("web"), dependsOn(configMap("later"), "apps/namespaces/$NS/Deployment/web"))
+	s.manifests(anchor, deployment("web"), dependsOn(configMap("later"), "apps/namespaces/$NS/Deployment/web"))
 	run := s.startApply()
 	run.untilEvent("applied", "Deployment/web")
 	require.NoError(t, run.cmd.Process.Signal(os.Interrupt))

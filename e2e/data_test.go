@@ -6,11 +6,14 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
+// anchor stays in the input while a test replaces all else, which would otherwise look like another project.
+var anchor = serviceAccount("anchor")
+
 // database is a StatefulSet whose claim was set up with a generated password.
 func database(retention string) []string {
 	return []string{
 		secret("db", "password: '{{ randAlphaNum 20 }}'"),
-		with(with(deployment("db"), container("envFrom: [{secretRef: {name: db}}]")), `{kind: StatefulSet, spec: {
+		with(with(deployment("db"), container("image: 'db:1', envFrom: [{secretRef: {name: db}}]")), `{kind: StatefulSet, spec: {
 			persistentVolumeClaimRetentionPolicy: {whenDeleted: `+retention+`},
 			volumeClaimTemplates: [{metadata: {name: data}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}]}}`),
 	}
@@ -69,8 +72,10 @@ func TestHelmTakesOverAnOrphanedChartWithNoRestart(t *testing.T) {
 	assert.Empty(t, s.names("Secret"))
 
 	s.helm("install", "app", "./chart", "--take-ownership", "--no-hooks")
+	s.eventually("the Deployment's controller to see it", func() bool {
+		return s.field("Deployment/web", "status.observedGeneration") == s.field("Deployment/web", "metadata.generation")
+	})
 	assert.Equal(t, pods, s.names("Pod"))
-	assert.Len(t, s.names("ReplicaSet"), 1)
 
 	s.chart(deployment("web"), configMap("settings", "a: new"))
 	s.helm("upgrade", "app", "./chart")

@@ -45,7 +45,7 @@ func TestPruneOfAnOperatorWaitsForItsFinalizers(t *testing.T) {
 	s.apply(append([]string{"--name", "app", "-n", "$NS"}, undeclared...)...)
 	s.awaitField("Mesh/$NS-x/main", "metadata.finalizers.#", "1")
 	s.manifests(configMap("a"))
-	s.apply("--name", "app", "-n", "$NS", "-f", "app.yaml").reports("deleted Mesh/main", "deleted Deployment/operator")
+	s.apply("--name", "app", "-n", "$NS", "-f", "app.yaml", "--force-prune").reports("deleted Mesh/main", "deleted Deployment/operator")
 	s.absent("Namespace/$NS-x")
 }
 

@@ -101,7 +101,8 @@ func TestKilledRunLeavesNoOrphanAndItsLockLapses(t *testing.T) {
 	require.True(t, s.locked())
 	assert.LessOrEqual(t, s.get("Lease/").Get("items.0.spec.leaseDurationSeconds").Int(), int64(15))
 
-	s.install(configMap("other")).reports("deleted ConfigMap/orphan")
+	s.manifests(configMap("other"))
+	s.apply("--force-prune").reports("deleted ConfigMap/orphan")
 	s.absent("Deployment/web")
 }
 
@@ -127,13 +128,13 @@ func TestSecondRunWaitsAndThenSeesTheFirst(t *testing.T) {
 
 func TestRunThatLosesItsLockStops(t *testing.T) {
 	s := begin(t)
-	s.install(configMap("old"))
-	s.manifests(with(deployment("web"), neverReady))
+	s.install(anchor, configMap("old"))
+	s.manifests(anchor, with(deployment("web"), neverReady))
 	run := s.startApply("--timeout=24h")
 	run.untilEvent("applied", "Deployment/web")
 	lease := "Lease/" + s.names("Lease")[0]
 	s.edit(lease, "spec: {holderIdentity: somebody-else, leaseDurationSeconds: 3600}")
-	run.wait().fails("lock")
+	run.wait().fails("lease")
 	s.present("ConfigMap/old")
 	s.expect(lease, "spec.holderIdentity", "somebody-else")
 }
@@ -146,7 +147,8 @@ func TestTakingOverAnUnownedObjectShowsInThePlan(t *testing.T) {
 	uid := s.uid("ConfigMap/a")
 	s.apply()
 	assert.Equal(t, uid, s.uid("ConfigMap/a"))
-	s.install(configMap("b")).reports("deleted ConfigMap/a")
+	s.manifests(configMap("b"))
+	s.apply("--force-prune").reports("deleted ConfigMap/a")
 }
 
 func TestOthersObjectsNeedAdopt(t *testing.T) {

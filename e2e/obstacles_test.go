@@ -72,9 +72,9 @@ func TestDeadWebhookThatGuardsTheInventoryGoesFirst(t *testing.T) {
 
 func TestDeadWebhookThatNoDryRunMetGoesFirstToo(t *testing.T) {
 	s := begin(t)
-	s.install(deadWebhook("configmaps", "CREATE"))
+	s.install(anchor, deadWebhook("configmaps", "CREATE"))
 	s.awaitRefusal(with(configMap("probe"), guardedLabel))
-	s.install(namespace("$NS-x"), in("$NS-x", with(configMap("a"), guardedLabel)))
+	s.install(anchor, namespace("$NS-x"), in("$NS-x", with(configMap("a"), guardedLabel)))
 	s.settled()
 }
 
@@ -160,12 +160,12 @@ func TestFullQuotaAllowsAReplacement(t *testing.T) {
 func TestFullQuotaAllowsARename(t *testing.T) {
 	s := begin(t)
 	s.cp.NeedControllers(t)
-	s.install(service("old", "ClusterIP"))
+	s.install(anchor, service("old", "ClusterIP"))
 	s.fillQuota("services")
-	s.manifests(service("new", "ClusterIP"), service("another", "ClusterIP"))
+	s.manifests(anchor, service("new", "ClusterIP"), service("another", "ClusterIP"))
 	s.tryApply().fails("exceeded quota")
 	s.present("Service/old")
-	s.install(service("new", "ClusterIP"))
+	s.install(anchor, service("new", "ClusterIP"))
 	s.absent("Service/old")
 }
 
@@ -199,7 +199,7 @@ func TestNodePortPassesFromOneServiceToAnother(t *testing.T) {
 	s.expect("Service/renamed", "spec.ports.0.nodePort", first)
 	s.expect("Service/taker", "spec.ports.0.nodePort", second)
 
-	s.install(namespace("$NS-x"), in("$NS-x", on("moved", first)))
+	s.install(service("b", "ClusterIP"), namespace("$NS-x"), in("$NS-x", on("moved", first)))
 	s.expect("Service/$NS-x/moved", "spec.ports.0.nodePort", first)
 	s.settled()
 }

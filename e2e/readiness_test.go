@@ -46,7 +46,7 @@ func TestWaitForNoneAndNoLastWait(t *testing.T) {
 	s.install(annotated(with(deployment("stuck"), neverReady), "kx/wait-for", "none"),
 		dependsOn(configMap("after"), "apps/namespaces/$NS/Deployment/stuck"))
 	s.manifests(with(deployment("also-stuck"), neverReady))
-	r := s.apply("--wait=false")
+	r := s.apply("--wait=false", "--force-prune")
 	assert.Negative(t, r.index("ready", "Deployment/also-stuck"), "it must not claim what it has not seen")
 }
 

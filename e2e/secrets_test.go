@@ -46,7 +46,7 @@ func TestSecretValuesAreMaskedButTheirKeysShow(t *testing.T) {
 	// The value is now in the cluster only.
 	s.manifests(secret("db", "pin: '8'"), secret("other", "password: "+oldPassword))
 	s.hiddenInPlans(nil, password)
-	s.manifests(configMap("a"))
+	s.manifests(secret("db", "pin: '8'"), configMap("a"))
 	s.kx("status", "-o", "json").hides(oldPassword)
 	s.kx("delete", "--dry-run").ok().hides(oldPassword)
 	s.hiddenInPlans(nil, oldPassword)

@@ -63,7 +63,7 @@ func (c *Cluster) open(ctx context.Context, in Input) (*inspect.Installation, er
 	if err != nil {
 		return nil, err
 	}
-	return inspect.Open(ctx, inspect.Cluster{Client: surveyed.Server, API: surveyed.API}, bundle, planner.InstallationOf(bundle, c.namespace))
+	return inspect.Open(ctx, inspect.Cluster{Client: surveyed.Server, API: surveyed.API}, bundle, planner.InstallationOf(bundle, c.namespace), in.selection())
 }
 
 // History lists the revisions that an installation keeps, the oldest first. It reads no source.
@@ -72,7 +72,7 @@ func (c *Cluster) History(ctx context.Context, in Input) ([]Revision, error) {
 	if err != nil {
 		return nil, err
 	}
-	stored := opened.List(ctx)
+	stored := opened.History(ctx)
 	revisions := make([]Revision, len(stored))
 	for i, r := range stored {
 		revisions[i] = Revision{
@@ -101,7 +101,7 @@ func (c *Cluster) CompareRevisions(ctx context.Context, in Input, from, to int) 
 }
 
 // PlanRollback plans going back to a revision, or with 0 each source to its last good state before the current revision.
-// With PlanOptions.Only or Skip, that is the last good state before the source's latest change. It reads no source and
+// With Input.Only or Skip, that is the last good state before the source's latest change. It reads no source and
 // runs no transform. The plan's warnings say what a rollback cannot undo.
 func (c *Cluster) PlanRollback(ctx context.Context, in Input, revision int, options PlanOptions) (*Plan, error) {
 	bundle, surveyed, err := c.installation(ctx, in, options.Concurrency)
@@ -110,7 +110,7 @@ func (c *Cluster) PlanRollback(ctx context.Context, in Input, revision int, opti
 	}
 	to := planner.Destination{Revision: revision}
 	return planning(func(ctx context.Context, cluster planner.Cluster) (*plan.Plan, error) {
-		made, err := planner.MakeRollback(ctx, cluster, bundle, c.namespace, to, options.internal())
+		made, err := planner.MakeRollback(ctx, cluster, bundle, c.namespace, to, options.internal(in))
 		if err == nil {
 			// Replan must lead to the same revisions, whatever has been added since.
 			to.Sources = made.Draft.Sources

@@ -29,6 +29,9 @@ type Input struct {
 	Namespace string
 	// Environment picks one of the project's environments. Connecting to its context is up to the caller: see Environments.
 	Environment string
+	// Only and Skip limit a call to some sources, by globs on their names. A plan neither writes nor removes the members of
+	// the others.
+	Only, Skip []string
 	// Vars set the project's variables. They override VarFiles, which are YAML or JSON files, and those override the
 	// KX_VAR_name entries of Environ, which has the form of os.Environ.
 	Vars              map[string]string

@@ -74,7 +74,7 @@ func TestEveryRuleInTheSourceIsListed(t *testing.T) {
 	require.NoError(t, filepath.WalkDir("internal", func(path string, _ fs.DirEntry, err error) error {
 		// Only a plan can have the findings of review, and of change less its graph, so lint never reports them.
 		path = filepath.ToSlash(path)
-		ofPlans := strings.HasPrefix(path, "internal/review/") ||
+		ofPlans := strings.HasPrefix(path, "internal/review/") || path == "internal/pipeline/restore.go" || path == "internal/loader/selection.go" ||
 			strings.HasPrefix(path, "internal/change/") && !strings.HasPrefix(path, "internal/change/graph/")
 		if strings.HasSuffix(path, ".go") && !strings.HasSuffix(path, "_test.go") && !ofPlans {
 			files = append(files, path)

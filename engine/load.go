@@ -9,6 +9,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/filter"
 	"github.com/kx-engine/kx/engine/internal/input/project"
 	"github.com/kx-engine/kx/engine/internal/loader"
@@ -40,6 +41,10 @@ func (in Input) describe(ctx context.Context) (*pipeline.Bundle, error) {
 	return bundle, publicError(err, nil)
 }
 
+func (in Input) selection() installation.Selection {
+	return installation.Selection{Only: in.Only, Skip: in.Skip}
+}
+
 func (in Input) internal() loader.Input {
 	var oneAtATime sync.Mutex
 	emit := func(kind EventType) func(string) {
@@ -56,7 +61,7 @@ func (in Input) internal() loader.Input {
 	return loader.Input{
 		Project: in.Project, Files: in.Files, Kustomizations: in.Kustomizations, EnableHelm: in.EnableHelm, Offline: in.Offline,
 		Name: in.Name, Namespace: in.Namespace, Environment: in.Environment, Vars: in.Vars, VarFiles: in.VarFiles, Environ: in.Environ,
-		Transforms: transforms, Checks: checks, BadSteps: errors.Join(transformsErr, checksErr), Shared: in.shared,
+		Transforms: transforms, Checks: checks, BadSteps: errors.Join(transformsErr, checksErr), Shared: in.shared, Selection: in.selection(),
 		Pipeline: pipeline.Options{
 			Stdin: in.Stdin, NoDefaults: in.NoDefaultTransforms, ChartTests: in.chartTests, Runtime: in.Sandbox.Runtime, FixedRandomValues: in.Sandbox.FixedRandomValues,
 			Limits:   wasm.Limits{Timeout: in.Sandbox.Timeout, Memory: in.Sandbox.Memory, Output: in.Sandbox.Output},

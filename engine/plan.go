@@ -9,6 +9,7 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/change/plan"
 	"github.com/kx-engine/kx/engine/internal/change/planner"
+	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
 	"github.com/kx-engine/kx/engine/internal/review"
 	"github.com/kx-engine/kx/engine/internal/secret"
@@ -43,7 +44,7 @@ type Change struct {
 	// TakesAlong names the other objects that go when this one is deleted or replaced.
 	TakesAlong []string `json:"takesAlong,omitempty"`
 	// SourceName names the project's source that the object is from, if that is known.
-	SourceName string `json:"-"`
+	SourceName string `json:"sourceName,omitempty"`
 	// Stage is the length of the longest chain of objects that this one waits for.
 	Stage int `json:"-"`
 }
@@ -66,6 +67,19 @@ type Output struct {
 	Sensitive bool            `json:"sensitive,omitempty"`
 }
 
+// SourceChange is one source's part in a plan.
+type SourceChange struct {
+	Name string `json:"name"`
+	// Changed is true if the run writes or removes an object of the source, or stores new values or hooks of it.
+	Changed bool `json:"changed"`
+	// Chart is the name of its Helm chart. From is the version that is installed, and To the one that the run installs.
+	Chart string `json:"chart,omitempty"`
+	From  string `json:"from,omitempty"`
+	To    string `json:"to,omitempty"`
+	// RollbackTo is the revision that the source goes back to, in a rollback.
+	RollbackTo int `json:"rollbackTo,omitempty"`
+}
+
 // Plan says what Apply will do. Its fields are for reading: changing them does not change what is applied.
 type Plan struct {
 	// Name is the installation's, and empty where there is no inventory.
@@ -77,6 +91,8 @@ type Plan struct {
 	RollbackTo int `json:"rollbackTo,omitempty"`
 	// Risks is what a reviewer must not miss, the gravest category first.
 	Risks []Risk `json:"risks,omitempty"`
+	// Sources has those that take part in the run, sorted by name.
+	Sources []SourceChange `json:"sources,omitempty"`
 	// Changes is in the order of execution.
 	Changes  []Change          `json:"changes"`
 	Outputs  map[string]Output `json:"outputs"`
@@ -138,9 +154,6 @@ type PlanOptions struct {
 	NoPrune bool
 	// ForcePrune prunes even where that looks like an accident, as when a file has become empty.
 	ForcePrune bool
-	// Only and Skip limit the run to some sources, by globs on their names. The members of the other sources are neither
-	// written nor removed.
-	Only, Skip []string
 	// NoHooks runs none of the charts' hooks.
 	NoHooks bool
 	// RunTests runs the test hooks of each chart that changes, once all objects are ready. A test that fails, fails the run.
@@ -153,11 +166,11 @@ type PlanOptions struct {
 	Concurrency int
 }
 
-func (o PlanOptions) internal() plan.Options {
+func (o PlanOptions) internal(in Input) plan.Options {
 	return plan.Options{
 		ForceConflicts: o.ForceConflicts, Adopt: o.Adopt, AllowCascade: o.AllowCascade,
 		ReplaceImmutable: o.ReplaceImmutable, NoPrune: o.NoPrune, NoFastPath: o.NoFastPath,
-		ForcePrune: o.ForcePrune, NoHooks: o.NoHooks, RunTests: o.RunTests, KeepCRDs: o.KeepCRDs, Only: o.Only, Skip: o.Skip,
+		ForcePrune: o.ForcePrune, NoHooks: o.NoHooks, RunTests: o.RunTests, KeepCRDs: o.KeepCRDs, Selection: in.selection(),
 		Cascade: o.Cascade, Orphan: o.Orphan,
 	}
 }
@@ -171,7 +184,7 @@ func (c *Cluster) Plan(ctx context.Context, in Input, options PlanOptions) (*Pla
 		return nil, err
 	}
 	p, err := planning(func(ctx context.Context, cluster planner.Cluster) (*plan.Plan, error) {
-		made, err := planner.Make(ctx, cluster, bundle, c.namespace, options.internal())
+		made, err := planner.Make(ctx, cluster, bundle, c.namespace, options.internal(in))
 		if err == nil {
 			planner.NoteCommit(ctx, made, slices.Concat([]string{in.Project}, in.Files, in.Kustomizations)...)
 		}
@@ -198,7 +211,7 @@ func (c *Cluster) PlanDelete(ctx context.Context, in Input, options PlanOptions)
 		return nil, err
 	}
 	return planning(func(ctx context.Context, cluster planner.Cluster) (*plan.Plan, error) {
-		return planner.MakeDelete(ctx, cluster, bundle, c.namespace, extent, options.internal())
+		return planner.MakeDelete(ctx, cluster, bundle, c.namespace, extent, options.internal(in))
 	}).run(ctx, survey, bundle, options.Concurrency)
 }
 
@@ -236,10 +249,13 @@ func publish(made *plan.Plan, bundle *pipeline.Bundle, err error) (*Plan, error)
 	if made.Draft != nil {
 		p.RollbackTo = made.Draft.RollbackTo
 	}
+	for _, source := range made.SourceRuns() {
+		p.Sources = append(p.Sources, SourceChange(source))
+	}
 	stages := review.Stages(made)
 	for _, step := range made.InOrder() {
 		change := publishChange(step, made.Secrets)
-		change.SourceName, change.Stage = step.Entry.Source, stages[step]
+		change.SourceName, change.Stage = installation.SourceName(step.Entry.Source), stages[step]
 		p.Changes = append(p.Changes, change)
 	}
 	return p, nil

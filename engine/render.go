@@ -42,7 +42,7 @@ func (o Object) YAML() []byte { return bytes.Clone(o.obj.YAML()) }
 // Render reads and transforms the input, with no cluster. It runs Input.Checks, but leaves the project's checks to
 // Lint and to planning.
 func Render(ctx context.Context, in Input) (*Rendered, error) {
-	return publishRendered(in.internal().Load(ctx, loader.GivenChecks))
+	return publishRendered(in.internal().LoadSelected(ctx, loader.GivenChecks))
 }
 
 func publishRendered(bundle *pipeline.Bundle, err error) (*Rendered, error) {

@@ -24,14 +24,18 @@ const watchInterval = 2 * time.Second
 // left the input is "kept".
 type Health struct {
 	Ref
-	State string `json:"state"`
+	// Source names the source that the object is from, if that is known.
+	Source string `json:"source,omitempty"`
+	State  string `json:"state"`
 	// Message says what the state rests on. Further lines give causes: reasons of pods, events and the end of a log.
 	Message string `json:"message"`
 }
 
 // Status is what an installation looks like now.
 type Status struct {
-	Objects []Health          `json:"objects"`
+	Objects []Health `json:"objects"`
+	// Sources has the installed ones, with their charts. The status of each is the worst state among its objects.
+	Sources []InstalledSource `json:"sources"`
 	Outputs map[string]Output `json:"outputs"`
 }
 
@@ -41,7 +45,7 @@ func (c *Cluster) Status(ctx context.Context, in Input) (*Status, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.status(ctx, bundle, survey)
+	return c.status(ctx, in, bundle, survey)
 }
 
 // WatchStatus reads the input once, and the installation every two seconds. It yields the first status and each that
@@ -51,7 +55,7 @@ func (c *Cluster) WatchStatus(ctx context.Context, in Input) iter.Seq2[*Status, 
 		bundle, survey, err := c.gather(ctx, in, 0, needMembers)
 		for last := (*Status)(nil); err == nil; survey, err = c.survey(ctx, 0)() {
 			var status *Status
-			if status, err = c.status(ctx, bundle, survey); err != nil {
+			if status, err = c.status(ctx, in, bundle, survey); err != nil {
 				break
 			}
 			if !reflect.DeepEqual(status, last) && !yield(status, nil) {
@@ -67,9 +71,9 @@ func (c *Cluster) WatchStatus(ctx context.Context, in Input) iter.Seq2[*Status, 
 	}
 }
 
-func (c *Cluster) status(ctx context.Context, bundle *pipeline.Bundle, survey planner.Cluster) (*Status, error) {
+func (c *Cluster) status(ctx context.Context, in Input, bundle *pipeline.Bundle, survey planner.Cluster) (*Status, error) {
 	cluster, ref := inspect.Cluster{Client: survey.Server, API: survey.API}, planner.InstallationOf(bundle, c.namespace)
-	opened, err := inspect.OpenOrInfer(ctx, cluster, bundle, ref)
+	opened, err := inspect.OpenOrInfer(ctx, cluster, bundle, ref, in.selection())
 	if err != nil {
 		return nil, publicError(err, bundle.Secrets)
 	}
@@ -79,7 +83,8 @@ func (c *Cluster) status(ctx context.Context, bundle *pipeline.Bundle, survey pl
 	}
 	status := &Status{Objects: make([]Health, len(objects)), Outputs: publishOutputs(outputs)}
 	for i, obj := range objects {
-		status.Objects[i] = Health{Ref(obj.Object), obj.State, obj.Message}
+		status.Objects[i] = Health{Ref(obj.Object), obj.Source, obj.State, obj.Message}
 	}
+	status.Sources = publishSources(opened.SourceHealth(objects))
 	return status, nil
 }

@@ -14,7 +14,7 @@ import (
 
 // runFlags are those that apply --plan takes beside the connection's. Any other shapes a plan, which a saved one has
 // behind it.
-var runFlags = []string{"plan", "yes", "wait", "timeout", "concurrency", "output", "detail", "env", "rollback-on-failure", "atomic", "rollback-timeout"}
+var runFlags = []string{"plan", "message", "yes", "wait", "timeout", "concurrency", "output", "detail", "env", "rollback-on-failure", "atomic", "rollback-timeout"}
 
 func newApplyCommand(t *view.Terminal) *cobra.Command {
 	e := execution{verb: "Apply"}
@@ -36,10 +36,11 @@ func newApplyCommand(t *view.Terminal) *cobra.Command {
 	}
 	e.inputs.register(cmd)
 	e.registerRun(cmd)
+	e.registerMessage(cmd)
 	e.registerPrune(cmd)
 	e.registerTests(cmd)
 	e.register(cmd)
-	e.registerSelection(cmd)
+	e.inputs.registerSelection(cmd)
 	e.inputs.registerRegenerate(cmd)
 	flags := cmd.Flags()
 	flags.BoolVar(&e.rollBack, "rollback-on-failure", false, "go back to the last good state if the run fails or times out")

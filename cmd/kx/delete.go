@@ -26,7 +26,7 @@ func newDeleteCommand(t *view.Terminal) *cobra.Command {
 	e.inputs.registerSources(cmd)
 	e.registerRun(cmd)
 	e.registerRemoval(cmd)
-	e.registerSelection(cmd)
+	e.inputs.registerSelection(cmd)
 	cmd.Flags().BoolVar(&e.options.Orphan, "orphan", false, "remove kx's records, labels and field ownership, and leave every object running")
 	cmd.Flags().BoolVar(&e.dryRun, "dry-run", false, "show the plan and stop")
 	return cmd

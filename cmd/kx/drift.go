@@ -29,7 +29,7 @@ The exit code is 0 without drift, 2 with drift, and 1 on an error.`,
 			return err
 		},
 	}
-	i.registerNamed(cmd)
+	i.registerNamed(cmd, "text", "json", "markdown")
 	return cmd
 }
 

@@ -27,6 +27,7 @@ type execution struct {
 	cluster clusterFlags
 	planFlags
 	verb, format string
+	message      string
 	yes, wait    bool
 	timeout      time.Duration
 	// rollBack goes back after a failure, within rollbackTimeout.
@@ -50,6 +51,10 @@ func (e *execution) registerRun(cmd *cobra.Command) {
 	flags.BoolVar(&e.wait, "wait", true, "wait at the end; waits that a later object depends on always happen")
 	flags.DurationVar(&e.timeout, "timeout", 5*time.Minute, "limit for planning and the run together, on each cluster")
 	flags.IntVar(&e.parallel, "parallel", 1, "environments to run at a time")
+}
+
+func (e *execution) registerMessage(cmd *cobra.Command) {
+	cmd.Flags().StringVarP(&e.message, "message", "m", "", "`text` to show with this run in the history")
 }
 
 type planner func(*engine.Cluster, context.Context, engine.Input, engine.PlanOptions) (*engine.Plan, error)
@@ -141,7 +146,7 @@ func (e *execution) execute(ctx context.Context, t *view.Terminal, p planned) er
 	progress := view.StartProgress(t, p.plan, e.format == "json")
 	result, err := p.Apply(ctx, p.plan, engine.ApplyOptions{
 		NoWait: !e.wait, Timeout: e.timeout, Spent: p.spent, RollbackOnFailure: e.rollBack, RollbackTimeout: e.rollbackTimeout,
-		Concurrency: e.options.Concurrency, Immediate: true, OnEvent: progress.Event,
+		Concurrency: e.options.Concurrency, Immediate: true, Message: e.message, OnEvent: progress.Event,
 	})
 	elapsed := progress.Stop()
 	switch {
@@ -150,7 +155,7 @@ func (e *execution) execute(ctx context.Context, t *view.Terminal, p planned) er
 	case e.format == "json":
 		return errors.Join(err, view.NewJSONEncoder(t.Out).Encode(report.JSONSummary(result, err)))
 	}
-	return errors.Join(err, view.WriteSummary(t, result, err == nil, elapsed), view.WriteNotes(t, result.Notes), view.WriteRollback(t, result.Rollback))
+	return errors.Join(err, view.WriteSummary(t, p.plan, result, err == nil, elapsed), view.WriteNotes(t, result.Notes), view.WriteRollback(t, result.Rollback))
 }
 
 // review shows the plans and reports whether to run them.

@@ -26,7 +26,7 @@ func newHistoryCommand(t *view.Terminal) *cobra.Command {
   kx history 3 4                        # what revision 4 changed`,
 		RunE: func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), t, args) },
 	}
-	c.registerNamed(cmd)
+	c.registerNamed(cmd, "text", "json", "markdown")
 	cmd.Flags().BoolVar(&c.detail, "detail", false, "show every object and field of a comparison")
 	return cmd
 }

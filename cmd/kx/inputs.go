@@ -38,6 +38,11 @@ func (f *inputFlags) registerIdentity(cmd *cobra.Command) {
 	f.registerProject(cmd)
 }
 
+func (f *inputFlags) registerSelection(cmd *cobra.Command) {
+	cmd.Flags().StringSliceVar(&f.in.Only, "only", nil, "take only the sources that match `glob` (repeatable)")
+	cmd.Flags().StringSliceVar(&f.in.Skip, "skip", nil, "leave out the sources that match `glob` (repeatable)")
+}
+
 func (f *inputFlags) registerChecks(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.checks, "check", nil, "read-only policy to run, as `USE[,key=value...]` (repeatable)")
 }
@@ -132,6 +137,10 @@ func (f *inputFlags) projectInput(t *view.Terminal) (in engine.Input, err error)
 	in.Stdin, in.OnEvent, in.Project, in.Environ = t.In, t.Note, f.project(), os.Environ()
 	if len(f.projects) > 1 {
 		return in, errors.New("give -c once; to use several projects as one, list them under include in a kx.yaml")
+	}
+	// An unset shell variable must not turn a run of one source into a run of all.
+	if in.Only != nil && len(in.Only) == 0 || in.Skip != nil && len(in.Skip) == 0 {
+		return in, errors.New("--only and --skip take the name of a source, and one of them is empty")
 	}
 	in.Vars, err = parseVars(f.vars)
 	return in, err

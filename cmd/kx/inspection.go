@@ -27,10 +27,11 @@ func (i *inspection) register(cmd *cobra.Command) {
 }
 
 // registerNamed adds the flags of a command that reads an installation's revisions, and no source.
-func (i *inspection) registerNamed(cmd *cobra.Command) {
+func (i *inspection) registerNamed(cmd *cobra.Command, formats ...string) {
+	i.inputs.registerSelection(cmd)
 	i.inputs.registerIdentity(cmd)
 	i.cluster.register(cmd)
-	outputFlag(cmd, &i.format, "text", "json", "markdown")
+	outputFlag(cmd, &i.format, formats...)
 }
 
 // open returns the one cluster to read.

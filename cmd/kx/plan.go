@@ -45,7 +45,7 @@ func newPlanCommand(t *view.Terminal) *cobra.Command {
 	c.register(cmd)
 	c.registerPrune(cmd)
 	c.registerTests(cmd)
-	c.registerSelection(cmd)
+	c.inputs.registerSelection(cmd)
 	c.inputs.registerRegenerate(cmd)
 	outputFlag(cmd, &c.format, "text", "json", "markdown", "html", "rbac")
 	flags := cmd.Flags()
@@ -116,7 +116,7 @@ func (c *planCommand) make(cmd *cobra.Command, t *view.Terminal) ([]planned, err
 }
 
 func (c *planCommand) makeWithoutCluster(cmd *cobra.Command, t *view.Terminal) ([]planned, error) {
-	if c.only != nil || c.skip != nil {
+	if c.inputs.in.Only != nil || c.inputs.in.Skip != nil {
 		return nil, errors.New("--only and --skip need a cluster, where the other sources' objects are")
 	}
 	var unused planCommand

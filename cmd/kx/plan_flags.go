@@ -2,7 +2,6 @@ package main
 
 import (
 	"errors"
-	"slices"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -15,8 +14,6 @@ type planFlags struct {
 	options engine.PlanOptions
 	prune   bool
 	detail  bool
-	// only and skip are globs on the names of sources.
-	only, skip []string
 	// cascade has true, false, or the objects that --allow-cascade names.
 	cascade []string
 }
@@ -51,17 +48,7 @@ func (f *planFlags) registerTests(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.options.RunTests, "run-tests", false, "run the test hooks of changed charts once all is ready")
 }
 
-func (f *planFlags) registerSelection(cmd *cobra.Command) {
-	cmd.Flags().StringSliceVar(&f.only, "only", nil, "act only on the sources that match `glob` (repeatable)")
-	cmd.Flags().StringSliceVar(&f.skip, "skip", nil, "leave alone the sources that match `glob` (repeatable)")
-}
-
 func (f *planFlags) planOptions() (engine.PlanOptions, error) {
-	// An unset shell variable must not turn a run of one source into a run of all.
-	if slices.Contains(f.only, "") || slices.Contains(f.skip, "") || f.only != nil && len(f.only) == 0 || f.skip != nil && len(f.skip) == 0 {
-		return f.options, errors.New("--only and --skip take the name of a source, and one of them is empty")
-	}
-	f.options.Only, f.options.Skip = f.only, f.skip
 	f.options.Cascade = nil
 	for _, value := range f.cascade {
 		if all, err := strconv.ParseBool(value); err == nil {

@@ -28,6 +28,7 @@ changed one keeps its comments, key order and quoting.`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd, t) },
 	}
 	o.inputs.register(cmd)
+	o.inputs.registerSelection(cmd)
 	o.inputs.registerCapabilities(cmd)
 	outputFlag(cmd, &o.format, "yaml", "json")
 	cmd.Flags().StringVar(&o.dir, "output-dir", "", "write a file for each object into this `directory`, in apply order")

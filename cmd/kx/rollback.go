@@ -17,6 +17,7 @@ func newRollbackCommand(t *view.Terminal) *cobra.Command {
 		Use:   "rollback [REVISION]",
 		Short: "Go back to an earlier revision, with a plan like any other",
 		Example: `  kx rollback --name mesh               # to the last good revision before the current
+  kx rollback --only ingress            # one source, to before its last change
   kx rollback 4 --dry-run               # only show the plan`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -33,7 +34,9 @@ func newRollbackCommand(t *view.Terminal) *cobra.Command {
 		},
 	}
 	e.inputs.registerIdentity(cmd)
+	e.inputs.registerSelection(cmd)
 	e.registerRun(cmd)
+	e.registerMessage(cmd)
 	e.register(cmd)
 	cmd.Flags().BoolVar(&e.dryRun, "dry-run", false, "show the plan and stop")
 	return cmd

@@ -33,7 +33,8 @@ lints them, plans against the cluster and applies them in dependency order.`,
 		return fmt.Errorf("%w; see '%s --help'", err, cmd.CommandPath())
 	})
 	addGroup(root, "Without a cluster:", newRenderCommand(t), newLintCommand(t), newWhyCommand(t), newGraphCommand(t))
-	addGroup(root, "On a cluster:", newPlanCommand(t), newApplyCommand(t), newStatusCommand(t), newOutputCommand(t), newDeleteCommand(t), newImportCommand(t))
+	addGroup(root, "On a cluster:", newPlanCommand(t), newApplyCommand(t), newStatusCommand(t), newListCommand(t), newGetCommand(t),
+		newOutputCommand(t), newDeleteCommand(t), newImportCommand(t))
 	addGroup(root, "When something goes wrong:", newHistoryCommand(t), newRollbackCommand(t), newDriftCommand(t))
 	addGroup(root, "Pinning and mirroring:", newLockCommand(t), newVendorCommand(t), newOutdatedCommand(t), newUpdateCommand(t), newImagesCommand(t))
 	addGroup(root, "Writing transforms:", newNewCommand(t), newTypesCommand(t), newTestCommand(t), newPushCommand(t))

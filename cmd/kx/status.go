@@ -19,14 +19,14 @@ const (
 // statusCommand is kx status.
 type statusCommand struct {
 	inspection
-	watch, exitCode bool
+	watch, exitCode, detail bool
 }
 
 func newStatusCommand(t *view.Terminal) *cobra.Command {
 	var s statusCommand
 	cmd := &cobra.Command{
 		Use:   "status",
-		Short: "Show the health of each installed object, and why it is not ready",
+		Short: "Show the health of each source, and why an object is not ready",
 		Example: `  kx status --name mesh
   kx status -f vendor/ -o json
   kx status --watch --exit-code         # wait for the end of a rollout`,
@@ -42,6 +42,8 @@ func newStatusCommand(t *view.Terminal) *cobra.Command {
 		},
 	}
 	s.register(cmd)
+	s.inputs.registerSelection(cmd)
+	cmd.Flags().BoolVar(&s.detail, "detail", false, "list the objects that are ready too")
 	cmd.Flags().BoolVarP(&s.watch, "watch", "w", false, "keep showing what changes; with --exit-code, until nothing is progressing or something has failed")
 	cmd.Flags().BoolVar(&s.exitCode, "exit-code", false, "exit with 2 if an object is not ready, or else with 3 if one's readiness is unknown")
 	return cmd
@@ -54,7 +56,7 @@ func (s *statusCommand) show(ctx context.Context, t *view.Terminal) error {
 	case s.format == "json":
 		err = t.JSON(status)
 	default:
-		err = view.WriteStatus(t, status)
+		err = view.WriteStatus(t, status, s.detail)
 	}
 	if err != nil || !s.exitCode {
 		return err
@@ -87,6 +89,8 @@ func (s *statusCommand) follow(ctx context.Context, t *view.Terminal) error {
 		case err != nil:
 		case s.format == "json":
 			err = t.JSON(status)
+		case shown == nil:
+			err = view.WriteStatus(t, status, s.detail)
 		default:
 			err = view.WriteStatusChanges(t, shown, status)
 		}
@@ -104,9 +108,9 @@ func (s *statusCommand) follow(ctx context.Context, t *view.Terminal) error {
 // exitFor returns the exit status that --exit-code gives, as an error.
 func exitFor(status *engine.Status) error {
 	switch counts := view.CountStates(status); {
-	case counts["ready"] == len(status.Objects):
+	case counts["ready"]+counts["kept"] == len(status.Objects):
 		return nil
-	case counts["ready"]+counts["unknown"] == len(status.Objects):
+	case counts["ready"]+counts["kept"]+counts["unknown"] == len(status.Objects):
 		return exitUnknown
 	}
 	return exitNotReady

@@ -211,6 +211,11 @@ func (w *world) run(ctx context.Context, cluster *engine.Cluster, makePlan comma
 			}
 			return nil, err
 		}
+		if !allowed.AllowCascade && slices.ContainsFunc(plan.Changes, func(c engine.Change) bool { return c.Action == engine.ActionKeep }) {
+			allowed.AllowCascade = true
+			w.note("asked to let data go")
+			continue
+		}
 		w.announce(plan)
 		result, err := cluster.Apply(ctx, plan, options)
 		// On a starved machine the API server may not renew the lock in time, and kx is then right to stop.
@@ -229,9 +234,9 @@ func (w *world) run(ctx context.Context, cluster *engine.Cluster, makePlan comma
 // followAdvice sets the flags that a refusal names, and reports whether any was new. A conflict is only plausible once
 // someone else has written.
 func (w *world) followAdvice(refusal error, o *engine.PlanOptions) (followed bool) {
-	flags := map[string]*bool{"--replace-immutable": &o.ReplaceImmutable, "--allow-cascade": &o.AllowCascade}
+	flags := map[string]*bool{"PlanOptions.ReplaceImmutable": &o.ReplaceImmutable, "PlanOptions.AllowCascade": &o.AllowCascade}
 	if w.disturbed {
-		flags["--force-conflicts"] = &o.ForceConflicts
+		flags["PlanOptions.ForceConflicts"] = &o.ForceConflicts
 	}
 	for name, isSet := range flags {
 		if !*isSet && strings.Contains(refusal.Error(), name) {
@@ -242,19 +247,17 @@ func (w *world) followAdvice(refusal error, o *engine.PlanOptions) (followed boo
 	return followed
 }
 
-// announce notes which objects a plan says will go.
+// announce notes which objects a plan says will go, and which it keeps.
 func (w *world) announce(plan *engine.Plan) {
 	for _, change := range plan.Changes {
 		if change.Action != engine.ActionUnchanged {
 			w.journal = append(w.journal, fmt.Sprintf("  %s %s %s", change.Action, change.Ref, change.Reason))
 		}
-		if change.Action != engine.ActionDelete && change.Action != engine.ActionReplace {
-			continue
-		}
+		goes := change.Action == engine.ActionDelete || change.Action == engine.ActionReplace
 		for _, o := range w.known {
-			if name := w.describe(o.identity); name == change.String() || slices.Contains(change.TakesAlong, name) {
-				o.announced = true
-			}
+			name := w.describe(o.identity)
+			o.announced = o.announced || goes && (name == change.String() || slices.Contains(change.TakesAlong, name))
+			o.mayStay = o.mayStay || change.Action == engine.ActionKeep && name == change.String()
 		}
 	}
 }

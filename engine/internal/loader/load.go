@@ -11,6 +11,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/input/fetch"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/input/project"
@@ -26,6 +27,8 @@ type Input struct {
 	Name, Namespace, Environment string
 	Vars                         map[string]string
 	VarFiles, Environ            []string
+
+	Selection installation.Selection
 
 	Transforms, Checks []project.Step
 	// BadSteps is the error of steps that the caller could not convert. Reading the project reports it.
@@ -89,7 +92,7 @@ func (in Input) load(ctx context.Context, checks Checks, why Purpose) (*pipeline
 	case AllChecks:
 		in.Pipeline.CheckSecretReads = true
 	}
-	return in.Run(ctx, p)
+	return in.runSelected(ctx, p)
 }
 
 // Run runs the pipeline on a project that has been read.

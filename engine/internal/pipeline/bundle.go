@@ -18,8 +18,10 @@ type Bundle struct {
 	// Reserve has the charts' hooks that are not among the objects, such as those for deletion.
 	Reserve []*manifest.Object
 	// Tests has the hooks that only a test runs. It is empty without Options.ChartTests.
-	Tests     []*manifest.Object
-	Sources   []Origin
+	Tests   []*manifest.Object
+	Sources []Origin
+	// Unread names the sources that a partial run left out and could not read.
+	Unread    []string
 	DependsOn map[string][]string
 	Charts    map[string]bool // the sources that are Helm charts
 	// Timeouts has the sources that set their own.
@@ -67,4 +69,12 @@ func Describe(p *project.Project) *Bundle {
 		}
 	}
 	return b
+}
+
+// SourceNames names the bundle's sources.
+func (b *Bundle) SourceNames() (names []string) {
+	for _, s := range b.Sources {
+		names = append(names, s.Name)
+	}
+	return names
 }

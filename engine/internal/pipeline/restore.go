@@ -2,13 +2,11 @@ package pipeline
 
 import (
 	"cmp"
-	"context"
 	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
-	"github.com/kx-engine/kx/engine/internal/cluster/kube"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/input/project"
 	"github.com/kx-engine/kx/internal/object"
@@ -24,22 +22,13 @@ type Restored struct {
 
 // LostObject is an object of a revision whose body could not be read.
 type LostObject struct {
-	Ref   object.Ref
-	Cause string
+	Ref           object.Ref
+	Source, Cause string
 }
 
 // Finding warns that the object is left out.
 func (o LostObject) Finding() manifest.Finding {
 	return manifest.Finding{Rule: "irreversible", Severity: manifest.Warning, Object: &o.Ref, Message: "it is left out, since " + o.Cause}
-}
-
-// RestoreRevision reads a revision of the installation that like names, and returns it as a bundle.
-func RestoreRevision(ctx context.Context, client kube.Reader, revision *installation.Revision, like *Bundle) (*Restored, error) {
-	content, err := installation.Ref{Name: like.Name, Namespace: like.Namespace}.Load(ctx, client, revision)
-	if err != nil {
-		return nil, err
-	}
-	return Restore(content, fmt.Sprintf("revision %d", revision.Number), like)
 }
 
 // Restore makes a bundle of a revision's content. label stands for its file in messages, and like gives the
@@ -54,13 +43,16 @@ func Restore(content installation.Content, label string, like *Bundle) (*Restore
 	sources := map[string]bool{}
 	var objects []*manifest.Object
 	for _, m := range content.Manifests {
+		for _, value := range m.Sensitive {
+			b.Secrets.AddSensitive(value)
+		}
 		if m.Chart {
 			continue
 		}
 		sources[m.Source] = true
 		if m.Body == nil {
 			cause := fmt.Sprintf("%s keeps it in namespace %s and kx cannot read %v", label, m.Store, content.Lost[m.Store])
-			b.Lost = append(b.Lost, LostObject{m.Ref, cause})
+			b.Lost = append(b.Lost, LostObject{m.Ref, m.Source, cause})
 			continue
 		}
 		body, err := object.Parse(m.Body)
@@ -75,9 +67,6 @@ func Restore(content installation.Content, label string, like *Bundle) (*Restore
 			b.Secrets.AddObject(o.Map())
 		}
 		b.Secrets.RestoreFields(body, m.Masked...)
-		for _, value := range m.Sensitive {
-			b.Secrets.AddSensitive(value)
-		}
 		objects, b.Files[o] = append(objects, o), m.File
 	}
 	for _, name := range slices.Sorted(maps.Keys(sources)) {

@@ -61,6 +61,9 @@ func JSONSummary(result *engine.Result, err error) any {
 	summary := map[string]any{
 		"event": "summary", "time": time.Now(), "ok": err == nil, "counts": view.CountOutcomes(result), "outputs": result.Outputs,
 	}
+	if len(result.Sources) > 0 {
+		summary["sources"] = result.Sources
+	}
 	if result.Revision != 0 {
 		summary["revision"] = result.Revision
 	}

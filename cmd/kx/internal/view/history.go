@@ -6,7 +6,6 @@ import (
 	"io"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/kx-engine/kx/engine"
@@ -17,26 +16,40 @@ func HistoryTable(revisions []engine.Revision) string {
 	if len(revisions) == 0 {
 		return "The installation has no revision yet. The next apply that changes something stores one.\n"
 	}
-	var text strings.Builder
-	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
-	row := func(cells ...string) {
-		for i, cell := range cells {
-			cells[i] = strings.ReplaceAll(OneLine(cell), "\t", " ")
-		}
-		fmt.Fprintln(table, strings.Join(cells, "\t"))
-	}
-	row("REVISION", "STATUS", "TIME", "USER", "COMMIT", "CHANGE")
+	rows := [][]string{{"REVISION", "STATUS", "TIME", "USER", "COMMIT", "CHANGE"}}
 	for _, r := range revisions {
 		if r.RollbackTo > 0 {
 			r.Summary = fmt.Sprintf("rollback to %d: %s", r.RollbackTo, r.Summary)
 		}
-		row(strconv.Itoa(r.Revision), r.Status, r.Time.Format(time.RFC3339), cmp.Or(r.User, "-"), fmt.Sprintf("%.7s", cmp.Or(r.Commit, "-")), r.Summary)
-		if r.Failure != "" {
-			row("", "", "", "", "", "failed: "+r.Failure)
+		commit := fmt.Sprintf("%.7s", cmp.Or(r.Commit, "-"))
+		if r.Edited {
+			commit += "+edits"
+		}
+		rows = append(rows, []string{strconv.Itoa(r.Revision), r.Status, r.Time.Format(time.RFC3339), cmp.Or(r.User, "-"), commit, r.Summary})
+		for _, note := range notesOn(r) {
+			rows = append(rows, []string{"", "", "", "", "", note})
 		}
 	}
-	_ = table.Flush() // a Builder takes every write
-	return text.String()
+	return table(rows)
+}
+
+// notesOn returns the user's message, the charts that a revision changed, the sources that are not well, and the failure.
+func notesOn(r engine.Revision) (notes []string) {
+	if r.Message != "" {
+		notes = append(notes, strconv.Quote(r.Message))
+	}
+	for _, source := range r.Sources {
+		note := strings.TrimSpace(source.Name + "  " + source.Chart + " " + source.Version)
+		if source.Status != "succeeded" && len(r.Sources) > 1 {
+			notes = append(notes, note+": "+source.Status)
+		} else if source.Chart != "" && source.Since == r.Revision {
+			notes = append(notes, note)
+		}
+	}
+	if r.Failure != "" {
+		notes = append(notes, "failed: "+r.Failure)
+	}
+	return notes
 }
 
 // WriteRollback says what the way back from a failed run did. It writes nothing if there was none.

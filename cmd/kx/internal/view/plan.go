@@ -111,7 +111,7 @@ func FindingLine(f engine.Finding) string {
 }
 
 func (v *planView) body(plan *engine.Plan) {
-	v.changes(plan.Changes)
+	v.changes(plan.Changes, plan.Sources)
 	v.outputs(plan.Outputs, unknownValue)
 	if v.abridged {
 		v.line("\n%s", v.color.Dim("Some objects or fields are left out; --detail shows all."))
@@ -153,7 +153,7 @@ func Removes(change engine.Change) bool {
 	return change.Action == engine.ActionDelete || change.Action == engine.ActionReplace
 }
 
-func (v *planView) changes(changes []engine.Change) {
+func (v *planView) changes(changes []engine.Change, sources []engine.SourceChange) {
 	changes = slices.DeleteFunc(slices.Clone(changes), func(c engine.Change) bool {
 		// An object that stays although it was to go is worth a line.
 		return c.Action == engine.ActionUnchanged && !v.detail && c.Source != ""
@@ -184,9 +184,14 @@ func (v *planView) changes(changes []engine.Change) {
 	for _, change := range changes {
 		total[bucket{change.Action, change.Kind}]++
 	}
-	for _, change := range changes {
+	titles := groupBySource(changes, sources)
+	for i, change := range changes {
+		if title := titles[change.SourceName]; title != "" && (i == 0 || changes[i-1].SourceName != change.SourceName) {
+			v.line("%s%s", strings.Repeat("\n", min(i, 1)), v.color.Bold(title))
+		}
 		key := bucket{change.Action, change.Kind}
-		switch seen[key]++; {
+		seen[key]++
+		switch {
 		case v.detail || v.everyObject || len(changes) <= manyChanges || Removes(change) || change.Action == engine.ActionKeep || seen[key] <= perKind:
 			v.change(change)
 		case seen[key] == perKind+1:

@@ -32,7 +32,9 @@ type Progress struct {
 	events *json.Encoder
 	live   bool
 	total  int
-	start  time.Time
+	// sources has the source of each object, if the plan has several.
+	sources map[engine.Ref]string
+	start   time.Time
 
 	stopping, stopped chan struct{}
 
@@ -64,6 +66,12 @@ func StartProgress(t *Terminal, plan *engine.Plan, asJSON bool) *Progress {
 		live:     WidthOf(t.Err) > 0 && os.Getenv("TERM") != "dumb" && !asJSON,
 		stopping: make(chan struct{}), stopped: make(chan struct{}),
 		concluded: map[engine.Ref]engine.EventType{}, waits: map[engine.Ref]wait{}, explained: map[explanation]bool{},
+	}
+	if len(plan.Sources) > 1 {
+		p.sources = map[engine.Ref]string{}
+		for _, change := range plan.Changes {
+			p.sources[change.Ref] = change.SourceName
+		}
 	}
 	if asJSON {
 		p.events = NewJSONEncoder(t.Out)
@@ -130,8 +138,16 @@ func (p *Progress) Event(event engine.Event) {
 	if p.events != nil {
 		_ = p.events.Encode(event) // a broken stdout fails the summary; the run goes on
 	} else if worthALine {
-		p.print(eventLine(event, p.t.ErrColor, WidthOf(p.t.Err)))
+		p.print(p.sourceOf(event.Object) + eventLine(event, p.t.ErrColor, WidthOf(p.t.Err)))
 	}
+}
+
+// sourceOf leads a line with the object's source. Sources run side by side, so their lines are mixed.
+func (p *Progress) sourceOf(ref engine.Ref) string {
+	if p.sources[ref] == "" {
+		return ""
+	}
+	return "[" + OneLine(p.sources[ref]) + "] "
 }
 
 func (p *Progress) warn(event engine.Event) {
@@ -184,7 +200,7 @@ func (p *Progress) tick() {
 	for ref, w := range p.waits {
 		if p.events == nil && w.logged != w.what && time.Since(w.since) > briefWait {
 			p.waits[ref] = wait{w.since, w.what, w.what}
-			p.print(eventLine(engine.Event{Type: engine.EventWaiting, Object: ref, Message: w.what}, p.t.ErrColor, 0))
+			p.print(p.sourceOf(ref) + eventLine(engine.Event{Type: engine.EventWaiting, Object: ref, Message: w.what}, p.t.ErrColor, 0))
 		}
 	}
 	if time.Since(p.lastLine) >= heartbeat {
@@ -209,10 +225,10 @@ func (p *Progress) status() []string {
 	}
 	lines := []string{head}
 	refs := slices.SortedFunc(maps.Keys(p.waits), func(a, b engine.Ref) int {
-		return cmp.Or(p.waits[a].since.Compare(p.waits[b].since), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(cmp.Compare(p.sources[a], p.sources[b]), p.waits[a].since.Compare(p.waits[b].since), cmp.Compare(a.Name, b.Name))
 	})
 	for _, ref := range refs[:min(len(refs), waitsShown)] {
-		lines = append(lines, OneLine(fmt.Sprintf("  %s: %s", ref, p.waits[ref].what)))
+		lines = append(lines, OneLine(fmt.Sprintf("  %s%s: %s", p.sourceOf(ref), ref, p.waits[ref].what)))
 	}
 	if len(refs) > waitsShown {
 		lines = append(lines, fmt.Sprintf("  ... and %d more", len(refs)-waitsShown))

@@ -29,16 +29,29 @@ func StatusSummary(status *engine.Status) string {
 	return cmp.Or(strings.Join(parts, ", "), "No objects")
 }
 
-func WriteStatus(t *Terminal, status *engine.Status) error { return WriteStatusChanges(t, nil, status) }
-
-// WriteStatusChanges shows the objects whose health differs from before, and the counts. With no before, it shows all.
-func WriteStatusChanges(t *Terminal, before, status *engine.Status) error {
-	var earlier []engine.Health
-	if before != nil {
-		earlier = before.Objects
+// WriteStatus gives a line for each source, and below it the objects that are not ready, or with detail all.
+func WriteStatus(t *Terminal, status *engine.Status, detail bool) error {
+	lines, counts := map[string]string{}, map[string]int{}
+	for _, object := range status.Objects {
+		counts[object.Source]++
+		if detail || object.State != "ready" {
+			lines[object.Source] += "  " + healthLines(object, t)
+		}
 	}
+	var text strings.Builder
+	for _, source := range status.Sources {
+		title := strings.TrimSpace(cmp.Or(source.Name, "(no source)") + "  " + source.Chart + " " + source.Version)
+		fmt.Fprintf(&text, "%s %s  %s\n%s", paintState(source.Status, t), t.OutColor.Bold(OneLine(title)),
+			t.OutColor.Dim("("+Counted(counts[source.Name], "object")+")"), lines[source.Name])
+	}
+	_, err := fmt.Fprintf(t.Out, "%s\n%s.\n", text.String(), StatusSummary(status))
+	return err
+}
+
+// WriteStatusChanges shows the objects whose health differs from before, and the counts.
+func WriteStatusChanges(t *Terminal, before, status *engine.Status) error {
 	lines := map[engine.Ref]string{}
-	for _, object := range earlier {
+	for _, object := range before.Objects {
 		lines[object.Ref] = healthLines(object, t)
 	}
 	var text strings.Builder
@@ -48,25 +61,21 @@ func WriteStatusChanges(t *Terminal, before, status *engine.Status) error {
 		}
 		delete(lines, object.Ref)
 	}
-	for _, object := range earlier {
+	for _, object := range before.Objects {
 		if lines[object.Ref] != "" {
 			text.WriteString(healthLines(engine.Health{Ref: object.Ref, State: "removed", Message: "it has left the installation"}, t))
 		}
 	}
-	if before != nil && text.Len() == 0 {
+	if text.Len() == 0 {
 		return nil
 	}
-	gap := "\n"
-	if before != nil {
-		gap = ""
-	}
-	_, err := fmt.Fprintf(t.Out, "%s%s%s.\n", text.String(), gap, StatusSummary(status))
+	_, err := fmt.Fprintf(t.Out, "%s%s.\n", text.String(), StatusSummary(status))
 	return err
 }
 
-func healthLines(object engine.Health, t *Terminal) string {
+func paintState(state string, t *Terminal) string {
 	paint := t.OutColor.Dim
-	switch object.State {
+	switch state {
 	case "ready":
 		paint = t.OutColor.Green
 	case "progressing":
@@ -74,7 +83,11 @@ func healthLines(object engine.Health, t *Terminal) string {
 	case "failed", "missing":
 		paint = t.OutColor.Red
 	}
-	line := paint(fmt.Sprintf("%-11s", object.State)) + " " + OneLine(object.String())
+	return paint(fmt.Sprintf("%-11s", state))
+}
+
+func healthLines(object engine.Health, t *Terminal) string {
+	line := paintState(object.State, t) + " " + OneLine(object.String())
 	if object.State != "ready" {
 		line += ": " + withCauses(object.Message, WidthOf(t.Out))
 	}

@@ -26,7 +26,7 @@ func CountOutcomes(result *engine.Result) map[engine.EventType]int {
 }
 
 // WriteSummary gives the counts. After a run that departed from its plan, it first says what happened to each object.
-func WriteSummary(t *Terminal, result *engine.Result, ok bool, elapsed time.Duration) error {
+func WriteSummary(t *Terminal, plan *engine.Plan, result *engine.Result, ok bool, elapsed time.Duration) error {
 	page := newPlanView(t.Out, t.OutColor, false)
 	page.line("")
 	counts, word := CountOutcomes(result), "Done in"
@@ -41,6 +41,7 @@ func WriteSummary(t *Terminal, result *engine.Result, ok bool, elapsed time.Dura
 			}
 		}
 	}
+	page.text.WriteString(sourceOutcomes(plan, result))
 	if !ok {
 		word = "Stopped after"
 	}

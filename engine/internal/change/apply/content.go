@@ -67,6 +67,7 @@ func (c contentReader) chartManifests(ctx context.Context) (manifests []installa
 			chart.Memory = chart.Found.Content
 		}
 		m := installation.ChartManifest(chart)
+		m.Sensitive = c.Secrets.SensitiveIn(object.JSON(chart.Values))
 		if store := c.storeOf(chart); store != c.Installation.Namespace {
 			m.Store, m.Apart, m.Unchanged = store, []string{"data"}, unchanged
 		}

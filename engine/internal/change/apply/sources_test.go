@@ -12,6 +12,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/change/apply"
 	"github.com/kx-engine/kx/engine/internal/change/plan"
 	"github.com/kx-engine/kx/engine/internal/change/planner"
+	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/clustertest"
 )
 
@@ -25,7 +26,9 @@ func (p platform) files(a, b string) project {
 	return project{"a": {versioned("a", a), versioned("a2", a)}, "b": {versioned("b", b), versioned("b2", b)}}
 }
 
-func only(source string) plan.Options { return plan.Options{Only: strings.Fields(source)} }
+func only(source string) plan.Options {
+	return plan.Options{Selection: installation.Selection{Only: strings.Fields(source)}}
+}
 
 // run applies a plan, in which the write of the ConfigMap failing is refused.
 func (p platform) run(made *plan.Plan, failing string) *apply.Result {

@@ -13,7 +13,6 @@ import (
 	"github.com/kx-engine/kx/engine/internal/cluster/readiness/rule"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/secret"
-	"github.com/kx-engine/kx/internal/glob"
 )
 
 // Action is what a step does to its object.
@@ -83,18 +82,7 @@ type Options struct {
 	Orphan           bool `json:"orphan,omitempty"`
 	// Cascade is AllowCascade for the objects that these patterns name.
 	Cascade []string `json:"cascade,omitempty"`
-	// Only and Skip are globs on the names of sources.
-	Only []string `json:"only,omitempty"`
-	Skip []string `json:"skip,omitempty"`
-}
-
-// Partial reports whether the run leaves some sources out.
-func (o Options) Partial() bool { return len(o.Only)+len(o.Skip) > 0 }
-
-// Selects reports whether a source takes part in the run.
-func (o Options) Selects(source string) bool {
-	source = installation.SourceName(source)
-	return (len(o.Only) == 0 || glob.MatchAny(o.Only, source)) && !glob.MatchAny(o.Skip, source)
+	installation.Selection
 }
 
 // Plan is all that apply needs. Its JSON is a stored format: see docs/formats.md.
@@ -206,7 +194,7 @@ func (p *Plan) Home() *Step {
 
 // Record returns the inventory that the steps' entries make up now.
 func (p *Plan) Record() installation.Record {
-	record := installation.Record{Environment: p.Environment, Health: p.Health, Sources: p.Sources, Outputs: slices.Clone(p.RetainedOutputs)}
+	record := installation.Record{Environment: p.Environment, Health: p.Health, Outputs: slices.Clone(p.RetainedOutputs)}
 	add := func(entry installation.Entry) {
 		if entry.Kept {
 			record.Kept = append(record.Kept, entry)
@@ -219,6 +207,13 @@ func (p *Plan) Record() installation.Record {
 	}
 	for _, step := range p.Steps {
 		add(step.Entry)
+	}
+	// A chart leaves the record with its last member.
+	installed := record.MemberSources()
+	for _, source := range p.Sources {
+		if slices.Contains(installed, source.Name) || slices.ContainsFunc(p.Charts, func(c installation.Chart) bool { return c.Source == source.Name }) {
+			record.Sources = append(record.Sources, source)
+		}
 	}
 	for _, output := range p.Outputs {
 		record.Outputs = append(record.Outputs, output.Output)

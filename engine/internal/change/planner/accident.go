@@ -93,14 +93,15 @@ func (r reviewer) refuseRenamedReleases(pruned []*item) {
 	}
 }
 
-// refuseAnotherProject stops a run whose input has none of the installation's objects, Namespaces aside.
+// refuseAnotherProject stops a run whose input has none of the installation's objects, Namespaces aside. Jobs alone
+// are no loss, and often get a new name with each change.
 func (r reviewer) refuseAnotherProject(pruned []*item) {
 	shares := slices.ContainsFunc(r.items, func(it *item) bool {
 		return it.Role == plan.RoleObject && !it.IsNamespace() && !it.IsDeleteHook() && r.previous[it.ID()].Exists()
 	})
 	carries := slices.ContainsFunc(r.retained, func(entry installation.Entry) bool { return !entry.Kept })
 	// What comes with an adopted Helm release was never the installation's.
-	prunesMembers := slices.ContainsFunc(pruned, func(it *item) bool { return r.previous[it.ID()].Exists() })
+	prunesMembers := slices.ContainsFunc(pruned, func(it *item) bool { return !it.IsJob() && r.previous[it.ID()].Exists() })
 	if prunesMembers && !shares && !carries {
 		r.refusePrune(manifest.Position{}, "the input has none of the objects of installation %q, so kx will not prune them; if this is another "+
 			"project, give it a name of its own. To replace the whole installation, use PlanOptions.ForcePrune", r.Installation.Name)

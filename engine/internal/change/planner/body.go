@@ -50,6 +50,7 @@ func (d describer) buildBody(ctx context.Context) {
 	}
 	d.bodies.Finish(ctx, d.Subject(), d.wanted.body)
 	d.markApplied(d.wanted.body)
+	d.markPendingConfig(ctx, d.wanted.body)
 	d.noteSensitivePlaces()
 	d.wanted.encoded = object.Encode(d.wanted.body)
 	d.Body = []byte(d.wanted.encoded)
@@ -87,7 +88,8 @@ func (d describer) markApplied(body map[string]any) {
 		return
 	}
 	content := fieldpath.Clone(body)
-	if d.StripBookkeeping(content); len(content) == 0 {
+	d.StripBookkeeping(content)
+	if len(content) == 0 {
 		fieldpath.Put(body, fieldpath.Path{"metadata", "labels"}, map[string]any{})
 	}
 }

@@ -41,7 +41,7 @@ func (o *observation) operationOn(source string, members []*item) string {
 	for i, it := range members {
 		previous := o.previous[it.ID()]
 		// What an uninstall leaves behind does not make the chart installed.
-		outlives := it.IsContainer() || previous.Kept || it.MarkedKeep(it.Live) && !previous.Exists() && o.Owner(it.Live) == ""
+		outlives := it.IsContainer() && previous.UID == "" || previous.Kept || it.MarkedKeep(it.Live) && !previous.Exists() && o.Owner(it.Live) == ""
 		evidence[i] = hook.Member{IsHook: it.IsHook, State: hook.StateOf(previous), Installing: previous.Installing, Exists: it.Live != nil && !outlives}
 	}
 	return hook.OperationOn(evidence)
@@ -189,7 +189,8 @@ func (c chartHooks) run(ctx context.Context, h *decision) error {
 		return nil
 	case !replaces || h.Live == nil || h.Live.Terminating() || h.newContainer() != nil:
 		return h.decideObject(ctx)
-	case h.takeOver():
+	// Helm leaves a release's hooks behind, and they came along when the chart was adopted.
+	case c.previous[h.ID()].Exists() && annotation.HookOf(h.Live) != nil && h.Live.Label(installation.PartOfLabel) == "", h.takeOver():
 		return h.decideReplace(ctx, h.Reason)
 	}
 	return nil

@@ -85,7 +85,7 @@ func TestSourceThatComesToNothingIsPrunedOnlyByForce(t *testing.T) {
 	c := clustertest.New(t)
 	c.Install(stays, old)
 	for options, want := range map[*plan.Options]string{
-		{}: "PlanOptions.ForcePrune", {ForcePrune: true}: "delete ConfigMap/old", {Skip: []string{"download"}}: "retain ConfigMap/old",
+		{}: "PlanOptions.ForcePrune", {ForcePrune: true}: "delete ConfigMap/old", {Selection: installation.Selection{Skip: []string{"download"}}}: "retain ConfigMap/old",
 	} {
 		bundle := c.Bundle(stays)
 		bundle.Sources = []pipeline.Origin{{Name: "download"}}

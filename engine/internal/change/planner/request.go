@@ -3,17 +3,13 @@ package planner
 import (
 	"cmp"
 	"context"
-	"fmt"
-	"maps"
 	"slices"
 
 	"github.com/kx-engine/kx/engine/internal/change/plan"
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
-	"github.com/kx-engine/kx/engine/internal/input/project"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
-	"github.com/kx-engine/kx/internal/glob"
 	"github.com/kx-engine/kx/internal/object"
 )
 
@@ -36,6 +32,7 @@ type request struct {
 }
 
 func newRequest(ctx context.Context, cluster Cluster, mode plan.Mode, bundle *pipeline.Bundle, namespace string, options plan.Options) (*request, error) {
+	options.NoPrune = options.NoPrune || mode == plan.ModeApply && len(bundle.Unread) > 0
 	r := &request{Cluster: cluster, bundle: bundle, untouched: map[object.ID]bool{}, Plan: &plan.Plan{
 		Cluster: cluster.Identity, Installation: InstallationOf(bundle, namespace), Mode: mode, Options: options,
 		Draft: &plan.Draft{}, Secrets: bundle.Secrets,
@@ -43,7 +40,7 @@ func newRequest(ctx context.Context, cluster Cluster, mode plan.Mode, bundle *pi
 	if err := cmp.Or(options.CheckCascade(), r.readInventory(ctx)); err != nil {
 		return nil, err
 	}
-	return r, cmp.Or(r.settleEnvironment(), r.checkSelection())
+	return r, cmp.Or(r.settleEnvironment(), options.Check(slices.Concat(bundle.SourceNames(), r.stored.SourceNames())))
 }
 
 func (r *request) readInventory(ctx context.Context) (err error) {
@@ -77,28 +74,6 @@ func (r *request) settleEnvironment() error {
 		return nil
 	}
 	return r.stored.CheckEnvironment(r.Installation, r.Environment)
-}
-
-// checkSelection refuses a pattern that matches no source, since a slip would otherwise do too much or nothing.
-func (r *request) checkSelection() error {
-	names := map[string]bool{}
-	for _, s := range r.bundle.Sources {
-		names[s.Name] = true
-	}
-	for _, name := range r.stored.SourceNames() {
-		names[name] = true
-	}
-	delete(names, "")
-	sources := slices.Sorted(maps.Keys(names))
-	for _, pattern := range slices.Concat(r.Options.Only, r.Options.Skip) {
-		if err := glob.Check(pattern); err != nil {
-			return err
-		}
-		if !slices.ContainsFunc(sources, func(name string) bool { return glob.Match(pattern, name) }) {
-			return fmt.Errorf("no source matches %q%s", pattern, project.Suggest(pattern, sources))
-		}
-	}
-	return nil
 }
 
 func (r *request) hasSource(name string) bool {

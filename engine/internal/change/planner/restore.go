@@ -205,7 +205,11 @@ func (c *composition) restoreCharts(ctx context.Context) ([]installation.Chart, 
 
 // restore returns the bundle that a stored revision comes to.
 func (r *request) restore(ctx context.Context, revision *installation.Revision) (*pipeline.Restored, error) {
+	content, err := r.Installation.Load(ctx, r.Server, revision)
+	if err != nil {
+		return nil, err
+	}
 	like := *r.bundle
 	like.Namespace = r.Installation.Namespace
-	return pipeline.RestoreRevision(ctx, r.Server, revision, &like)
+	return pipeline.Restore(content, fmt.Sprintf("revision %d", revision.Number), &like)
 }

@@ -57,7 +57,8 @@ func selectSteps(ctx context.Context, asked *request, operations map[string]stri
 	if err != nil {
 		return nil, err
 	}
-	if findings.Err() == nil && (s.Options.Partial() || len(s.operations)+len(deleteHooks) > 0) {
+	// A slip in a source that is left out is among the findings of the whole graph only.
+	if s.Options.Partial() || findings.Err() == nil && len(s.operations)+len(deleteHooks) > 0 {
 		s.graph, findings = graph.Build(s.inputOfRun(all, deleteHooks))
 	}
 	// The cluster will say whether a dependency outside the input is there.
@@ -177,6 +178,11 @@ func (s *selection) standIns() map[string][]object.ID {
 		// A hook or a Job may have come and gone.
 		if node.Object != nil && !s.Options.Selects(node.Object.Source()) && node.Options.Hook == nil && node.ID.Kind != "Job" {
 			outside[node.Object.Source()] = append(outside[node.Object.Source()], node.ID)
+		}
+	}
+	for _, entry := range s.stored.Entries {
+		if slices.Contains(s.bundle.Unread, entry.Source) && entry.Hook == "" && entry.Kind != "Job" {
+			outside[entry.Source] = append(outside[entry.Source], entry.Ref().ID())
 		}
 	}
 	// What a source has gained since it was installed is not what others wait for yet.

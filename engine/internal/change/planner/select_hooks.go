@@ -46,7 +46,7 @@ func (r *request) expectedOperations() map[string]string {
 	members := map[string][]hook.Member{}
 	for _, entry := range r.stored.Entries {
 		members[entry.Source] = append(members[entry.Source], hook.Member{
-			Installing: entry.Installing, Exists: entry.UID != "" && graph.MayBeHook(entry.Ref().ID()),
+			Installing: entry.Installing, Exists: entry.UID != "",
 		})
 	}
 	needsOrder := func(o *manifest.Object, inReserve bool) bool {

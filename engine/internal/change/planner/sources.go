@@ -60,6 +60,9 @@ func (r reviewer) sourceRuns() []plan.SourceRun {
 		name := installation.SourceName(source)
 		if runs[name] == nil {
 			before, after := r.stored.Source(name), installation.Record{Sources: p.Sources}.Source(name)
+			if slices.Contains(r.uninstalled, name) {
+				after = installation.Source{}
+			}
 			runs[name] = &plan.SourceRun{
 				Name: name, Chart: cmp.Or(after.Chart, before.Chart), From: before.Version, To: after.Version,
 				Changed: r.Named() && after.IsChart() && before != after, RollbackTo: r.rollbackTo[name],

@@ -60,28 +60,6 @@ func (i Ref) secret(name string) kube.Target {
 	return kube.Target{Resource: kube.Secrets, Namespace: i.Namespace, Name: name}
 }
 
-// Find returns the installation with an ID. It is zero if there is none, or the user may not look for it.
-func Find(ctx context.Context, client kube.Reader, id string) Ref {
-	parents, _ := client.List(ctx, kube.Target{Resource: kube.Secrets}, kube.ListOptions{Labels: idLabel + "=" + id, MetadataOnly: true})
-	for _, parent := range parents {
-		if found := (Ref{strings.TrimPrefix(parent.Name(), "kx-"), parent.Namespace()}); found.ID() == id {
-			return found
-		}
-	}
-	return Ref{}
-}
-
-// Namesakes returns the other namespaces that have an installation of this name, as far as the user may look.
-func (i Ref) Namesakes(ctx context.Context, client kube.Reader) (namespaces []string) {
-	parents, _ := client.List(ctx, kube.Target{Resource: kube.Secrets}, kube.ListOptions{Labels: idLabel, MetadataOnly: true})
-	for _, parent := range parents {
-		if other := (Ref{i.Name, parent.Namespace()}); other != i && parent.Label(idLabel) == other.ID() {
-			namespaces = append(namespaces, other.Namespace)
-		}
-	}
-	return namespaces
-}
-
 // NotFound returns the error for an installation that has no inventory. namesakes is what Namesakes found.
 func (i Ref) NotFound(namesakes []string) error {
 	missing := fmt.Sprintf("there is no installation %q in namespace %q", i.Name, i.Namespace)

@@ -37,12 +37,14 @@ func (i *Installation) Drift(ctx context.Context) (revision int, drifted []Drift
 	if current == nil {
 		return 0, nil, fmt.Errorf("installation %q has no revision to compare with; it gets one at its next change, and until then a plan shows drift", i.Name)
 	}
-	expected, err := pipeline.RestoreRevision(ctx, i.Client, current, i.input)
+	expected, err := i.restore(ctx, current)
 	if err != nil {
 		return 0, nil, err
 	}
-	if len(expected.Lost) > 0 {
-		return 0, nil, fmt.Errorf("kx cannot tell whether there is drift: %s", expected.Lost[0].Finding())
+	for _, lost := range expected.Lost {
+		if i.Selects(lost.Source) {
+			return 0, nil, fmt.Errorf("kx cannot tell whether there is drift: %s", lost.Finding())
+		}
 	}
 	members, manifests, err := i.readExpected(ctx, expected.Bundle)
 	if err != nil {
@@ -78,7 +80,7 @@ func (i *Installation) readExpected(ctx context.Context, expected *pipeline.Bund
 	for _, entry := range i.Entries {
 		stored[g.Settle(entry.Ref().ID(), "")] = entry
 	}
-	entries := plan.EntriesOf(g)
+	entries := slices.DeleteFunc(plan.EntriesOf(g), func(e installation.Entry) bool { return !i.Selects(e.Source) })
 	for n, entry := range entries {
 		if known := stored[entry.Ref().ID()]; known.Exists() {
 			known.APIVersion = entry.APIVersion

@@ -32,31 +32,33 @@ type Installation struct {
 	Cluster
 	installation.Ref
 	installation.Record
+	// Selection says which sources to report on.
+	installation.Selection
 	// input has the installation's name and environment, and collects the values to mask.
 	input *pipeline.Bundle
 }
 
 // Open reads the inventory of the installation that a bundle names.
-func Open(ctx context.Context, cluster Cluster, bundle *pipeline.Bundle, ref installation.Ref) (*Installation, error) {
+func Open(ctx context.Context, cluster Cluster, bundle *pipeline.Bundle, ref installation.Ref, selection installation.Selection) (*Installation, error) {
 	inventory, err := installation.Open(ctx, cluster.Client, ref)
 	if err != nil {
 		return nil, err
 	}
 	input := *bundle
 	input.Namespace = ref.Namespace
-	opened := &Installation{cluster, ref, inventory.Record, &input}
-	return opened, inventory.CheckEnvironment(ref, cmp.Or(bundle.Environment, inventory.Environment))
+	opened := &Installation{cluster, ref, inventory.Record, selection, &input}
+	return opened, cmp.Or(inventory.CheckEnvironment(ref, cmp.Or(bundle.Environment, inventory.Environment)), selection.Check(inventory.SourceNames()))
 }
 
 // OpenOrInfer is Open, but also takes an installation without a name. The bundle's objects are then its members.
-func OpenOrInfer(ctx context.Context, cluster Cluster, bundle *pipeline.Bundle, ref installation.Ref) (*Installation, error) {
+func OpenOrInfer(ctx context.Context, cluster Cluster, bundle *pipeline.Bundle, ref installation.Ref, selection installation.Selection) (*Installation, error) {
 	if ref.Name != "" {
-		return Open(ctx, cluster, bundle, ref)
+		return Open(ctx, cluster, bundle, ref, selection)
 	}
 	g, findings := graph.Build(graph.Input{
 		Objects: bundle.Objects, DependsOn: bundle.DependsOn, Charts: bundle.Charts, Namespace: ref.Namespace, Scope: cluster.API.Scope,
 	})
-	return &Installation{cluster, ref, installation.Record{Entries: plan.EntriesOf(g)}, bundle}, findings.Err()
+	return &Installation{cluster, ref, installation.Record{Entries: plan.EntriesOf(g)}, selection, bundle}, cmp.Or(findings.Err(), selection.Check(bundle.SourceNames()))
 }
 
 // Secrets has the values to mask, of all that has been read so far.
@@ -98,14 +100,48 @@ func (i *Installation) read(ctx context.Context, entries []installation.Entry) (
 	return members, nil
 }
 
-// List returns the revisions, the oldest first. One whose run has died reads as interrupted.
-func (i *Installation) List(ctx context.Context) []installation.Revision {
+// History returns the revisions, the oldest first. With a selection it returns those that changed a selected source or its
+// state, and gives each the status of those sources.
+func (i *Installation) History(ctx context.Context) (revisions []installation.Revision) {
+	i.noteDeadRun(ctx)
+	if !i.Partial() {
+		return i.Revisions
+	}
+	var before []installation.SourceState
+	for _, revision := range i.Revisions {
+		listsSources := len(revision.Sources) > 0
+		revision.Sources = slices.DeleteFunc(slices.Clone(revision.Sources), func(s installation.SourceState) bool { return !i.Selects(s.Name) })
+		if len(revision.Sources) > 0 {
+			revision.Status = installation.Succeeded
+		}
+		for _, source := range revision.Sources {
+			if source.Status != installation.Succeeded {
+				revision.Status = source.Status
+			}
+		}
+		if !listsSources || !slices.Equal(before, revision.Sources) {
+			revisions = append(revisions, revision)
+		}
+		before = revision.Sources
+	}
+	return revisions
+}
+
+// noteDeadRun marks the current revision as interrupted if nobody is at work on it.
+func (i *Installation) noteDeadRun(ctx context.Context) {
 	if current := i.Current(); current != nil && current.Status == installation.Running {
 		if attended, err := i.Attended(ctx, i.Client); err == nil && !attended {
 			*current = current.Abandoned()
 		}
 	}
-	return i.Revisions
+}
+
+func (i *Installation) restore(ctx context.Context, revision *installation.Revision) (*pipeline.Restored, error) {
+	content, err := i.Load(ctx, i.Client, revision)
+	if err != nil {
+		return nil, err
+	}
+	return pipeline.Restore(content, fmt.Sprintf("revision %d", revision.Number), i.input)
 }
 
 // Bundles returns what some revisions hold. An object that one of them cannot give, for want of rights, is left out of
@@ -117,7 +153,7 @@ func (i *Installation) Bundles(ctx context.Context, numbers ...int) (bundles []*
 		if err != nil {
 			return nil, err
 		}
-		bundle, err := pipeline.RestoreRevision(ctx, i.Client, revision, i.input)
+		bundle, err := i.restore(ctx, revision)
 		if err != nil {
 			return nil, err
 		}
@@ -128,7 +164,7 @@ func (i *Installation) Bundles(ctx context.Context, numbers ...int) (bundles []*
 		bundles = append(bundles, bundle.Bundle)
 	}
 	for _, bundle := range bundles {
-		bundle.Objects = slices.DeleteFunc(bundle.Objects, func(o *manifest.Object) bool { return lost[o.ID()] })
+		bundle.Objects = slices.DeleteFunc(bundle.Objects, func(o *manifest.Object) bool { return lost[o.ID()] || !i.Selects(o.Source()) })
 	}
 	return bundles, nil
 }

@@ -2,6 +2,7 @@ package inspect
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 
@@ -20,13 +21,13 @@ import (
 
 // Health is the state of one installed object.
 type Health struct {
-	Object         object.Ref
-	State, Message string
+	Object                 object.Ref
+	Source, State, Message string
 }
 
 // Status returns the health of each member and of the kept data, and the outputs.
 func (i *Installation) Status(ctx context.Context, diagnoser *readiness.Diagnoser) ([]Health, []plan.Output, error) {
-	members, err := i.read(ctx, slices.Concat(i.Entries, i.Kept))
+	members, err := i.read(ctx, slices.DeleteFunc(slices.Concat(i.Entries, i.Kept), func(e installation.Entry) bool { return !i.Selects(e.Source) }))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -42,7 +43,7 @@ func (i *Installation) Status(ctx context.Context, diagnoser *readiness.Diagnose
 	for n, m := range members {
 		judging.Go(func() error {
 			state, message := healthOf(ctx, diagnoser, m)
-			health[n] = Health{m.Ref, state, secrets.Text(message)}
+			health[n] = Health{m.Ref, installation.SourceName(m.Entry.Source), state, secrets.Text(message)}
 			return ctx.Err()
 		})
 	}
@@ -127,4 +128,21 @@ func (i *Installation) outputs(ctx context.Context, members []member) (outputs [
 		outputs = append(outputs, output)
 	}
 	return outputs, nil
+}
+
+// byGravity lists the states of an object, the worst last.
+var byGravity = []string{"kept", "ready", "unknown", "progressing", "missing", "failed"}
+
+// SourceHealth sums up the health of some objects by source, sorted by name.
+func (i *Installation) SourceHealth(objects []Health) (sources []SourceSummary) {
+	worst := map[string]int{}
+	for _, health := range objects {
+		worst[health.Source] = max(worst[health.Source], slices.Index(byGravity, health.State))
+	}
+	for _, name := range slices.Sorted(maps.Keys(worst)) {
+		source := SourceSummary{i.Source(name), byGravity[worst[name]]}
+		source.Name = name
+		sources = append(sources, source)
+	}
+	return sources
 }

@@ -1,11 +1,11 @@
-package importer
+package suspect
 
 import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-
-	"github.com/kx-engine/kx/engine/internal/input/chart"
+	"github.com/stretchr/testify/require"
+	"sigs.k8s.io/yaml"
 )
 
 func TestValuesThatSuggestASecret(t *testing.T) {
@@ -25,8 +25,9 @@ func TestValuesThatSuggestASecret(t *testing.T) {
 		},
 	} {
 		for _, values := range all {
-			_, _, paths := splitValues(&chart.HelmRecord{}, fromYAML(t, values).Map())
-			assert.Equal(t, want, len(paths) > 0, values)
+			var tree map[string]any
+			require.NoError(t, yaml.Unmarshal([]byte(values), &tree))
+			assert.Equal(t, want, len(Paths(tree, nil)) > 0, values)
 		}
 	}
 }
