@@ -28,9 +28,13 @@ func (t *trial) life(earlier string) (summary string, _ error) {
 		{"rollback", earlier, []string{"rollback", t.release}, []string{"rollback", "--yes", t.wait}},
 		{"earlier files again", earlier, upgrade(earlier), apply},
 	}
-	generated := map[string]bool{}
+	generated, rendered := map[string]bool{}, map[string]snapshot{}
 	for _, chart := range []string{earlier, t.chart} {
-		fields, err := t.differing(t.template(chart), t.template(chart))
+		first := t.template(chart)
+		fields, err := t.differing(first, t.template(chart))
+		if err == nil {
+			rendered[chart], err = t.parse(first)
+		}
 		if err != nil {
 			return "", err
 		}
@@ -56,6 +60,10 @@ func (t *trial) life(earlier string) (summary string, _ error) {
 		if i > 0 {
 			// Helm leaves the CRDs of crds/ as it first installed them.
 			byKx, want = withoutCRDs(byKx), withoutCRDs(want)
+			// Helm never removes a hook that the chart has dropped, and kx prunes it.
+			maps.DeleteFunc(want, func(name string, fields map[string]string) bool {
+				return fields["metadata.annotations.helm.sh/hook"] != "" && rendered[s.chart][name] == nil
+			})
 		}
 		err = compare(s.name+": kx and Helm differ", byKx, want, func(object, path string) bool { return !generated[object+" "+path] })
 		if err := errors.Join(err, notePasswords(passwords, byKx, generated, s.name)); err != nil {

@@ -417,3 +417,12 @@ func TestAgainHoldsAllElseFixed(t *testing.T) {
 	assert.Equal(t, other, again(Variation{Values: map[string]any{"a": "two"}}))
 	assert.Equal(t, "hidden", again(Variation{Disguise: func(string) string { return "hidden" }})[1])
 }
+
+func TestIntegersStayIntegersHoweverTheyAreGiven(t *testing.T) {
+	dir := write(t, map[string]string{
+		"Chart.yaml": metadata, "values.yaml": "default: 45120931", "mine.yaml": "file: [9007199254740993]\nratio: 2.0",
+		"templates/a.yaml": facts(`{{ .Values.default }} {{ first .Values.file }} {{ .Values.inline }} {{ kindOf .Values.inline }} {{ kindOf .Values.ratio }}`),
+	})
+	chart := project.Chart{Chart: dir, ValuesFiles: []string{filepath.Join(dir, "mine.yaml")}, Values: object.JSON(`{"inline":45120931}`)}
+	assert.Equal(t, "45120931 9007199254740993 45120931 int64 float64", factsOf(t, chart, surroundings(t)))
+}

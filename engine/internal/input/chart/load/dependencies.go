@@ -20,7 +20,7 @@ type dependencies struct {
 	plainHTTP bool
 	// root is the folder that links must stay in.
 	root string
-	// confined keeps file:// dependencies in root too, for a chart that is not the user's own.
+	// confined keeps file:// dependencies in root too, for a chart in a git repository.
 	confined bool
 }
 

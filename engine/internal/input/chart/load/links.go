@@ -61,17 +61,17 @@ func loadDir(dir, root string) (*helm.Chart, error) {
 
 // projectRoot returns the folder that a chart's links must stay in: its git work tree, or else the current folder if
 // that holds the chart, or else the chart's own.
-func projectRoot(chartDir string) string {
+func projectRoot(chartDir string) (root string, inGit bool) {
 	dir, _ := realPath(chartDir) // loadDir reports the error
 	for parent := dir; parent != filepath.Dir(parent); parent = filepath.Dir(parent) {
 		if _, err := os.Lstat(filepath.Join(parent, ".git")); err == nil {
-			return parent
+			return parent, true
 		}
 	}
 	if current, err := realPath("."); err == nil && isVisibleIn(current, dir) {
-		return current
+		return current, false
 	}
-	return dir
+	return dir, false
 }
 
 func realPath(path string) (string, error) {

@@ -27,7 +27,8 @@ func (o Options) Obtain(ctx context.Context, c project.Chart) (chart *helm.Chart
 	case c.Repo != "":
 		chart, err = subcharts.download(ctx, c)
 	case statErr == nil && info.IsDir():
-		dir, subcharts.root = c.Chart, projectRoot(c.Chart)
+		dir = c.Chart
+		subcharts.root, subcharts.confined = projectRoot(dir)
 		chart, err = subcharts.loadFolder(ctx, dir)
 	case statErr == nil:
 		if chart, err = loader.LoadFile(c.Chart); err == nil {
