@@ -90,7 +90,7 @@ func writeChart(folder string, record *chart.HelmRecord, files *newFiles) error 
 		return errors.New("the subcharts are not in Helm's record")
 	}
 	// After --reuse-values, the record's defaults hold the user's values too, and those may be secret.
-	defaults, err := yaml.Marshal(withHelmsNumbers(without(fieldpath.Clone(stored.Values), record.Values), record.Manifest))
+	defaults, err := yaml.Marshal(withNumbers(without(fieldpath.Clone(stored.Values), record.Values)))
 	if err != nil {
 		return err
 	}

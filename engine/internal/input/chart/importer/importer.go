@@ -168,12 +168,12 @@ func (im *importer) describe(ctx context.Context, record *chart.HelmRecord, r *R
 		}
 		return im.compare(ctx, record, project.Source{Name: r.Source, Helm: &r.Chart}, secret)
 	}
-	given := withHelmsNumbers(record.Values, record.Manifest)
+	given := withNumbers(record.Values)
 	outcome, err := attempt(given)
 	// The record's defaults count only if they bring the source closer to the release.
 	if carried := reusedDefaults(record, outcome.effective); len(carried) > 0 && (err != nil || len(outcome.differences) > 0) {
 		first, firstErr := outcome, err
-		outcome, err = attempt(loader.MergeMaps(given, withHelmsNumbers(carried, record.Manifest)))
+		outcome, err = attempt(loader.MergeMaps(given, withNumbers(carried)))
 		if err == nil && (firstErr != nil || len(outcome.differences) < len(first.differences)) {
 			r.Warnings = append(r.Warnings, fmt.Sprintf("the release runs on other defaults than the chart's, as after helm upgrade --reuse-values; "+
 				"they are now among its values: %s", phrase.Some(leafPaths(carried, ""))))

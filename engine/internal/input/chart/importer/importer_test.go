@@ -29,9 +29,9 @@ func TestSplitValues(t *testing.T) {
 	assert.JSONEq(t, `{"auth":{"existingSecret":"name","usePassword":true},"gone":null,"empty":{},"args":["-v"]}`, string(object.Encode(plain)))
 }
 
-func TestNumbersPrintAsTheyDidUnderHelm(t *testing.T) {
-	got := withHelmsNumbers(map[string]any{"set": json.Number("9007199254740993"), "file": []any{json.Number("2000000")}, "ratio": json.Number("0.5")}, "a: 2e+06")
-	assert.Equal(t, map[string]any{"set": int64(9007199254740993), "file": []any{2e6}, "ratio": 0.5}, got)
+func TestIntegersStayExact(t *testing.T) {
+	got := withNumbers(map[string]any{"set": json.Number("9007199254740993"), "file": []any{json.Number("2000000")}, "ratio": json.Number("0.5")})
+	assert.Equal(t, map[string]any{"set": int64(9007199254740993), "file": []any{int64(2000000)}, "ratio": 0.5}, got)
 }
 
 func TestOverrides(t *testing.T) {

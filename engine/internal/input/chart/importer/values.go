@@ -2,10 +2,8 @@ package importer
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"helm.sh/helm/v4/pkg/chart/common/util"
 	helm "helm.sh/helm/v4/pkg/chart/v2"
@@ -14,9 +12,8 @@ import (
 	"github.com/kx-engine/kx/internal/object"
 )
 
-// withHelmsNumbers returns values in which each number prints as it did under Helm. Helm's record does not say whether
-// 1000000 came from --set, as an integer, or from a file, as a float that prints as 1e+06. Its manifest does.
-func withHelmsNumbers(values map[string]any, manifest string) map[string]any {
+// withNumbers turns the record's numbers into integers and floats, which YAML would otherwise write as text.
+func withNumbers(values map[string]any) map[string]any {
 	var convert func(value any) any
 	convert = func(value any) any {
 		switch value := value.(type) {
@@ -33,13 +30,10 @@ func withHelmsNumbers(values map[string]any, manifest string) map[string]any {
 			}
 			return converted
 		case json.Number:
-			float, _ := value.Float64() // the record is valid JSON
-			if printed := fmt.Sprint(float); strings.Contains(printed, "e+") && strings.Contains(manifest, printed) {
-				return float
-			}
 			if integer, err := value.Int64(); err == nil {
 				return integer
 			}
+			float, _ := value.Float64() // the record is valid JSON
 			return float
 		}
 		return value
