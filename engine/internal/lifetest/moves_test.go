@@ -12,7 +12,10 @@ import (
 	"github.com/kx-engine/kx/internal/object"
 )
 
-const movesPerSeed = 8
+const (
+	movesPerSeed    = 8
+	mistypedRelease = "oops"
+)
 
 func inFiles(d *database) bool { return d.inFiles }
 
@@ -79,7 +82,7 @@ func (p *platform) renameReleaseByAccident() {
 	}
 	p.note("rename a release by accident", d.release)
 	release := d.release
-	d.release = "oops"
+	d.release = mistypedRelease
 	run := p.run(p.planApply(nil), engine.PlanOptions{}, engine.ApplyOptions{}, mishap{})
 	d.release = release
 	require.ErrorContains(p, run.err, "PlanOptions.ForcePrune")

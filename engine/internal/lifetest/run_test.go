@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 	"sync"
 
@@ -78,7 +79,8 @@ func (w *wire) RoundTrip(request *http.Request) (*http.Response, error) {
 
 type planner func(context.Context, *engine.Cluster, engine.PlanOptions) (*engine.Plan, error)
 
-// run plans and applies. Of the options that a refusal may name, it only ever follows ForceConflicts, after a hand edit.
+// run plans and applies. Of the options that a refusal may name, it follows ForceConflicts after a hand edit, and
+// ForcePrune for a swap of releases.
 func (p *platform) run(makePlan planner, options engine.PlanOptions, apply engine.ApplyOptions, trouble mishap) outcome {
 	ctx, kill := context.WithCancel(p.Context())
 	defer kill()
@@ -94,6 +96,11 @@ func (p *platform) run(makePlan planner, options engine.PlanOptions, apply engin
 	if err != nil && p.edited && strings.Contains(err.Error(), "PlanOptions.ForceConflicts") {
 		options.ForceConflicts = true
 		plan, err = makePlan(ctx, cluster, options)
+	}
+	// One release of a chart that goes while another comes cannot be told from a rename by accident.
+	if err != nil && !options.ForcePrune && strings.Contains(err.Error(), "and would now be") && p.swapsReleases() {
+		options.ForcePrune = true
+		return p.run(makePlan, options, apply, trouble)
 	}
 	var result *engine.Result
 	if err == nil {
@@ -119,6 +126,11 @@ func (p *platform) run(makePlan planner, options engine.PlanOptions, apply engin
 	}
 	w.plan, w.result, w.err = plan, result, err
 	return w.outcome
+}
+
+func (p *platform) swapsReleases() bool {
+	return !slices.ContainsFunc(p.databases, func(d *database) bool { return d.release == mistypedRelease }) &&
+		slices.ContainsFunc(p.databases, func(d *database) bool { return !d.inFiles && p.installedName(d) != "" })
 }
 
 func (p *platform) print(values ...any) {

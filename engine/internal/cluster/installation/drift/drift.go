@@ -74,7 +74,10 @@ func (c comparison) changedFields() (fields []Field) {
 	for _, e := range c.entries {
 		if e.Class() == ownership.Kx && !c.options.Unapplied {
 			for _, path := range e.Fields().Leaves(c.wanted) {
-				standing[path.String()] = true
+				// Without a schema, kx owns a map as well as its keys, and still does when others have taken them all.
+				if value, _ := fieldpath.Get(c.wanted, path); !c.tookKeysOf(path, value) {
+					standing[path.String()] = true
+				}
 			}
 			continue
 		}
@@ -115,6 +118,22 @@ func (c comparison) changedFields() (fields []Field) {
 		}
 	})
 	return fields
+}
+
+// tookKeysOf reports whether a map of the manifest has lost its keys, to another writer or altogether.
+func (c comparison) tookKeysOf(path fieldpath.Path, wanted any) bool {
+	if keys, _ := wanted.(map[string]any); len(keys) == 0 {
+		return false
+	}
+	live, _ := fieldpath.Get(c.live, path)
+	if keys, isMap := live.(map[string]any); isMap && len(keys) == 0 {
+		return true
+	}
+	return slices.ContainsFunc(c.entries, func(e ownership.Entry) bool {
+		return e.Class() != ownership.Kx && slices.ContainsFunc(e.Fields().Leaves(c.live), func(theirs fieldpath.Path) bool {
+			return len(theirs) > len(path) && slices.Equal(theirs[:len(path)], path)
+		})
+	})
 }
 
 // isLost reports whether a field that the live object lacks was ever stored. The server stores no blank values, and kx still

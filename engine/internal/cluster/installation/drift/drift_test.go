@@ -26,6 +26,8 @@ func TestWhatCountsAsDrift(t *testing.T) {
 		"changed by a person":          {wanted: "a: 1", live: "a: 2", managers: "kubectl-edit Update spec.a", want: "changed spec.a kubectl-edit"},
 		"changed by a controller":      {wanted: "a: 1", live: "a: 2", managers: "my-operator Update spec.a", want: "changed spec.a my-operator"},
 		"changed by a deploy tool":     {wanted: "a: 1", live: "a: 2", managers: "kustomize-controller Apply spec.a", want: "changed spec.a kustomize-controller"},
+		"the only key of a map taken":  {wanted: "a: {b: 1}", live: "a: {b: 2}", managers: kx + "k9s Update spec.a.b", want: "changed spec.a.b k9s"},
+		"the only key of a map gone":   {wanted: "a: {b: 1}", live: "a: {}", managers: kx, want: "removed spec.a.b "},
 		"scaled":                       {wanted: "a: 1", live: "a: 2", managers: "kubectl Update/scale spec.a", want: "changed spec.a kubectl"},
 		"changed and ignored":          {wanted: "a: 1", live: "a: 2", managers: "kubectl-edit Update spec.a", ignored: "spec.a"},
 		"taken with the same quantity": {wanted: "a: 1024Mi", live: "a: 1Gi", managers: "kubectl-edit Update spec.a"},
