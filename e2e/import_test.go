@@ -54,7 +54,8 @@ func TestImportAndAdoptAHelmRelease(t *testing.T) {
 	s.write("shop.values.yaml", "size: 4")
 	s.apply()
 	assert.JSONEq(t, `{"size": "4", "revision": "3"}`, s.field("ConfigMap/facts", "data"))
-	assert.Equal(t, before[:5], untouched()[:5])
+	assert.Equal(t, before[:4], untouched()[:4])
+	assert.NotEqual(t, before[4], untouched()[4], "a random annotation lasts for one revision")
 	assert.NotEqual(t, migration, s.uid("Job/migrate"))
 }
 
