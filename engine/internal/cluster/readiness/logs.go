@@ -28,10 +28,13 @@ func (d *Diagnoser) Logs(ctx context.Context, live object.JSON) (logs []string) 
 			name := container.Get("name").Str
 			target := kube.Target{Resource: kube.Pods, Namespace: pod.Namespace(), Name: pod.Name()}
 			text, err := d.Client.Log(ctx, target, kube.LogOptions{Container: name, Lines: wholeLogLines})
-			if err != nil {
+			switch {
+			case err != nil:
 				logs = append(logs, fmt.Sprintf("%s not shown: %v", logHeading(pod, name), err))
-			} else if lines := d.maskedLog(ctx, pod, name, text, wholeLogLines); lines != nil {
-				logs = append(logs, strings.Join(lines, "\n"))
+			case strings.TrimSpace(text) == "":
+				logs = append(logs, logHeading(pod, name)+" empty")
+			default:
+				logs = append(logs, strings.Join(d.maskedLog(ctx, pod, name, text, wholeLogLines), "\n"))
 			}
 		}
 	}
