@@ -42,6 +42,8 @@ func actions(plan *engine.Plan) map[string]engine.Action {
 	return byObject
 }
 
+var configMaps = &kube.Resource{Version: "v1", Kind: "ConfigMap", Plural: "configmaps", Namespaced: true}
+
 func TestStorage(t *testing.T) {
 	server := controlplane.New(t, controlplane.Options{APIServerOnly: true})
 	client, err := kube.New(server.Config())
@@ -80,7 +82,7 @@ func TestStorage(t *testing.T) {
 			create(t, kube.Secrets, object.JSON(secret.Raw))
 		}
 		login := kube.Target{Resource: kube.Secrets, Namespace: "kube-public", Name: "login"}
-		settings := kube.Target{Resource: &kube.Resource{Version: "v1", Kind: "ConfigMap", Plural: "configmaps", Namespaced: true}, Namespace: "default", Name: "settings"}
+		settings := kube.Target{Resource: configMaps, Namespace: "default", Name: "settings"}
 		installs := func(plan *engine.Plan, release string) {
 			_, err := kx.Apply(ctx, plan, engine.ApplyOptions{})
 			require.NoError(t, err)

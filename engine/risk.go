@@ -7,8 +7,10 @@ type RiskCategory string
 
 // The categories, in the order in which a plan lists them.
 const (
-	RiskDelete  RiskCategory = "delete"
-	RiskReplace RiskCategory = "replace"
+	// RiskOlderCommit is a plan from an ancestor of the git commit that is installed.
+	RiskOlderCommit RiskCategory = "older-commit"
+	RiskDelete      RiskCategory = "delete"
+	RiskReplace     RiskCategory = "replace"
 	// RiskPermission is something that a role or a binding allows, and did not before.
 	RiskPermission RiskCategory = "permission"
 	// RiskPrivilege is new access to the host, such as a privileged container or a host path.

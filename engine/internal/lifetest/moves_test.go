@@ -256,8 +256,12 @@ func (p *platform) uninstall() {
 }
 
 func (p *platform) delete(names []string, options engine.PlanOptions, trouble mishap) outcome {
+	in := p.byName(names...)
+	if names == nil && p.chance(2) {
+		in = p.input()
+	}
 	run := p.run(func(ctx context.Context, c *engine.Cluster, o engine.PlanOptions) (*engine.Plan, error) {
-		return c.PlanDelete(ctx, p.byName(names...), o)
+		return c.PlanDelete(ctx, in, o)
 	}, options, engine.ApplyOptions{}, trouble)
 	// The other seeds on a real server have installations of the same name.
 	if run.plan == nil && p.get("Secret/kx-app") == nil {

@@ -155,9 +155,12 @@ func (s *selection) reconcileRetained() {
 // inputOfRun narrows the graph's input to the chosen sources, and adds the hooks that the charts' operations run.
 func (s *selection) inputOfRun(all graph.Input, deleteHooks []*manifest.Object) graph.Input {
 	left := func(o *manifest.Object) bool { return !s.Options.Selects(o.Source()) }
-	run := all
-	run.Objects, run.Reserve = s.withDueHooks(
-		slices.DeleteFunc(slices.Clone(all.Objects), left), append(slices.DeleteFunc(slices.Clone(all.Reserve), left), deleteHooks...))
+	run, reserve := all, deleteHooks
+	// A delete runs the hooks that were installed, whatever the files have now.
+	if s.Mode != plan.ModeDelete {
+		reserve = append(slices.DeleteFunc(slices.Clone(all.Reserve), left), deleteHooks...)
+	}
+	run.Objects, run.Reserve = s.withDueHooks(slices.DeleteFunc(slices.Clone(all.Objects), left), reserve)
 	run.Operations, run.Outside = s.operations, s.standIns()
 	run.Charts, run.DependsOn = maps.Clone(all.Charts), maps.Clone(all.DependsOn)
 	if run.Charts == nil {
