@@ -126,7 +126,7 @@ func TestAllMissingRightsAreListedBeforeTheFirstWrite(t *testing.T) {
 			s.manifests(namespace("$NS-x"), widgetCRD(), in(namespaceName, configMap("allowed")), in(namespaceName, deployment("web")),
 				in(namespaceName, widget("w", "size: 1")), in(namespaceName, role("Role", "deleter", `""`, "pods", "get, delete")))
 			requests := s.proxied()
-			s.tryApply("--as", "$NS").fails("create, patch deployments.apps (web)", "create, patch widgets.", "leases.coordination.k8s.io", "  delete pods").
+			s.tryApply("--as", "$NS").fails("create, patch deployments.apps (web)", "create, patch widgets.", "leases.coordination.k8s.io", "delete pods").
 				omits("configmaps", "get pods")
 			assert.Empty(t, proxy.Writes(requests.Take()))
 		})

@@ -115,7 +115,7 @@ func (c *Cluster) Apply(ctx context.Context, p *Plan, options ApplyOptions) (*Re
 		}
 	}
 	// After Ctrl-C or a lost lock, the installation is no longer this run's to change.
-	if err != nil && options.RollbackOnFailure && ctx.Err() == nil && !errors.Is(err, installation.ErrLockLost) {
+	if err != nil && options.RollbackOnFailure && ctx.Err() == nil && !errors.Is(err, installation.ErrLeaseLost) {
 		result.Rollback = c.undo(ctx, done, options)
 		err = fmt.Errorf("%w; %s", err, result.Rollback.outcome())
 	}

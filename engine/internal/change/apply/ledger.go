@@ -18,7 +18,7 @@ var errInventoryChanged = fmt.Errorf("%w: another run changed the installation s
 // ledger holds the lease, and keeps the inventory and the history in step with a run.
 type ledger struct {
 	*run
-	lease     *installation.Lock
+	lease     *installation.Lease
 	inventory *installation.Inventory
 	history   installation.History
 	// draft is the revision that the run writes, if any.
@@ -173,7 +173,7 @@ func (l *ledger) noteUninstalling(ctx context.Context) error {
 
 // end brings the inventory up to date with what the run did, however it ended. failure is why it did not succeed.
 func (l *ledger) end(ctx context.Context, failure error) error {
-	if !l.Named() || errors.Is(context.Cause(ctx), installation.ErrLockLost) {
+	if !l.Named() || errors.Is(context.Cause(ctx), installation.ErrLeaseLost) {
 		return nil
 	}
 	if failure == nil {

@@ -43,7 +43,7 @@ func describe(rights []Right, purpose string) (lines []string) {
 			if len(r.Names) > 0 {
 				what += " (" + phrase.Some(r.Names) + ")"
 			}
-			lines = append(lines, fmt.Sprintf("  %s %s %s%s", strings.Join(r.Verbs, ", "), what, where, purpose))
+			lines = append(lines, fmt.Sprintf("%s %s %s%s", strings.Join(r.Verbs, ", "), what, where, purpose))
 		}
 	}
 	return lines

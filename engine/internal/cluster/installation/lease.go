@@ -24,11 +24,11 @@ const (
 	leasePoll     = 250 * time.Millisecond
 )
 
-// ErrLockLost ends a run that could not keep its Lease.
-var ErrLockLost = errors.New("the installation's lease could not be renewed, so another run may hold it now")
+// ErrLeaseLost ends a run that could not keep its Lease.
+var ErrLeaseLost = errors.New("the installation's lease could not be renewed, so another run may hold it now")
 
-// Lock is a held Lease. It exists only while a run holds it, so a finished run leaves nothing behind.
-type Lock struct {
+// Lease is the Lease object that keeps two runs apart. It exists only while a run holds it, so a finished run leaves nothing behind.
+type Lease struct {
 	// Waited is true if another run held the Lease first.
 	Waited bool
 
@@ -59,37 +59,37 @@ func (i Ref) Locked(ctx context.Context, client kube.Reader) (bool, error) {
 }
 
 // Acquire takes the lease, calling waiting with the holder if it must wait. lost is called if it cannot be kept.
-func Acquire(ctx context.Context, client *kube.Client, ref Ref, waiting func(holder string), lost func(error)) (*Lock, error) {
+func Acquire(ctx context.Context, client *kube.Client, ref Ref, waiting func(holder string), lost func(error)) (*Lease, error) {
 	// Renewals must not queue behind the run's requests.
 	return acquire(ctx, client.WithConcurrency(1), ref, waiting, lost)
 }
 
-func acquire(ctx context.Context, client leaseClient, ref Ref, waiting func(holder string), lost func(error)) (*Lock, error) {
+func acquire(ctx context.Context, client leaseClient, ref Ref, waiting func(holder string), lost func(error)) (*Lease, error) {
 	host, _ := os.Hostname() // only a hint for whoever waits
-	lock := &Lock{
+	held := &Lease{
 		client: client,
 		ref:    ref,
 		holder: fmt.Sprintf("%s/%d/%.8s", host, os.Getpid(), rand.Text()),
 	}
-	if err := lock.await(ctx, waiting); err != nil {
+	if err := held.await(ctx, waiting); err != nil {
 		return nil, fmt.Errorf("taking the lease %s/%s, which locks the installation: %w", ref.Namespace, ref.objectName(), err)
 	}
 	renewing, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	done := make(chan struct{})
-	lock.stop = func() { cancel(); <-done }
+	held.stop = func() { cancel(); <-done }
 	go func() {
 		defer close(done)
-		lock.keep(renewing)
+		held.keep(renewing)
 		if renewing.Err() == nil {
-			lock.lost = true
-			lost(ErrLockLost)
+			held.lost = true
+			lost(ErrLeaseLost)
 		}
 	}()
-	return lock, nil
+	return held, nil
 }
 
 // await returns once this run holds the Lease.
-func (l *Lock) await(ctx context.Context, waiting func(string)) (err error) {
+func (l *Lease) await(ctx context.Context, waiting func(string)) (err error) {
 	var observed object.JSON
 	var since time.Time
 	defer func() {
@@ -129,7 +129,7 @@ func (l *Lock) await(ctx context.Context, waiting func(string)) (err error) {
 func holderOf(lease object.JSON) string { return lease.Query("spec.holderIdentity").Str }
 
 // claim creates the Lease, or overwrites the given state of it, and reports whether this run holds it now.
-func (l *Lock) claim(ctx context.Context, over object.JSON) (bool, error) {
+func (l *Lease) claim(ctx context.Context, over object.JSON) (bool, error) {
 	target := l.ref.lease()
 	metadata := map[string]any{"name": target.Name, "labels": map[string]string{storageLabel: l.ref.ID()}}
 	write := l.client.Create
@@ -154,7 +154,7 @@ func (l *Lock) claim(ctx context.Context, over object.JSON) (bool, error) {
 }
 
 // keep renews the Lease until the context ends or the Lease is lost.
-func (l *Lock) keep(ctx context.Context) {
+func (l *Lease) keep(ctx context.Context) {
 	for renewed := time.Now(); ; {
 		select {
 		case <-time.After(renewInterval):
@@ -175,10 +175,10 @@ func (l *Lock) keep(ctx context.Context) {
 }
 
 // Abandon stops renewing, for a Lease that is about to go with its namespace.
-func (l *Lock) Abandon() { l.stop() }
+func (l *Lease) Abandon() { l.stop() }
 
 // Release gives the lease up, unless another run has taken it.
-func (l *Lock) Release(ctx context.Context) error {
+func (l *Lease) Release(ctx context.Context) error {
 	l.stop()
 	current, err := l.lease, error(nil)
 	// Nobody takes a Lease that was renewed a moment ago.

@@ -76,11 +76,11 @@ func (s *leaseStore) Delete(context.Context, kube.Target, string) (bool, error) 
 
 var leased = Ref{Name: "shop", Namespace: "default"}
 
-func hold(t *testing.T, store *leaseStore, lost func(error)) *Lock {
-	lock, err := acquire(t.Context(), store, leased, func(string) {}, lost)
+func hold(t *testing.T, store *leaseStore, lost func(error)) *Lease {
+	held, err := acquire(t.Context(), store, leased, func(string) {}, lost)
 	require.NoError(t, err)
-	t.Cleanup(lock.Abandon)
-	return lock
+	t.Cleanup(held.Abandon)
+	return held
 }
 
 func TestWaitingForTheLease(t *testing.T) {
@@ -88,14 +88,14 @@ func TestWaitingForTheLease(t *testing.T) {
 	for name, c := range map[string]struct {
 		latency time.Duration
 		// first is what the holder does after a second.
-		first    func(*Lock)
+		first    func(*Lease)
 		from, to time.Duration
 		fails    bool
 	}{
-		"the holder finishes":         {first: func(l *Lock) { _ = l.Release(context.Background()) }, from: time.Second, to: time.Second + 2*leasePoll},
-		"the holder dies":             {first: (*Lock).Abandon, from: leaseDuration, to: leaseDuration + 2*leasePoll},
-		"the time ends in a pause":    {first: func(*Lock) {}, from: patience, to: patience, fails: true},
-		"the time ends during a read": {latency: 7 * time.Second, first: func(*Lock) {}, from: patience, to: patience, fails: true},
+		"the holder finishes":         {first: func(l *Lease) { _ = l.Release(context.Background()) }, from: time.Second, to: time.Second + 2*leasePoll},
+		"the holder dies":             {first: (*Lease).Abandon, from: leaseDuration, to: leaseDuration + 2*leasePoll},
+		"the time ends in a pause":    {first: func(*Lease) {}, from: patience, to: patience, fails: true},
+		"the time ends during a read": {latency: 7 * time.Second, first: func(*Lease) {}, from: patience, to: patience, fails: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -130,7 +130,7 @@ func TestHolderThatCannotRenewStopsBeforeAnotherRunStarts(t *testing.T) {
 		store, lost := &leaseStore{}, make(chan error)
 		first, start := hold(t, store, func(err error) { lost <- err }), time.Now()
 		store.set(func() { store.down = true })
-		require.ErrorIs(t, <-lost, ErrLockLost)
+		require.ErrorIs(t, <-lost, ErrLeaseLost)
 		assert.Less(t, time.Since(start), leaseDuration)
 
 		store.set(func() { store.down = false })
