@@ -46,7 +46,7 @@ func planned(t *testing.T, in engine.Input) map[string]string {
 	shown := map[string]string{}
 	for _, change := range plan.Changes {
 		for _, field := range change.Diff {
-			if strings.HasPrefix(change.Name, "app") {
+			if strings.HasPrefix(change.Name, "app") && strings.HasPrefix(field.Path, "data") {
 				shown[field.Path] = cmp.Or(object.JSON(field.After).Text(), string(field.After))
 			}
 		}

@@ -35,6 +35,9 @@ func Alike(text string) string {
 	if plain, err := base64.StdEncoding.DecodeString(text); err == nil && len(plain) > 3 && isText(plain) {
 		return base64.StdEncoding.EncodeToString([]byte(Alike(string(plain))))
 	}
+	if len(text) > 1 && text[0] == 'v' && unicode.IsDigit(rune(text[1])) { // a version
+		return "v" + strings.Map(nextInClass, text[1:])
+	}
 	if changed := strings.Map(nextInClass, text); changed != text {
 		return changed
 	}

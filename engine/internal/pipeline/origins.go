@@ -60,6 +60,9 @@ func (r *run) noteSource(ctx context.Context, index int, charts *charts, objects
 func traceable(spec project.Source, release *chart.Release, loaded *load.Loaded) *origin.Chart {
 	traced := &origin.Chart{Source: spec, Helm: loaded.Chart.Helm, Dir: loaded.Chart.Dir, Given: loaded.Given}
 	for _, file := range loaded.Files {
+		if source.IsStdin(file.Name) {
+			file.Name = source.Stdin
+		}
 		traced.Files = append(traced.Files, origin.ValuesFile{Name: file.Name, Text: file.Text})
 	}
 	traced.Render = func(ctx context.Context, values map[string]any, file string) (origin.Rendering, error) {

@@ -37,6 +37,7 @@ func TestDependentFieldsAreConcealed(t *testing.T) {
 	}
 	assert.Equal(t, "spec.args[*]\nspec.on", set.Places(pod("shop", `{"args":["-v","3"],"on":true,"replicas":3}`)))
 	assert.Equal(t, "bad value ***", set.Text("bad value 3"), "messages are still searched")
+	assert.Equal(t, []string{"3"}, set.SensitiveIn(object.JSON(`{"pin":3}`)), "and so are a chart's values")
 
 	set.AddSensitive("3")
 	assert.Equal(t, Mask, set.Value(int64(3)), "a value from elsewhere has no known fields")

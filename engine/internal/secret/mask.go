@@ -95,7 +95,14 @@ func (s *Set) Shows(obj object.JSON) bool {
 		return false
 	}
 	decoded := obj.Map()
-	return len(s.DependentPaths(decoded)) > 0 || !reflect.DeepEqual(s.Value(decoded), any(decoded))
+	// Only an object can have known fields. Anything else, such as a chart's values, is searched for short values too.
+	found := false
+	if key, _ := identify(decoded); key.kind == "" || key.name == "" {
+		fieldpath.EachLeaf(decoded, func(_ fieldpath.Path, leaf any) {
+			found = found || slices.ContainsFunc(readings(leaf), func(text string) bool { return s.searchSensitive(text, inFreeText) != nil })
+		})
+	}
+	return found || len(s.DependentPaths(decoded)) > 0 || !reflect.DeepEqual(s.Value(decoded), any(decoded))
 }
 
 // Field returns a copy of one field of an object, or reports that any part of it is secret.

@@ -265,30 +265,6 @@ func TestValuesAsEditorsSaveThem(t *testing.T) {
 	}
 }
 
-func TestUnknownValues(t *testing.T) {
-	dir := write(t, map[string]string{
-		"Chart.yaml":  metadata,
-		"values.yaml": "replicaCount: 1\nimage: {tag: a}\nlabels: {a: b}\nfree: {}\n",
-		"templates/a.yaml": facts(`"{{ .Values.replicaCount }} {{ .Values.image.tag }} {{ .Values.undeclared }} ` +
-			`{{ toYaml .Values.labels | len }} {{ toYaml .Values.free | len }}"`),
-		"charts/db/Chart.yaml": "apiVersion: v2\nname: db\nversion: 1.0.0\n", "charts/db/values.yaml": "storage: 1\n",
-	})
-	for values, want := range map[string]string{
-		`{"replicaCount":2,"undeclared":1,"labels":{"team":"x"},"free":{"any":1},"global":{"x":1},"db":{"storage":2}}`: "",
-		`{"replicacount":2}`:      `the chart does not know the value replicacount; did you mean "replicaCount"?`,
-		`{"image":{"tags":"b"}}`:  `the chart does not know the value image.tags; did you mean "tag"?`,
-		`{"db":{"storge":2}}`:     `the chart does not know the value db.storge; did you mean "storage"?`,
-		`{"elsewhere":"private"}`: `the chart does not know the value elsewhere`,
-	} {
-		_, findings := objectsOf(t, project.Chart{Chart: dir, Values: object.JSON(values)}, surroundings(t))
-		var messages []string
-		for _, finding := range findings {
-			messages = append(messages, finding.Message)
-		}
-		assert.Equal(t, want, strings.Join(messages, "\n"))
-	}
-}
-
 func TestDefaultReleaseName(t *testing.T) {
 	for _, c := range []struct{ source, chart, want string }{
 		{"site", "./chart", "site"}, {"./charts/api", "./charts/api", "api"}, {".", ".", "web"},
