@@ -47,7 +47,7 @@ race:
 race-core:
 	$(WITH_TOOLS) $(RACE) ./engine ./engine/internal/change/... ./engine/internal/cluster/installation/... \
 		./engine/internal/cluster/kube ./engine/internal/input/chart/... ./engine/internal/input/fetch ./engine/internal/input/source \
-		./engine/internal/pipeline -skip 'Grow|Linear'
+		./engine/internal/pipeline
 	$(WITH_TOOLS) $(RACE) ./wasm -run 'RepliesComeBack|InstancesShare|CallerCanStop'
 	$(WITH_TOOLS) $(RACE) ./e2e \
 		-run 'SeveralClusters|FailureSkips|Interrupt|SecondRunWaits|LosesIts|HooksRunByPhase|LostWatches|StallIsExplained|OperatorWithFinalizers'
