@@ -132,7 +132,8 @@ func (c *Cluster) undo(ctx context.Context, failed *apply.Result, options ApplyO
 		made, err = planner.MakeUndo(planning, surveyed, failed.Found, failed.Revision)
 	}
 	back := &Rollback{}
-	if back.Plan, back.Err = publish(made, &pipeline.Bundle{Secrets: failed.Found.Secrets}, err); back.Err != nil {
+	back.Plan, back.Err = publish(made, &pipeline.Bundle{Secrets: failed.Found.Secrets}, err)
+	if back.Err != nil {
 		return back
 	}
 	if options.OnEvent != nil {

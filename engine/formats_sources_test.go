@@ -57,7 +57,8 @@ func TestStoredChartsWithoutStatesOfTheirOwn(t *testing.T) {
 		require.NoError(t, err)
 		live, err := client.Get(ctx, target)
 		require.NoError(t, err)
-		if uids[target.Name] = live.UID(); target.Name == "kx-two-charts" {
+		uids[target.Name] = live.UID()
+		if target.Name == "kx-two-charts" {
 			inventory = body
 		}
 	}

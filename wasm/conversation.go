@@ -54,11 +54,13 @@ func (c *conversation) nextLine() bool {
 		return false
 	}
 	if c.handed > 0 && len(c.replies) == c.repliesBefore {
-		if c.silent++; c.silent == 1 {
+		c.silent++
+		if c.silent == 1 {
 			c.firstSilent = c.handed - 1
 		}
 	}
-	if c.atEnd = c.handed == len(c.objects); c.atEnd {
+	c.atEnd = c.handed == len(c.objects)
+	if c.atEnd {
 		return false
 	}
 	c.unread, c.inLine, c.repliesBefore = c.objects[c.handed], true, len(c.replies)

@@ -119,7 +119,8 @@ func FuzzReplies(f *testing.F) {
 	f.Fuzz(func(t *testing.T, output []byte, objects, step uint8) {
 		want := [][]byte{}
 		for line := range bytes.Lines(output) {
-			if line = bytes.TrimSpace(line); len(line) > 0 {
+			line = bytes.TrimSpace(line)
+			if len(line) > 0 {
 				want = append(want, line)
 			}
 		}

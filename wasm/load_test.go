@@ -52,7 +52,8 @@ func TestRefusedModulesAreToldWhatToBuild(t *testing.T) {
 func TestRuntimeChoice(t *testing.T) {
 	_, err := New(Config{Runtime: "v8"})
 	require.EqualError(t, err, `unknown runtime "v8": use wazero or wasmtime`)
-	if _, err = New(Config{Runtime: "wasmtime"}); defaultRuntime == "wazero" {
+	_, err = New(Config{Runtime: "wasmtime"})
+	if defaultRuntime == "wazero" {
 		require.ErrorContains(t, err, "-tags wasmtime")
 	} else {
 		require.NoError(t, err)

@@ -170,7 +170,8 @@ func (e *execution) review(ctx context.Context, t *view.Terminal, all []planned)
 	var answers *os.File
 	if !e.yes {
 		var closeAnswers func()
-		if answers, closeAnswers = t.Keyboard(); answers == nil {
+		answers, closeAnswers = t.Keyboard()
+		if answers == nil {
 			return false, errors.New("there is no terminal to ask on; review the plan with kx plan, then pass --yes")
 		}
 		defer closeAnswers()

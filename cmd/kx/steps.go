@@ -96,7 +96,8 @@ func appendSetting(earlier any, value string) any {
 // splitSettings cuts at each comma that starts another key=value. One that is escaped with a backslash, or stands
 // inside brackets or braces, belongs to the value.
 func splitSettings(text string) (settings []string) {
-	if text = strings.TrimSuffix(text, ","); text == "" {
+	text = strings.TrimSuffix(text, ",")
+	if text == "" {
 		return nil
 	}
 	start, depth := 0, 0

@@ -64,7 +64,8 @@ func serveBundle() error {
 func exitAtMemoryLimit() {
 	used := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/stacks:bytes"}}
 	for range time.Tick(2 * time.Millisecond) {
-		if metrics.Read(used); used[0].Value.Uint64()+used[1].Value.Uint64() > bundlerMemory {
+		metrics.Read(used)
+		if used[0].Value.Uint64()+used[1].Value.Uint64() > bundlerMemory {
 			os.Exit(outOfMemory)
 		}
 	}

@@ -97,7 +97,8 @@ func (p *pythonPacker) addFolder(name string) error {
 	if err != nil {
 		return err
 	}
-	if p.entries += len(entries); p.entries > maxEntries {
+	p.entries += len(entries)
+	if p.entries > maxEntries {
 		return fmt.Errorf("with %s, the imported folders have more than %d entries, which is the limit", name, maxEntries)
 	}
 	for _, entry := range entries {

@@ -176,7 +176,8 @@ func (c *Cluster) write(r Request, live *unstructured.Unstructured) (any, error)
 	stored.SetName(r.Name)
 	stored.SetNamespace(r.Namespace)
 	stored.SetUID(live.GetUID())
-	if stored.SetResourceVersion(live.GetResourceVersion()); !r.DryRun {
+	stored.SetResourceVersion(live.GetResourceVersion())
+	if !r.DryRun {
 		c.version++
 		stored.SetResourceVersion(strconv.Itoa(c.version))
 		c.objects[r.Target], c.log = stored, append(c.log, r)
@@ -186,7 +187,8 @@ func (c *Cluster) write(r Request, live *unstructured.Unstructured) (any, error)
 
 // sent returns the object that a write carries.
 func (r Request) sent(live *unstructured.Unstructured) (sent *unstructured.Unstructured, err error) {
-	if sent = (&unstructured.Unstructured{}); r.contentType == string(types.MergePatchType) {
+	sent = (&unstructured.Unstructured{})
+	if r.contentType == string(types.MergePatchType) {
 		if r.body, err = jsonpatch.MergePatch(object.Encode(live.Object), r.body); err != nil {
 			return nil, err
 		}

@@ -39,7 +39,8 @@ func (p *platform) checkData(d *database) {
 	if d.password != "" && encoded != "" {
 		require.Equal(p, d.password, encoded, "the password of %s changed", d.release)
 	}
-	if d.claim = claim; claim != "" && encoded != "" {
+	d.claim = claim
+	if claim != "" && encoded != "" {
 		d.password = encoded
 	}
 	if plain, _ := base64.StdEncoding.DecodeString(encoded); encoded != "" && !slices.Contains(p.passwords, encoded) {

@@ -20,7 +20,8 @@ func (g *guest) runEach(ctx context.Context, module *wasm.Module, b *batch) erro
 	replies, err := module.RunEach(ctx, header, objects, g.limits)
 	b.stderr, b.perObject, b.drewRandom = replies.Stderr, true, replies.DrewRandom
 	if failure, ok := errors.AsType[*wasm.Error](err); ok {
-		if b.stderr = failure.Stderr; failure.Index >= 0 && failure.Index < len(b.inputs) {
+		b.stderr = failure.Stderr
+		if failure.Index >= 0 && failure.Index < len(b.inputs) {
 			return objectError{b.inputs[failure.Index], err}
 		}
 	}

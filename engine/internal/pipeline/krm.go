@@ -50,7 +50,8 @@ func (g *guest) resourceList(b *batch) []byte {
 	}
 	parallel.For(len(items), func(i int) {
 		// A script sees the same objects in transform_all as in transform.
-		if items[i] = b.inputs[i].Body(); !g.script {
+		items[i] = b.inputs[i].Body()
+		if !g.script {
 			items[i] = tagged(b.inputs[i], i, indexes[i])
 		}
 	})

@@ -27,7 +27,8 @@ func (m *module) codeSection(r *reader) []byte {
 	for i := range m.routines {
 		b.rewrite(survey.sized(), i)
 		b.crossings.check()
-		if locals += len(b.crossings.setIn); locals > allowed {
+		locals += len(b.crossings.setIn)
+		if locals > allowed {
 			tooCostly("it has more than %d locals, the limit for a module of its size", allowed)
 		}
 	}
@@ -97,7 +98,8 @@ func (b *body) instruction() {
 		b.out = appendOp(b.out, op, b.reference(r))
 	case opI32Const:
 		value := r.signed()
-		if b.out = append(b.out, r.since(start)...); !b.shortcut(value) {
+		b.out = append(b.out, r.since(start)...)
+		if !b.shortcut(value) {
 			constant = value
 		}
 	case opMisc:
@@ -106,7 +108,8 @@ func (b *body) instruction() {
 		b.plain(op)
 		written = false
 	}
-	if b.constant = constant; !written {
+	b.constant = constant
+	if !written {
 		b.out = append(b.out, r.since(start)...)
 	}
 }

@@ -63,7 +63,8 @@ func (b *body) openLoop(loop *frame, header []byte, wrapped bool) {
 	}
 	b.out = b.loadFuel(append(b.out, header...))
 	loop.costAt = len(b.out)
-	if b.out = appendConst(b.out, 0); wrapped {
+	b.out = appendConst(b.out, 0)
+	if wrapped {
 		b.out = append(b.take(b.out), opBrIf, 1)
 	} else {
 		b.out = b.burn(b.out)

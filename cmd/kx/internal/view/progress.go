@@ -125,7 +125,8 @@ func (p *Progress) Event(event engine.Event) {
 		current := wait{cmp.Or(earlier.since, event.Time), what, earlier.logged}
 		// Causes stay on the screen, so each is printed once.
 		said := explanation{event.Object, causes}
-		if worthALine = causes != "" && !p.explained[said]; worthALine {
+		worthALine = causes != "" && !p.explained[said]
+		if worthALine {
 			p.explained[said], current.logged = true, what
 		}
 		p.waits[event.Object] = current
@@ -245,7 +246,8 @@ func (p *Progress) draw(lines []string) {
 	for _, line := range lines {
 		screen.WriteString(clip(line, WidthOf(p.t.Err)-1) + "\n")
 	}
-	if p.drawn = len(lines); screen.Len() > 0 {
+	p.drawn = len(lines)
+	if screen.Len() > 0 {
 		_, _ = io.WriteString(p.t.Err, screen.String())
 	}
 }

@@ -112,7 +112,8 @@ func (t *Terminal) Warnings(findings []engine.Finding) {
 		if finding.Severity != engine.SeverityWarning {
 			continue
 		}
-		if count++; count <= shown {
+		count++
+		if count <= shown {
 			t.Warn(finding.String())
 		}
 	}

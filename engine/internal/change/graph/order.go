@@ -45,7 +45,8 @@ func ClassOf(id object.ID) Class {
 func (g *Graph) sort() {
 	ranks := make([]Class, len(g.Nodes))
 	for i, node := range g.Nodes {
-		if ranks[i] = ClassOf(node.ID); ranks[i] == ClassDefinition {
+		ranks[i] = ClassOf(node.ID)
+		if ranks[i] == ClassDefinition {
 			ranks[i] = ClassNamespace
 		}
 		if node.Object == nil {

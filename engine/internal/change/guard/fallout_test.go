@@ -37,7 +37,8 @@ func statefulSet(app string) string {
 func describe(f guard.Fallout) string {
 	var parts, requests []string
 	for _, deletion := range f.Deletions {
-		if requests = append(requests, deletion.Target.Name); deletion.Orphan {
+		requests = append(requests, deletion.Target.Name)
+		if deletion.Orphan {
 			requests[len(requests)-1] += " (orphaning)"
 		}
 	}

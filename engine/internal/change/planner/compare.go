@@ -33,11 +33,13 @@ func (d *decision) compare(ctx context.Context) error {
 			if err != nil {
 				return fmt.Errorf("reading %s: %w", d.Ref, err)
 			}
-			if d.Live = live; live == nil || live.Terminating() {
+			d.Live = live
+			if live == nil || live.Terminating() {
 				d.Entry.UID = ""
 				return d.decideCreate(ctx, nil)
 			}
-			if d.Entry.UID = live.UID(); live.Version() != result.Version() {
+			d.Entry.UID = live.UID()
+			if live.Version() != result.Version() {
 				continue
 			}
 		}

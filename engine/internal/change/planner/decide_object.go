@@ -91,7 +91,8 @@ func (d *decision) decideCreate(ctx context.Context, container *item) error {
 		if container != nil && d.Live != nil {
 			d.because("it goes with %s", container.Ref)
 		}
-		if d.Checked = d.checkLocally(ctx); d.Ref.Namespace != "" && !d.namespaceInInput() &&
+		d.Checked = d.checkLocally(ctx)
+		if d.Ref.Namespace != "" && !d.namespaceInInput() &&
 			!d.namespaceExists(ctx, d.Ref.Namespace) {
 			d.missingNamespace()
 		}

@@ -46,12 +46,14 @@ func (s *selection) resolveKinds() {
 			it.resolveExternal(known)
 		case it.Role != plan.RoleObject:
 		case it.node.Definition != nil:
-			if it.Resource = incoming.Find(it.Ref.APIVersion, it.Ref.Kind); it.Resource == nil {
+			it.Resource = incoming.Find(it.Ref.APIVersion, it.Ref.Kind)
+			if it.Resource == nil {
 				it.fail("unknown-kind", fieldpath.Path{"apiVersion"}, "its CRD at %s does not serve %s; it serves %s",
 					it.node.Definition.Object.Position(), it.Ref.APIVersion, servedVersions(incoming, it))
 			}
 		default:
-			if it.Resource = s.API.Find(it.Ref.APIVersion, it.Ref.Kind); it.Resource == nil {
+			it.Resource = s.API.Find(it.Ref.APIVersion, it.Ref.Kind)
+			if it.Resource == nil {
 				s.deferKind(it, known, warned)
 			}
 		}
@@ -59,7 +61,8 @@ func (s *selection) resolveKinds() {
 }
 
 func (it *item) resolveExternal(api *kube.API) {
-	if it.Resource = api.Preferred(it.Group, it.Ref.Kind); it.Resource != nil {
+	it.Resource = api.Preferred(it.Group, it.Ref.Kind)
+	if it.Resource != nil {
 		it.Ref.APIVersion = it.Resource.APIVersion()
 	}
 }

@@ -37,7 +37,8 @@ func (v validator) checkLocally(ctx context.Context) string {
 		case finding.Severity == manifest.Error:
 			v.findings = append(v.findings, finding)
 		case finding.Severity == lint.Doubt:
-			if finding.Severity = v.settleDoubt(finding, elsewhere); finding.Severity != "" {
+			finding.Severity = v.settleDoubt(finding, elsewhere)
+			if finding.Severity != "" {
 				v.findings = append(v.findings, finding)
 			}
 		}

@@ -157,7 +157,8 @@ func (i Ref) Pack(content Content, history History, room Room) (chunks []Chunk, 
 			m.Sensitive = nil
 		}
 		line := object.Encode(m)
-		if text = append(append(text, line...), '\n'); endsChunk(m.Ref, len(line)) && n < len(content.Manifests)-1 {
+		text = append(append(text, line...), '\n')
+		if endsChunk(m.Ref, len(line)) && n < len(content.Manifests)-1 {
 			add("", Digest(text), text, true)
 			text = nil
 		}

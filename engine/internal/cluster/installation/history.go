@@ -104,7 +104,8 @@ func (h History) Next() int {
 func (h History) Find(number int) (*Revision, error) {
 	kept := make([]string, len(h.Revisions))
 	for i, revision := range h.Revisions {
-		if kept[i] = strconv.Itoa(revision.Number); revision.Number == number {
+		kept[i] = strconv.Itoa(revision.Number)
+		if revision.Number == number {
 			return &h.Revisions[i], nil
 		}
 	}

@@ -54,7 +54,8 @@ func (i Ref) Load(ctx context.Context, client kube.Reader, revision *Revision) (
 		}
 	}
 	content, err := unpack(byNamespace)
-	if content.Lost = lost; err != nil {
+	content.Lost = lost
+	if err != nil {
 		return Content{}, fmt.Errorf("revision %d is damaged: %w", revision.Number, err)
 	}
 	return content, nil

@@ -77,7 +77,8 @@ func readCollection(ctx context.Context, client Reader, selector string, wanted 
 			byName[obj.Name()] = obj
 		}
 		for _, read := range wanted {
-			if read.Live, read.Err = byName[read.Target.Name], err; read.Live != nil {
+			read.Live, read.Err = byName[read.Target.Name], err
+			if read.Live != nil {
 				found = append(found, read)
 			} else if err == nil {
 				rest = append(rest, read)
@@ -97,7 +98,8 @@ func readCollection(ctx context.Context, client Reader, selector string, wanted 
 	}
 	if len(wanted) >= manyReads {
 		if existing, absent, total := list(ListOptions{MetadataOnly: true}); total >= 0 {
-			if wanted = existing; len(wanted) >= manyReads && 2*len(wanted) >= total {
+			wanted = existing
+			if len(wanted) >= manyReads && 2*len(wanted) >= total {
 				_, wanted, _ = list(ListOptions{})
 			}
 			// A member leaves the inventory only on the server's word about that very object.

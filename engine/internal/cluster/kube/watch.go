@@ -170,7 +170,8 @@ func (s *stream) run(ctx context.Context, client *Client, collection Target) {
 		version := client.currentVersion(ctx, collection)
 		s.mu.Lock()
 		s.since, s.latest = version, map[string]State{}
-		if s.epoch++; s.epoch == 1 {
+		s.epoch++
+		if s.epoch == 1 {
 			close(s.started)
 		}
 		s.notifyAll()

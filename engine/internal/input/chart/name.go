@@ -28,7 +28,8 @@ func releaseName(s project.Source, chartName string) (string, error) {
 	name := s.Name
 	if name == "" || name == project.WithoutCredentials(s.Helm.Chart) {
 		// An archive's name holds its version, so an upgrade would rename every object.
-		if name = path.Base(filepath.ToSlash(s.Helm.Chart)); !valid(name) || strings.HasSuffix(name, ".tgz") || strings.HasSuffix(name, ".tar.gz") {
+		name = path.Base(filepath.ToSlash(s.Helm.Chart))
+		if !valid(name) || strings.HasSuffix(name, ".tgz") || strings.HasSuffix(name, ".tar.gz") {
 			name = chartName
 		}
 	}

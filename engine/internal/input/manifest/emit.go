@@ -181,7 +181,8 @@ func appendFlowEntry(out []byte, key, value object.JSON) []byte {
 func appendText(out []byte, value object.JSON, prefer style, inFlow bool) []byte {
 	text := []byte(value[1 : len(value)-1])
 	if bytes.IndexByte(text, '\\') >= 0 {
-		if text = []byte(value.Text()); bytes.ContainsFunc(text, func(r rune) bool { return !object.Printable(r) }) {
+		text = []byte(value.Text())
+		if bytes.ContainsFunc(text, func(r rune) bool { return !object.Printable(r) }) {
 			return append(out, value...)
 		}
 	}

@@ -143,7 +143,8 @@ func (d *Document) decode() Findings {
 		if err != nil {
 			return Findings{src.explain(document, err)}
 		}
-		if top = root(document); top == nil {
+		top = root(document)
+		if top == nil {
 			return nil
 		}
 	}

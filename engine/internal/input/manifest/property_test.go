@@ -156,7 +156,8 @@ func TestCorpus(t *testing.T) {
 		require.Len(t, documents, len(want), path)
 		for i, d := range documents {
 			require.True(t, object.Equal(want[i], d.Value), "%s, document %d", path, i)
-			if total++; d.scan() {
+			total++
+			if d.scan() {
 				scanned++
 			}
 		}

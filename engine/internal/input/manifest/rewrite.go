@@ -60,7 +60,8 @@ func (r *rewriter) node(node *yaml.Node, before, after object.JSON, repeat bool)
 	} else if after.Type() >= object.Array && !after.Filled() {
 		result.Style |= yaml.FlowStyle
 	}
-	if result.Anchor = ""; same && !repeat && !r.expand && node.Anchor != "" {
+	result.Anchor = ""
+	if same && !repeat && !r.expand && node.Anchor != "" {
 		result.Anchor, r.intact[node] = node.Anchor, true
 	}
 	if repeat {
@@ -149,7 +150,8 @@ func newNode(value object.JSON, style yaml.Style) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.ScalarNode}
 	switch value.Type() {
 	case object.Mapping, object.Array:
-		if node.Kind = yaml.MappingNode; value.Type() == object.Array {
+		node.Kind = yaml.MappingNode
+		if value.Type() == object.Array {
 			node.Kind = yaml.SequenceNode
 		}
 		for _, child := range children(value) {

@@ -169,7 +169,8 @@ func (s *scanner) atDash() bool { return s.text[s.pos] == '-' && blank(s.text[s.
 
 // block scans a value that starts at the given column, inside a container at the column parent.
 func (s *scanner) block(at, column, parent int) bool {
-	if s.depth++; s.depth > object.MaxDepth/2 {
+	s.depth++
+	if s.depth > object.MaxDepth/2 {
 		return false
 	}
 	defer func() { s.depth-- }()
@@ -288,7 +289,8 @@ func (s *scanner) flowValue(at int) (ok bool) {
 }
 
 func (s *scanner) flow(closer byte) bool {
-	if s.depth++; s.depth > object.MaxDepth/2 {
+	s.depth++
+	if s.depth > object.MaxDepth/2 {
 		return false
 	}
 	scope := s.keys.Open()
@@ -297,7 +299,8 @@ func (s *scanner) flow(closer byte) bool {
 			return false
 		}
 		s.out = append(s.out, s.text[s.pos])
-		if s.pos++; !s.flowSpace() {
+		s.pos++
+		if !s.flowSpace() {
 			return false
 		}
 		if first && s.text[s.pos] == closer {

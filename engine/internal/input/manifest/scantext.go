@@ -121,7 +121,8 @@ func (s *scanner) plain(parent int) bool {
 		if !folded {
 			s.buffer = append(s.buffer[:0], text...)
 		}
-		if end = s.plainEnd(next, false); end == next {
+		end = s.plainEnd(next, false)
+		if end == next {
 			return false
 		}
 		s.buffer = append(appendFold(s.buffer, breaks), s.text[next:end]...)
@@ -134,7 +135,8 @@ func (s *scanner) plain(parent int) bool {
 // skipBreaks passes spaces and line breaks.
 func (s *scanner) skipBreaks(i int) (next, column, breaks int) {
 	for ; i < len(s.text) && blank(s.text[i]); i++ {
-		if column++; s.text[i] == '\n' {
+		column++
+		if s.text[i] == '\n' {
 			column = 0
 			breaks++
 		}
@@ -222,10 +224,12 @@ func unescape(text []byte) (r rune, size int) {
 // blockText scans a literal or folded scalar, and stops at the start of the line after it.
 func (s *scanner) blockText(parent int) bool {
 	folds, chomp := s.text[s.pos] == '>', s.text[s.pos+1]
-	if s.pos++; chomp == '-' || chomp == '+' {
+	s.pos++
+	if chomp == '-' || chomp == '+' {
 		s.pos++
 	}
-	if s.end = s.pos; !s.atLineEnd() {
+	s.end = s.pos
+	if !s.atLineEnd() {
 		return false
 	}
 	s.pos = lineEnd(s.text, s.pos) + 1

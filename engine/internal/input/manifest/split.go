@@ -119,7 +119,8 @@ func (f File) splitYAML(at cursor) (documents []*Document, findings Findings) {
 		if separates {
 			add(start)
 			at.advance(start)
-			if rest = bytes.TrimLeft(rest, " \t"); hasContent(rest) {
+			rest = bytes.TrimLeft(rest, " \t")
+			if hasContent(rest) {
 				findings = append(findings, f.position(at).Errorf(RuleSyntax, `only a comment may follow "---" on its line; move the rest to the next`))
 			}
 			if rest[0] == '#' {

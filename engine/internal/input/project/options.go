@@ -124,7 +124,8 @@ func Parse(file manifest.File, data []byte, dir string, o Options) (*Project, er
 }
 
 func newLoading(dir string, o Options) *loading {
-	if o.Secrets = cmp.Or(o.Secrets, &secret.Set{}); o.ReadValues == nil {
+	o.Secrets = cmp.Or(o.Secrets, &secret.Set{})
+	if o.ReadValues == nil {
 		o.ReadValues = os.ReadFile
 	}
 	o.Memory = cmp.Or(o.Memory, &Memory{})

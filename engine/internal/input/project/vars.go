@@ -37,7 +37,8 @@ func (n node) readVars(given assignments) {
 	names, sensitive := n.child("vars").keys(), map[string]bool{}
 	for _, element := range n.child("sensitive").oneOrMany() {
 		name := element.constant()
-		if sensitive[name] = true; !slices.Contains(names, name) {
+		sensitive[name] = true
+		if !slices.Contains(names, name) {
 			element.errorf("%q is not declared under vars%s", name, Suggest(name, names))
 		}
 	}
@@ -128,7 +129,8 @@ func (a assignment) variable(want object.Type) variable {
 		}
 	case want == object.Number || want == numberOrText:
 		number := parseValue(v.text)
-		if v.typed = nil; number.Type() != object.Number && want == object.Number {
+		v.typed = nil
+		if number.Type() != object.Number && want == object.Number {
 			v.notNumber = &a
 		} else if number.Type() == object.Number && string(number) == strings.TrimSpace(v.text) { // 1.10 must not become 1.1
 			v.typed = number

@@ -54,7 +54,8 @@ func newFinder(objects []*manifest.Object, sensitive []string) *finder {
 		f.addForms(value)
 		// A chart may indent a key line by line.
 		for line := range strings.Lines(value) {
-			if line = strings.TrimSpace(line); len(line) >= 2*window {
+			line = strings.TrimSpace(line)
+			if len(line) >= 2*window {
 				f.add(line)
 			}
 		}
@@ -74,7 +75,8 @@ func distinctiveValues(body object.JSON) (values []string) {
 }
 
 func (f *finder) addForms(value string) {
-	if value = strings.TrimSpace(value); len(value) < shortest {
+	value = strings.TrimSpace(value)
+	if len(value) < shortest {
 		return
 	}
 	f.add(value)

@@ -46,7 +46,8 @@ func locate(chart Chart, base func() Source) ([]slot, error) {
 	parallel.For(len(slots), func(i int) {
 		slots[i].Draw = made.Draws[i]
 		var other *render.Output
-		if other, failures[i] = probe(chart, base, made.Draws, i); failures[i] == nil {
+		other, failures[i] = probe(chart, base, made.Draws, i)
+		if failures[i] == nil {
 			slots[i].spots = compare(chart, out, other, made.Draws[i])
 		}
 	})

@@ -60,7 +60,8 @@ func (im *importer) candidates(name string) (places []project.Chart) {
 		places = append(places, project.Chart{Chart: name, Repo: im.Repo, PlainHTTP: im.PlainHTTP})
 	}
 	for _, folder := range []string{name, filepath.Join("charts", name)} {
-		if folder = filepath.Join(filepath.Dir(im.Project), folder); exists(folder) {
+		folder = filepath.Join(filepath.Dir(im.Project), folder)
+		if exists(folder) {
 			places = append(places, project.Chart{Chart: folder})
 		}
 	}

@@ -47,7 +47,8 @@ func move(path fieldpath.Path, from, to map[string]any) {
 	}
 	rest := maps.Clone(from[key].(map[string]any))
 	move(path[1:], rest, to[key].(map[string]any))
-	if from[key] = rest; len(rest) == 0 {
+	from[key] = rest
+	if len(rest) == 0 {
 		delete(from, key)
 	}
 }

@@ -69,7 +69,8 @@ func (c *Configured) Render(ctx context.Context, in Input) (*Output, error) {
 		scope := scopes[t.basePath]
 		scope["Template"] = common.Values{"Name": t.name, "BasePath": t.basePath}
 		text, err := x.execute(x.set.Lookup(t.name), scope)
-		if size += len(text); err == nil && size > maxText {
+		size += len(text)
+		if err == nil && size > maxText {
 			err = LimitError(fmt.Sprintf("its output is larger than the limit of %d MiB", maxText>>20))
 		}
 		if err != nil {

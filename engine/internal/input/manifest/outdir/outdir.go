@@ -144,7 +144,8 @@ func (l ledger) survey(root *os.Root) (map[string]string, error) {
 		} else if err != nil {
 			return nil, err
 		}
-		if present[name] = digest(content); !slices.Contains(l[name], present[name]) {
+		present[name] = digest(content)
+		if !slices.Contains(l[name], present[name]) {
 			return nil, fmt.Errorf("%s was edited, or not written by kx, and would be lost; move or delete it", filepath.Join(root.Name(), name))
 		}
 	}
