@@ -95,6 +95,7 @@ func (c Content) Charts() (charts []Chart, _ error) {
 		if err = cmp.Or(err, json.Unmarshal(stored.Data["chart"], &chart)); err != nil {
 			return nil, fmt.Errorf("the chart of %q: %w", m.Source, err)
 		}
+		chart.Source = m.Source // a rollback may have given the line its source's new name
 		charts = append(charts, chart)
 	}
 	return charts, nil
