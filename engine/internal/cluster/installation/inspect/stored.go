@@ -81,8 +81,8 @@ func (i *Installation) Values(ctx context.Context, number int) (map[string]objec
 		secret.ConcealPaths(tree, suspect.Paths(tree, slices.Concat(restored.Objects, restored.Reserve)))
 		values[chart.Source] = object.Encode(i.Secrets().Value(tree))
 	}
-	for source := range content.Layout.Charts {
-		if values[source] == nil && i.Selects(source) {
+	for _, m := range content.Manifests {
+		if source := m.Source; content.Layout.Charts[source] && values[source] == nil && i.Selects(source) {
 			return nil, fmt.Errorf("that revision is from before kx stored values, so it has none of %q; the next apply stores them", source)
 		}
 	}
