@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/kx-engine/kx/engine/internal/pipeline"
 	"github.com/kx-engine/kx/internal/object/images"
 )
 
@@ -26,27 +27,43 @@ type ImageUse struct {
 // Images lists the images of the inputs' transformed objects, sorted. Besides those of containers, it has those that
 // operators will start: from custom resources, ConfigMaps, arguments and environment variables. The findings are warnings.
 func Images(ctx context.Context, inputs ...Input) ([]Image, Findings, error) {
-	uses, warnings := map[string][]ImageUse{}, Findings{}
+	list := imageList{warnings: Findings{}}
 	for _, in := range inputs {
 		bundle, err := load(ctx, in, loadOptions{})
 		if err != nil {
 			return nil, nil, err
 		}
-		warnings = append(warnings, findings(bundle.Findings)...)
-		for _, o := range slices.Concat(bundle.Objects, bundle.Reserve) {
-			images.Each(o.ID().Group, o.ID().Kind, o.Body(), func(m images.Mention) {
-				image := bundle.Secrets.Sensitive().Text(m.Image())
-				if image != m.Image() {
-					warnings = append(warnings, Finding{Severity: SeverityWarning, Object: Ref(o.Ref()), Path: m.Path.String(), Message: "this image holds a sensitive value, which is masked in the list"})
-				}
-				uses[image] = append(uses[image], ImageUse{Ref(o.Ref()), m.Path.String(), o.Position().String(), in.Environment})
-			})
-		}
+		list.warnings = append(list.warnings, findings(bundle.Findings)...)
+		list.add(bundle, in.Environment)
 	}
+	return list.sorted(), list.warnings, nil
+}
+
+type imageList struct {
+	uses     map[string][]ImageUse
+	warnings Findings
+}
+
+func (l *imageList) add(bundle *pipeline.Bundle, environment string) {
+	if l.uses == nil {
+		l.uses = map[string][]ImageUse{}
+	}
+	for _, o := range slices.Concat(bundle.Objects, bundle.Reserve) {
+		images.Each(o.ID().Group, o.ID().Kind, o.Body(), func(m images.Mention) {
+			image := bundle.Secrets.Sensitive().Text(m.Image())
+			if image != m.Image() {
+				l.warnings = append(l.warnings, Finding{Severity: SeverityWarning, Object: Ref(o.Ref()), Path: m.Path.String(), Message: "this image holds a sensitive value, which is masked in the list"})
+			}
+			l.uses[image] = append(l.uses[image], ImageUse{Ref(o.Ref()), m.Path.String(), o.Position().String(), environment})
+		})
+	}
+}
+
+func (l *imageList) sorted() []Image {
 	list := []Image{}
-	for image, usedBy := range uses {
+	for image, usedBy := range l.uses {
 		list = append(list, Image{image, usedBy})
 	}
 	slices.SortFunc(list, func(a, b Image) int { return cmp.Compare(a.Image, b.Image) })
-	return list, warnings, nil
+	return list
 }

@@ -38,6 +38,10 @@ type Input struct {
 	VarFiles, Environ []string
 	// Offline fetches nothing and does not run sops. What is vendored, or both pinned and cached, is still used.
 	Offline bool
+	// Mirrors stand in for some addresses. Unless Fetch is set, nothing else is then downloaded.
+	Mirrors []Mirror
+	// Fetch allows downloads from any address where that is not the default: beside Mirrors, and for a whole repository.
+	Fetch bool
 
 	Transforms []Step
 	// Checks are read-only steps that run on the transformed objects.

@@ -16,6 +16,9 @@ type LintOptions struct {
 	// CRDs are files, directories or URLs with the CRDs that the cluster has already. They are neither transformed nor
 	// checked, and a CRD in the input wins over them.
 	CRDs []string
+	// Schemas are folders or URLs of JSON schemas, in the layout of datreeio/CRDs-catalog. They serve for the kinds that have
+	// no CRD. Since they may be out of date, a field that one does not know is only a warning.
+	Schemas []string
 }
 
 // LintResult is what Lint found.
@@ -52,19 +55,32 @@ func Lint(ctx context.Context, in Input, options LintOptions) (*LintResult, erro
 
 // LintUnit is a set of objects that was linted on its own.
 type LintUnit struct {
-	// Kind is "project", "kustomization", "chart" or "manifests".
+	// Kind is "flux", "argocd", "project", "kustomization", "chart" or "manifests".
 	Kind string `json:"kind"`
 	// Path is the file that defines the unit, or the file or directory of loose manifests.
 	Path string `json:"path"`
-	// Environment is set for a project that has environments, each of which is a unit.
+	// Environment is set for a project that has environments, each of which is a unit. For Flux and Argo CD, it
+	// names the destination where that is another cluster.
 	Environment string `json:"environment,omitempty"`
 	// NotChecked is the reason why the unit was not checked, and empty if it was.
 	NotChecked string `json:"notChecked,omitempty"`
+	// Releases counts the Helm releases of a Flux or Argo CD cluster that were rendered. Skipped lists what of it was left out.
+	Releases int               `json:"releases,omitempty"`
+	Skipped  []SkippedDelivery `json:"skipped,omitempty"`
 }
 
-// LintRepository finds the kx projects, kustomizations, charts and loose manifests under some paths, and lints each as a
-// unit of its own, with the CRDs of the whole repository. Only a project may fetch anything. A finding that several units
-// share is reported once.
+// SkippedDelivery is a HelmRelease, Kustomization, Application or ApplicationSet whose objects were not checked.
+type SkippedDelivery struct {
+	Object string `json:"object"`
+	Reason string `json:"reason"`
+	// Release says that it is a Helm release, and NeedsNetwork that Input.Fetch or Input.Mirrors could have it checked.
+	Release      bool `json:"release,omitempty"`
+	NeedsNetwork bool `json:"needsNetwork,omitempty"`
+}
+
+// LintRepository finds the Flux and Argo CD clusters, kx projects, kustomizations, charts and loose manifests under some paths,
+// and lints each as a unit of its own, with the CRDs of the whole repository. Nothing is downloaded unless Input.Fetch or
+// Input.Mirrors allows it. A finding that several units share is reported once.
 //
 // The steps, the namespace and the sandbox of in apply to every unit, and its variables to every project. It must name no
 // project, file or kustomization.
@@ -94,8 +110,12 @@ func publishLint(r *linter.Result, err error) (*LintResult, error) {
 		Findings: findings(r.Findings), KubeVersion: r.KubeVersion, Checked: r.Checked, Unchecked: r.Unchecked, Suppressed: r.Suppressed,
 		excerpts: r.Excerpts,
 	}
-	for _, unit := range r.Units {
-		result.Units = append(result.Units, LintUnit(unit))
+	for _, u := range r.Units {
+		unit := LintUnit{Kind: string(u.Kind), Path: u.Path, Environment: u.Environment, NotChecked: u.Obstacle, Releases: u.Releases}
+		for _, s := range u.Skipped {
+			unit.Skipped = append(unit.Skipped, SkippedDelivery{s.Object, s.Reason, s.Release, s.NeedsNetwork})
+		}
+		result.Units = append(result.Units, unit)
 	}
 	return result, nil
 }

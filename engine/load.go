@@ -11,6 +11,7 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/filter"
+	"github.com/kx-engine/kx/engine/internal/input/fetch"
 	"github.com/kx-engine/kx/engine/internal/input/project"
 	"github.com/kx-engine/kx/engine/internal/loader"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
@@ -58,7 +59,12 @@ func (in Input) internal() loader.Input {
 	}
 	transforms, transformsErr := internalSteps(in.Transforms)
 	checks, checksErr := internalSteps(in.Checks)
+	var mirrors []fetch.Mirror
+	for _, mirror := range in.Mirrors {
+		mirrors = append(mirrors, fetch.Mirror(mirror))
+	}
 	return loader.Input{
+		Fetch: in.Fetch, Mirrors: mirrors,
 		Project: in.Project, Files: in.Files, Kustomizations: in.Kustomizations, EnableHelm: in.EnableHelm, Offline: in.Offline,
 		Name: in.Name, Namespace: in.Namespace, Environment: in.Environment, Vars: in.Vars, VarFiles: in.VarFiles, Environ: in.Environ,
 		Transforms: transforms, Checks: checks, BadSteps: errors.Join(transformsErr, checksErr), Shared: in.shared, Selection: in.selection(),

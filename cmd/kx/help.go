@@ -19,7 +19,7 @@ type flagGroup struct {
 // flagGroups sorts the flags that several commands share. A flag that is in no group is listed first, as the command's own.
 var flagGroups = []flagGroup{
 	{title: "Flags", rare: "atomic concurrency rollback-timeout allow-plaintext-secrets"},
-	{title: "Input", common: "filename kustomize config name namespace env var only skip", rare: "var-file enable-helm recursive parallel"},
+	{title: "Input", common: "filename kustomize config name namespace env var only skip fetch mirror", rare: "var-file enable-helm recursive parallel"},
 	{
 		title: "Transforms and checks", common: "transform check",
 		rare: "no-default-transforms runtime transform-timeout transform-memory transform-output",

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"io"
 	"strings"
 
@@ -14,17 +15,13 @@ func newImagesCommand(t *view.Terminal) *cobra.Command {
 	var inputs inputFlags
 	var format string
 	cmd := &cobra.Command{
-		Use:   "images",
+		Use:   "images [PATH...]",
 		Short: "List the container images, those that operators start too",
 		Example: `  kx images -f vendor/
+  kx images . --fetch
   kx images --env '*' -o json`,
-		Args: noArguments,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			all, err := inputs.inputs(t)
-			if err != nil {
-				return err
-			}
-			images, warnings, err := engine.Images(cmd.Context(), all...)
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			images, warnings, err := inputs.images(cmd.Context(), t, paths)
 			if err != nil {
 				return err
 			}
@@ -41,6 +38,22 @@ func newImagesCommand(t *view.Terminal) *cobra.Command {
 		},
 	}
 	inputs.registerSources(cmd)
+	inputs.registerNetwork(cmd)
 	outputFlag(cmd, &format, "text", "json")
 	return cmd
+}
+
+func (f *inputFlags) images(ctx context.Context, t *view.Terminal, paths []string) ([]engine.Image, engine.Findings, error) {
+	if len(paths) > 0 {
+		in, err := f.repository(t)
+		if err != nil {
+			return nil, nil, err
+		}
+		return engine.RepositoryImages(ctx, paths, in)
+	}
+	all, err := f.inputs(t)
+	if err != nil {
+		return nil, nil, err
+	}
+	return engine.Images(ctx, all...)
 }

@@ -23,10 +23,12 @@ func newLintCommand(t *view.Terminal) *cobra.Command {
 resources against their CRDs, references between objects, and your checks.
 It exits with 1 if there is an error, or with --strict a warning.
 
-With a PATH, it finds the kx projects, kustomizations, charts and manifests
-there, and checks each on its own. With no PATH, it checks the input that -f, -k
-or -c give, or else ./kx.yaml, or else searches the current directory.`,
+With a PATH, it finds the Flux and Argo CD clusters, kx projects, kustomizations,
+charts and manifests there, and checks each on its own. It then downloads nothing
+without --fetch or --mirror. With no PATH, it checks the input that -f, -k or -c
+give, or else ./kx.yaml, or else searches the current directory.`,
 		Example: `  kx lint .
+  kx lint . --fetch --schemas CRDs-catalog/
   kx lint -f manifests/
   kx lint -f manifests/ --kube-version 1.34 --crds vendor/crds/ --strict
   kx lint --check pinned-images.star -o sarif > kx.sarif`,
@@ -53,9 +55,11 @@ or -c give, or else ./kx.yaml, or else searches the current directory.`,
 		},
 	}
 	inputs.register(cmd)
+	inputs.registerNetwork(cmd)
 	outputFlag(cmd, &format, "text", "json", "sarif", "github", "junit")
 	cmd.Flags().StringVar(&options.KubeVersion, "kube-version", "", "check for this Kubernetes `version`, such as 1.34 (default: the newest that kx knows)")
 	cmd.Flags().StringArrayVar(&options.CRDs, "crds", nil, "read more CRDs from this `file`, directory or URL; repeatable")
+	cmd.Flags().StringArrayVar(&options.Schemas, "schemas", nil, "take missing schemas from this `folder` or URL, laid out like datreeio/CRDs-catalog; repeatable")
 	cmd.Flags().BoolVar(&strict, "strict", false, "fail on warnings too")
 	return cmd
 }

@@ -21,6 +21,8 @@ type planCommand struct {
 	inputs  inputFlags
 	cluster clusterFlags
 	planFlags
+	// paths are those of a repository to review.
+	paths                                       []string
 	timeout                                     time.Duration
 	format, out, against                        string
 	offline, detailedExitCode, plaintextSecrets bool
@@ -29,18 +31,28 @@ type planCommand struct {
 func newPlanCommand(t *view.Terminal) *cobra.Command {
 	var c planCommand
 	cmd := &cobra.Command{
-		Use:     "plan",
+		Use:     "plan [PATH...]",
 		Aliases: []string{"diff"},
 		Short:   "Show what apply would do, and write nothing",
 		Example: `  kx plan -f vendor/
   kx plan --offline -f vendor/          # for a cluster that does not exist yet
   kx plan --against origin/main         # what this branch changes, with no cluster
+  kx plan . --against origin/main       # the same for a whole repository
   kx plan -o rbac                       # the least roles that the plan needs
   kx plan -o markdown --out plan.kx     # review now, then: kx apply --plan plan.kx`,
-		Args: noArguments,
-		RunE: func(cmd *cobra.Command, _ []string) error { return c.run(cmd, t) },
+		Args: func(cmd *cobra.Command, paths []string) error {
+			if !cmd.Flags().Changed("against") {
+				return noArguments(cmd, paths)
+			}
+			return nil
+		},
+		RunE: func(cmd *cobra.Command, paths []string) error {
+			c.paths = paths
+			return c.run(cmd, t)
+		},
 	}
 	c.inputs.register(cmd)
+	c.inputs.registerNetwork(cmd)
 	c.cluster.register(cmd)
 	c.register(cmd)
 	c.registerPrune(cmd)
@@ -81,7 +93,7 @@ func (c *planCommand) run(cmd *cobra.Command, t *view.Terminal) error {
 	if c.format == "rbac" {
 		err = writeRoles(t, all[0].plan)
 	} else {
-		err = report.WritePlans(t, placed(all), c.inputs.several(), c.format, c.detail)
+		err = report.WritePlans(t, placed(all), c.inputs.several() || len(c.paths) > 0, c.format, c.detail)
 	}
 	if count := newErrors(all); err == nil && count > 0 {
 		return fmt.Errorf("the change brings %s, which the plan lists under its new findings", view.Counted(count, "error"))
@@ -123,6 +135,9 @@ func (c *planCommand) makeWithoutCluster(cmd *cobra.Command, t *view.Terminal) (
 	needsCluster := flagsOf(unused.cluster.register, unused.register, unused.registerPrune, unused.registerTests, unused.inputs.registerRegenerate)
 	if name, found := firstGiven(cmd, func(name string) bool { return needsCluster(name) && name != "detail" }); found {
 		return nil, fmt.Errorf("a plan with --offline or --against uses no cluster, so it takes no --%s", name)
+	}
+	if len(c.paths) > 0 {
+		return c.reviewRepository(cmd, t)
 	}
 	if cmd.Flags().Changed("against") {
 		c.inputs.pickAllByDefault()

@@ -23,6 +23,10 @@ type Input struct {
 	Project               string
 	Files, Kustomizations []string
 	EnableHelm, Offline   bool
+	Fetch                 bool
+	Mirrors               []fetch.Mirror
+	// NoNetwork and NoSOPS are the two halves of Offline.
+	NoNetwork, NoSOPS bool
 
 	Name, Namespace, Environment string
 	Vars                         map[string]string

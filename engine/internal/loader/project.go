@@ -93,7 +93,7 @@ func Masked(err error, secrets *secret.Set) error {
 
 // Opener decrypts SOPS files. If optional, a file without its keys gets stand-ins.
 func (in Input) Opener(secrets *secret.Set, optional bool) *sops.Opener {
-	opener := &sops.Opener{Sensitive: secrets.AddSensitive, Optional: optional, Never: in.Offline}
+	opener := &sops.Opener{Sensitive: secrets.AddSensitive, Optional: optional, Never: in.Offline || in.NoSOPS}
 	if in.Shared != nil {
 		opener.Memory = &in.Shared.decrypted
 	}
@@ -108,7 +108,13 @@ func (in Input) Companion(extension string) string {
 // Fetcher obeys the project's lock file and vendor folder, if it has them.
 func (in Input) Fetcher(secrets *secret.Set) (f *fetch.Fetcher, err error) {
 	// What the caller adds to a project cannot be in its lock file.
-	f = &fetch.Fetcher{NoNetwork: in.Offline, Extra: slices.Concat(in.Files, in.Kustomizations), Memory: &fetch.Memory{}}
+	f = &fetch.Fetcher{Mirrors: in.Mirrors, Extra: slices.Concat(in.Files, in.Kustomizations), Memory: &fetch.Memory{}}
+	f.NoNetwork = in.Offline || in.NoNetwork || len(in.Mirrors) > 0 && !in.Fetch
+	for _, mirror := range in.Mirrors {
+		if err := mirror.Check(); err != nil {
+			return nil, err
+		}
+	}
 	for _, step := range slices.Concat(in.Transforms, in.Checks) {
 		f.Extra = append(f.Extra, step.Use)
 	}

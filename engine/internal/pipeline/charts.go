@@ -55,7 +55,7 @@ func (c chartSource) Read(ctx context.Context) ([]*manifest.Object, manifest.Fin
 	c.releases[i] = chart.Open(ctx, c.sources[i], chart.Surroundings{
 		Options: c.options, Installation: installation.Ref{Name: r.bundle.Name, Namespace: r.Namespace},
 		Capabilities: r.Capabilities, Secrets: r.bundle.Secrets, SecretAccess: c.access,
-		Load: load.Options{Fetcher: o.Fetcher, ReadValues: o.ReadChartValues, Log: r.log},
+		Load: load.Options{Fetcher: o.Fetcher, ReadValues: o.ReadChartValues, Log: r.log, Cache: c.options.Cache},
 	})
 	return c.releases[i].Provisional(), nil
 }

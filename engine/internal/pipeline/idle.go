@@ -64,7 +64,7 @@ func idleSettings(b *batch, edits []edit) (findings manifest.Findings) {
 		findings = append(findings, f)
 	}
 	switch name := s.With.Field("name").Text(); {
-	case s.isDefault:
+	case s.isDefault, s.Edit != nil:
 		return nil
 	case s.Use == "remove-field":
 		for i, written := range oneOrMany(s.With.Field("path")) {

@@ -90,6 +90,8 @@ func (r *run) bind(ctx context.Context, s *step) (err error) {
 		return errors.New("a step has either Use or Func")
 	case s.Func != nil:
 		s.action = runFunc
+	case s.Edit != nil:
+		s.action = runEdit
 	case project.IsBuiltin(s.Use):
 		s.action, err = bindBuiltin(s, r.filesOf(ctx, s))
 	default:

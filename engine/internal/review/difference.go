@@ -2,6 +2,7 @@ package review
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/kx-engine/kx/engine/internal/change/diff"
@@ -29,6 +30,8 @@ type Pair struct {
 	Before, After *pipeline.Bundle
 	// CRDs supply the schemas of kinds that the objects do not define themselves.
 	CRDs []*manifest.Object
+	// Adjust, if set, fits the findings on the later objects to the tool that installs it, and gives them their lines.
+	Adjust func(ctx context.Context, findings manifest.Findings) manifest.Findings
 }
 
 // Difference describes how the objects differ. The plan is for reading only: its steps lack what apply needs. Its

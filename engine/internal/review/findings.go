@@ -11,12 +11,14 @@ import (
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/lint"
 	"github.com/kx-engine/kx/engine/internal/lint/rules"
+	"github.com/kx-engine/kx/engine/internal/lint/schema/crds"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
 	"github.com/kx-engine/kx/internal/object"
 )
 
 // Review returns the Difference, and the findings that are new: the refused updates, and what lint has to say.
 func (p Pair) Review(ctx context.Context) (*plan.Plan, manifest.Findings, error) {
+	p.CRDs = slices.Concat(p.CRDs, crds.For(p.After.Objects))
 	made, err := p.Difference()
 	if err != nil || !made.Changes() {
 		return made, nil, err
@@ -30,8 +32,12 @@ func (p Pair) Review(ctx context.Context) (*plan.Plan, manifest.Findings, error)
 			found = append(found, f)
 		}
 	}
+	found = p.After.Relocate(ctx, found)
+	if p.Adjust != nil {
+		found = slices.DeleteFunc(p.Adjust(ctx, found), func(f manifest.Finding) bool { return f.Severity == manifest.Info })
+	}
 	slices.SortStableFunc(found, func(a, b manifest.Finding) int { return cmp.Compare(a.Severity, b.Severity) }) // errors first
-	return made, p.After.Relocate(ctx, found), err
+	return made, found, err
 }
 
 // newFindings returns the errors and warnings that lint has for the later objects and not for the earlier ones.

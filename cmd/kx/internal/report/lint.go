@@ -27,6 +27,9 @@ func (r Lint) Print(t *view.Terminal, format string) error {
 	flagname.InFindings(r.Findings)
 	for i := range r.Units {
 		r.Units[i].NotChecked = flagname.Text(r.Units[i].NotChecked)
+		for j, skipped := range r.Units[i].Skipped {
+			r.Units[i].Skipped[j].Reason = flagname.Text(skipped.Reason)
+		}
 	}
 	out := bufio.NewWriter(t.Out)
 	var err error
@@ -86,7 +89,7 @@ func (r Lint) summary() string {
 		text += fmt.Sprintf(", %d suppressed", r.Suppressed)
 	}
 	if r.Units != nil {
-		text = r.unitSummary() + ". " + text
+		text = r.unitSummary() + ". " + r.releaseSummary() + text
 	}
 	return text
 }
@@ -102,9 +105,14 @@ func (r Lint) unitSummary() string {
 	}
 	var parts []string
 	for _, kind := range slices.Sorted(maps.Keys(counts)) {
-		if kind == "manifests" {
+		switch kind {
+		case "manifests":
 			parts = append(parts, view.Counted(counts[kind], "set")+" of manifests")
-		} else {
+		case "flux":
+			parts = append(parts, view.Counted(counts[kind], "Flux cluster"))
+		case "argocd":
+			parts = append(parts, view.Counted(counts[kind], "Argo CD cluster"))
+		default:
 			parts = append(parts, view.Counted(counts[kind], kind))
 		}
 	}
@@ -113,6 +121,32 @@ func (r Lint) unitSummary() string {
 		text += " (" + strings.Join(parts, ", ") + ")"
 	}
 	return fmt.Sprintf("%s, %d not checked", text, len(r.Units)-checked)
+}
+
+// releaseSummary is as in "3 releases rendered, 2 not (--fetch or --mirror would render 1). ". It is empty if there is none.
+func (r Lint) releaseSummary() string {
+	var rendered, left, remote int
+	for _, unit := range r.Units {
+		rendered += unit.Releases
+		for _, skipped := range unit.Skipped {
+			if skipped.Release {
+				left++
+			}
+			if skipped.Release && skipped.NeedsNetwork {
+				remote++
+			}
+		}
+	}
+	text := view.Counted(rendered, "release") + " rendered"
+	switch {
+	case remote > 0:
+		return fmt.Sprintf("%s, %d not (--fetch or --mirror would render %d). ", text, left, remote)
+	case left > 0:
+		return fmt.Sprintf("%s, %d not. ", text, left)
+	case rendered > 0:
+		return text + ". "
+	}
+	return ""
 }
 
 func (r Lint) writeText(w io.Writer, color view.Palette) {

@@ -47,6 +47,8 @@ type Options struct {
 	Regenerate []string
 	// NamesOnly says that the objects will not be applied, so that what their generated values are does not matter.
 	NamesOnly bool
+	// Cache, if set, lets the runs that share it read and parse each chart once.
+	Cache *load.Cache
 }
 
 // Surroundings is what a chart needs from its run.

@@ -94,7 +94,10 @@ func (f *Fetcher) throughMirror(r request) (*Fetcher, request) {
 			// A submodule has an address of its own, which no mirror covers.
 			repository := Repository{Address: to.String(), NoSubmodules: withoutSubmodules || f.NoNetwork}
 			if isFolder(to.base) {
-				repository.Address, _ = filepath.Abs(repository.Address) // git reports a folder that cannot be found
+				repository.Address, _ = filepath.Abs(repository.Address) // a folder that cannot be found is reported next
+				if _, err := os.Stat(repository.Address); err != nil {
+					return Content{}, fmt.Errorf("%w: there is no folder %s", ErrNotMirrored, to)
+				}
 			}
 			return repository.checkOut(ctx, cmp.Or(locked, ref, "HEAD"))
 		}

@@ -79,6 +79,9 @@ type Step struct {
 	Within []string
 	// Func takes the place of Use.
 	Func func(ctx context.Context, objects []map[string]any) ([]map[string]any, error)
+	// Edit takes the place of Use in a step that kx makes itself. It is given With, and returns a body for each object, or nil
+	// to drop it. The same input must give the same result.
+	Edit func(with object.JSON, objects []*manifest.Object) ([]object.JSON, manifest.Findings)
 
 	node *node // nil unless it stands in a file
 }

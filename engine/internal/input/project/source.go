@@ -21,6 +21,9 @@ type Source struct {
 	URL        string
 	Kustomize  string
 	EnableHelm bool // lets a kustomization run helm for its helmCharts
+	// Overlay, if set, edits the kustomization as Flux and Argo CD do before they build it. The folder then needs none of
+	// its own, and it may read any file within Boundary.
+	Overlay    func(kustomization map[string]any)
 	Helm       *Chart
 	SHA256     string
 	DependsOn  []string
@@ -41,6 +44,8 @@ type Chart struct {
 	ValuesFiles                              []string
 	// SkipCRDs leaves out the chart's crds folders.
 	SkipCRDs bool
+	// SkipSchemaValidation does not check the values against the chart's schema.
+	SkipSchemaValidation bool
 	// AlwaysRegenerate names the annotations and keys whose generated value is to be new on every run.
 	AlwaysRegenerate []string
 	// Signer, if set, must have signed the chart.

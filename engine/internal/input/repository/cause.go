@@ -1,6 +1,7 @@
 package repository
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -31,14 +32,14 @@ func (u Unit) causeOf(failure manifest.Finding) manifest.Finding {
 			}
 		}
 	}
-	failure.Position.File = u.Path
+	failure.Position.File = cmp.Or(failure.Position.File, u.Path)
 	return failure
 }
 
 func missingResource(kustomization *manifest.Document, dir string) (manifest.Finding, bool) {
 	for _, key := range []string{"resources", "bases", "components"} {
 		for i, entry := range kustomization.Value.Get(key).Elements() {
-			if name := entry.Text(); !exists(filepath.Join(dir, name)) {
+			if name := entry.Text(); !exists(filepath.Join(dir, name)) && !remoteAddress.MatchString(name) {
 				return kustomization.Locate(fieldpath.Path{key, i}).Errorf(source.Rule, "%q does not exist; add it, or correct the path", name), true
 			}
 		}

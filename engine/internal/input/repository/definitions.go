@@ -45,11 +45,16 @@ func (d Definitions) For(objects []*manifest.Object, path string) (crds []*manif
 		if len(candidates) == 0 {
 			candidates = d[kind]
 		}
-		crds = append(crds, slices.MaxFunc(candidates, func(a, b *manifest.Object) int {
-			return sharedDepth(a.Position().File, path) - sharedDepth(b.Position().File, path)
-		}))
+		crds = append(crds, Nearest(candidates, path))
 	}
 	return crds
+}
+
+// Nearest returns the object whose file is nearest to a path in the tree of directories.
+func Nearest(objects []*manifest.Object, path string) *manifest.Object {
+	return slices.MaxFunc(objects, func(a, b *manifest.Object) int {
+		return sharedDepth(a.Position().File, path) - sharedDepth(b.Position().File, path)
+	})
 }
 
 func sharedDepth(a, b string) (depth int) {

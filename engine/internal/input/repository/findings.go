@@ -8,16 +8,18 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/input/project"
+	"github.com/kx-engine/kx/engine/internal/input/sops"
 	"github.com/kx-engine/kx/engine/internal/input/source"
-	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
 
-const ruleNotChecked = "not-checked"
+// RuleNotChecked is the rule of what was left unchecked.
+const RuleNotChecked = "not-checked"
 
 // These tell a unit that lacks what its user supplies from one that is broken.
 var (
-	needsValues   = regexp.MustCompile(`execution error at|do not fit the schema|nil pointer evaluating|invalid value; expected|wrong type for value`)
+	// A chart asks for a value with required or fail, or with its schema. Any other failure is a mistake in the chart.
+	needsValues   = regexp.MustCompile(`execution error at|do not fit the schema`)
 	needsVariable = regexp.MustCompile(`has no default`)
 	needsPlugin   = regexp.MustCompile(`external plugins disabled|unable to load external plugin|unable to find plugin root`)
 )
@@ -44,54 +46,44 @@ func (u Unit) ObstacleIn(findings manifest.Findings) string {
 
 // NotChecked is the warning for a unit that has an obstacle.
 func (u Unit) NotChecked() manifest.Finding {
-	return manifest.Finding{Rule: ruleNotChecked, Severity: manifest.Warning, Message: "not checked: " + u.Obstacle, Position: manifest.Position{File: u.Path}}
+	return manifest.Finding{Rule: RuleNotChecked, Severity: manifest.Warning, Message: "not checked: " + u.Obstacle, Position: manifest.Position{File: u.Path}}
 }
 
 // placeholder matches what Flux, envsubst, Argo CD's plugins and scripts replace before the server sees it.
-var placeholder = regexp.MustCompile(`\$\{\w|\$\(\w+\)|\$[A-Z_]{2}|\{\{.*\}\}|<[\w:/#. -]+>|__[A-Z][A-Z_]*__|ENC\[AES`)
+var placeholder = regexp.MustCompile(`\$\{\w|\$\(\w+\)|\$[A-Z_]{2}|\{\{.*\}\}|<[\w:/#. -]+>|__[A-Z][A-Z_]*__|ENC\[AES|` + sops.StandIn)
 
-// Adjust fits findings to a unit that another tool installs. It gives those on a kustomization's output their lines, and
-// takes back the errors on values that such a tool fills in or decrypts.
-func (u Unit) Adjust(findings manifest.Findings, objects []*manifest.Object, placer *Placer) (adjusted manifest.Findings) {
-	byRef := make(map[object.Ref]*manifest.Object, len(objects))
-	for _, o := range objects {
-		byRef[o.Ref()] = o
+// Adjust fits a finding to a unit that another tool installs, and reports whether it still holds. It gives one on a
+// kustomization's output its line, and takes back an error on a value that such a tool fills in or decrypts. o is the
+// finding's object, if it has one.
+func (u Unit) Adjust(f manifest.Finding, o *manifest.Object, placer *Placer) (_ manifest.Finding, holds bool) {
+	switch {
+	case f.Severity == manifest.Info && f.Step == "" && slices.Contains(aboutInstalling, f.Rule), f.Rule == "no-objects":
+		return f, false
+	case o == nil && u.Kind == Kustomization && f.Rule == source.Rule && strings.HasPrefix(f.Message, "kustomize cannot build"):
+		f = u.causeOf(f)
+	case o == nil:
+		f.Position.File = cmp.Or(f.Position.File, u.Path)
+	case isEncrypted(o) && fieldpath.Within(f.Path, "sops"):
+		return f, false
+	case f.Severity == manifest.Error && f.Rule != source.Rule && judgesPlaceholder(f, o):
+		f.Rule, f.Severity, f.Message = RuleNotChecked, manifest.Info, "not checked: the value holds a placeholder, or is encrypted"
 	}
-	for _, f := range findings {
-		var o *manifest.Object
-		if f.Object != nil {
-			o = byRef[*f.Object]
-		}
-		switch {
-		case f.Severity == manifest.Info && f.Step == "" && slices.Contains(aboutInstalling, f.Rule), f.Rule == "no-objects":
-			continue
-		case o == nil && u.Kind == Kustomization && f.Rule == source.Rule && f.Position.File == "":
-			f = u.causeOf(f)
-		case o == nil:
-			f.Position.File = cmp.Or(f.Position.File, u.Path)
-		case isEncrypted(o) && fieldpath.Within(f.Path, "sops"):
-			continue
-		case f.Severity == manifest.Error && judgesPlaceholder(f, o):
-			f.Rule, f.Severity, f.Message = ruleNotChecked, manifest.Info, "not checked: the value holds a placeholder, or is encrypted"
-		}
-		if o != nil && u.Kind == Kustomization && f.Position.Line == 0 {
-			f.Position = placer.Place(f, o, u)
-		}
-		adjusted = append(adjusted, f)
+	if o != nil && u.Kind == Kustomization && f.Position.Line == 0 {
+		f.Position = placer.Place(o, PathOf(f.Path, o), u)
 	}
-	return adjusted
+	return f, true
 }
 
 // aboutInstalling are the remarks on what kx would do to an object, if kx installed it.
 var aboutInstalling = []string{"helm-hook-skipped", "crd-status-stripped", "annotation-trimmed", "name-generated"}
 
 func judgesPlaceholder(f manifest.Finding, o *manifest.Object) bool {
-	path := pathOf(f.Path, o)
+	path := PathOf(f.Path, o)
 	if f.Rule == "unknown-field" || len(path) == 0 {
 		return false
 	}
-	value, _ := fieldpath.Get(o.Map(), path)
-	text, _ := value.(string)
+	value := o.Body().Get(path...)
 	key, _ := path[len(path)-1].(string)
-	return placeholder.MatchString(text) || placeholder.MatchString(key)
+	// A CEL rule is reported on the value that has the rule, which may have read any field below.
+	return placeholder.MatchString(value.Text()) || placeholder.MatchString(key) || f.Rule == "cel-rule" && placeholder.Match(value)
 }

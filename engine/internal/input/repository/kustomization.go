@@ -22,10 +22,14 @@ type kustomization struct {
 	isComponent bool
 	// files are those that it names, and itself.
 	files []string
+	// patches are those of files that change objects, itself included.
+	patches []string
 	// parts are the kustomizations that it names, and bases those among them that give it resources.
 	parts, bases []*kustomization
 	// obstacle says why it cannot be built here, leaving its parts aside.
 	obstacle string
+	// restricted says why kustomize's own command cannot build it, though Flux and Argo CD may.
+	restricted string
 }
 
 // pathKeys are the keys under which a kustomization names files and directories.
@@ -33,6 +37,9 @@ var pathKeys = []string{
 	"resources", "bases", "components", "crds", "configurations", "generators", "transformers", "validators",
 	"patches", "patchesStrategicMerge", "path", "files", "envs", "env", "valuesFile", "additionalValuesFiles",
 }
+
+// NeedsNetwork starts the obstacle of a unit that the network would remove.
+const NeedsNetwork = "it needs the network"
 
 var remoteAddress = regexp.MustCompile(`://|^git@|^git::|^[\w-]+(\.[\w-]+)+/[^/]+/`)
 
@@ -44,14 +51,14 @@ func (t *tree) kustomizationAt(ctx context.Context, dir string) *kustomization {
 	for _, name := range konfig.RecognizedKustomizationFileNames() {
 		path := filepath.Join(dir, name)
 		data, err := source.ReadFile(path)
-		if err != nil {
+		if err != nil || t.excludes(path) {
 			continue
 		}
 		document := firstDocument(data)
-		k := &kustomization{path: path, isComponent: document.Get("kind").Is("Component"), files: []string{path}}
+		k := &kustomization{path: path, isComponent: document.Get("kind").Is("Component"), files: []string{path}, patches: []string{path}}
 		t.kustomizations[dir] = k
-		if !t.enableHelm && (document.Get("helmCharts").Filled() || document.Get("helmChartInflationGenerator").Filled()) {
-			k.obstacle = "it has helmCharts, for which kustomize runs helm; --enable-helm allows that"
+		if !t.EnableHelm && (document.Get("helmCharts").Filled() || document.Get("helmChartInflationGenerator").Filled()) {
+			k.obstacle = "it has helmCharts, for which kustomize runs helm; Input.EnableHelm allows that"
 		}
 		eachString("", document, func(key, text string) {
 			if slices.Contains(pathKeys, key) {
@@ -72,13 +79,20 @@ func (t *tree) follow(ctx context.Context, k *kustomization, key, entry string) 
 	path := filepath.Join(dir, entry)
 	switch info, err := os.Stat(path); {
 	case err != nil && remoteAddress.MatchString(entry):
-		k.obstacle = cmp.Or(k.obstacle, "it needs the network for "+project.WithoutCredentials(entry))
+		if !t.Network {
+			k.obstacle = cmp.Or(k.obstacle, NeedsNetwork+" for "+project.WithoutCredentials(entry))
+		}
+	case t.excludes(path): // the build refuses it
 	case err != nil && t.inGit && within(path, t.path) && git.Ignores(ctx, t.path, path):
 		k.obstacle = cmp.Or(k.obstacle, "it needs "+t.shown(path)+", which git ignores")
 	case err != nil: // the build reports it
 	case !info.IsDir():
-		if k.files = append(k.files, path); !within(path, dir) {
-			k.obstacle = cmp.Or(k.obstacle, "it reads "+t.shown(path)+" from outside its directory, which kustomize allows only with --load-restrictor")
+		k.files = append(k.files, path)
+		if strings.HasPrefix(key, "patches") || key == "path" || key == "transformers" {
+			k.patches = append(k.patches, path)
+		}
+		if !within(path, dir) {
+			k.restricted = cmp.Or(k.restricted, "it reads "+t.shown(path)+" from outside its directory, which kustomize allows only with --load-restrictor")
 		}
 	default:
 		if part := t.kustomizationAt(ctx, path); part != nil {
@@ -110,12 +124,21 @@ func (k *kustomization) allFiles() (files []string) {
 }
 
 func (k *kustomization) unit() Unit {
-	unit := Unit{Kind: Kustomization, Path: k.path, Files: k.allFiles()}
+	unit := k.unitOfController()
 	if k.isComponent {
 		unit.Obstacle = "it is a component that no kustomization uses"
 	}
 	for _, part := range k.withParts() {
-		unit.Obstacle = cmp.Or(unit.Obstacle, part.obstacle)
+		unit.Obstacle = cmp.Or(unit.Obstacle, part.restricted)
+	}
+	return unit
+}
+
+// unitOfController is the unit as Flux or Argo CD builds it.
+func (k *kustomization) unitOfController() Unit {
+	unit := Unit{Kind: Kustomization, Path: k.path, Files: k.allFiles()}
+	for _, part := range k.withParts() {
+		unit.Patches, unit.Obstacle = append(unit.Patches, part.patches...), cmp.Or(unit.Obstacle, part.obstacle)
 	}
 	return unit
 }

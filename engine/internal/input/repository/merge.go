@@ -45,7 +45,7 @@ func (m *Merger) Add(findings manifest.Findings, environment string) {
 
 // lacksSchema finds the warning that a kind has no schema, which is said once however many objects have the kind.
 func lacksSchema(f manifest.Finding) bool {
-	return f.Object != nil && f.Rule == ruleNotChecked && f.Severity == manifest.Warning
+	return f.Object != nil && f.Rule == RuleNotChecked && f.Severity == manifest.Warning
 }
 
 func samenessOf(f manifest.Finding) sameness {
@@ -53,7 +53,7 @@ func samenessOf(f manifest.Finding) sameness {
 	switch {
 	case f.Object == nil:
 	case lacksSchema(f):
-		key.position = manifest.Position{}
+		key = sameness{rule: f.Rule, kind: f.Object.APIVersion + " " + f.Object.Kind}
 	case f.Position.Line == 0:
 		key.kind, key.name = f.Object.Kind, f.Object.Name
 	case lintrule.Summary(f.Rule) != "":

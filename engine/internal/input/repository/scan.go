@@ -26,8 +26,10 @@ type tree struct {
 	targets []string
 	base    string
 	files   []file
+	// hidden has the hidden folders that hold one of the root's files.
+	hidden pathSet
 
-	enableHelm     bool
+	Options
 	kustomizations map[string]*kustomization // by directory
 }
 
@@ -41,20 +43,26 @@ type file struct {
 	document object.JSON
 	ids      []object.ID
 	crds     []*manifest.Object
+	// controllerObjects are those of Flux and Argo CD. delivers says that one of them, or a template, may install others.
+	controllerObjects []*manifest.Object
+	delivers          bool
 }
 
-func scan(ctx context.Context, r root, targets []string, base string) (*tree, error) {
-	paths, err := r.list(ctx)
-	if err != nil {
-		return nil, err
+// scan fills in a tree from the files at some paths.
+func scan(ctx context.Context, t *tree, paths []string) (*tree, error) {
+	t.files, t.kustomizations = make([]file, len(paths)), map[string]*kustomization{}
+	t.hidden = pathSet{}
+	for _, path := range paths {
+		for dir := filepath.Dir(path); strings.Contains(dir, string(filepath.Separator)+".") && !t.hidden[dir]; dir = filepath.Dir(dir) {
+			t.hidden.add(dir)
+		}
 	}
-	t := &tree{root: r, targets: targets, base: base, files: make([]file, len(paths)), kustomizations: map[string]*kustomization{}}
 	parallel.For(len(paths), func(i int) {
 		if ctx.Err() == nil {
 			t.files[i] = t.classify(paths[i])
 		}
 	})
-	t.files = slices.DeleteFunc(t.files, func(f file) bool { return f.kind == "" })
+	t.files = slices.DeleteFunc(t.files, func(f file) bool { return f.kind == "" && !f.delivers })
 	return t, ctx.Err()
 }
 
@@ -63,6 +71,37 @@ func (t *tree) shown(path string) string {
 		return relative
 	}
 	return path
+}
+
+func (t *tree) allShown(paths []string) []string {
+	shown := make([]string, len(paths))
+	for i, path := range paths {
+		shown[i] = t.shown(path)
+	}
+	return shown
+}
+
+func (t *tree) shownUnits(units []Unit) []Unit {
+	for i, unit := range units {
+		units[i].Path, units[i].Files, units[i].Patches = t.shown(unit.Path), t.allShown(unit.Files), t.allShown(unit.Patches)
+	}
+	return units
+}
+
+// absolute undoes shown.
+func (t *tree) absolute(path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(t.base, path)
+}
+
+func (t *tree) setOf(shown []string) pathSet {
+	set := pathSet{}
+	for _, path := range shown {
+		set.add(t.absolute(path))
+	}
+	return set
 }
 
 func (t *tree) classify(path string) file {
@@ -78,6 +117,9 @@ func (t *tree) classify(path string) file {
 	case !info.Mode().IsRegular():
 		return f
 	case !isKustomization && !slices.Contains(extensions, strings.ToLower(filepath.Ext(name))) && !slices.Contains(t.targets, path):
+		return f
+	case isLink(path) && t.excludes(path):
+		f.kind, f.obstacle = Manifests, "it is a link that leads outside the repository"
 		return f
 	}
 	data, err := source.ReadFile(path)
@@ -97,8 +139,15 @@ func (t *tree) classify(path string) file {
 		}
 	case mayHoldObjects(data):
 		f.readManifests(t.shown(path), data)
+		f.delivers = MayDeliver(data)
 	}
 	return f
+}
+
+// MayDeliver reports whether a text, which may be a template, seems to have an object of Flux or Argo CD that installs others.
+func MayDeliver(text []byte) bool {
+	has := func(word string) bool { return bytes.Contains(text, []byte(word)) }
+	return has("kustomize.toolkit.fluxcd.io/v") || has("helm.toolkit.fluxcd.io/v") || has("argoproj.io/v1alpha1") && has("Application")
 }
 
 var extensions = []string{".yaml", ".yml", ".json"}
@@ -123,6 +172,16 @@ func (t *tree) isForeign(path string) bool {
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
+}
+
+func isDir(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+func isLink(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.Mode()&os.ModeSymlink != 0
 }
 
 func firstDocument(data []byte) object.JSON {
@@ -165,6 +224,9 @@ func (f *file) readManifests(name string, data []byte) {
 		f.ids = append(f.ids, o.ID())
 		if isWholeCRD(o) {
 			f.crds = append(f.crds, o)
+		}
+		if group := o.ID().Group; strings.HasSuffix(group, ".fluxcd.io") || group == "argoproj.io" {
+			f.controllerObjects = append(f.controllerObjects, o)
 		}
 	}
 	switch {

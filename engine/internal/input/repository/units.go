@@ -8,13 +8,13 @@ import (
 	"strings"
 
 	"github.com/kx-engine/kx/engine/internal/input/project"
+	"github.com/kx-engine/kx/internal/glob"
 	"github.com/kx-engine/kx/internal/object"
 )
 
 // units groups the tree's files, and returns the units that the targets ask for. A project comes first to its files,
 // then a kustomization, then a chart. What none of them uses is loose.
-func (t *tree) units(ctx context.Context) []Unit {
-	used := pathSet{}
+func (t *tree) units(ctx context.Context, used pathSet) []Unit {
 	included := pathSet{}
 	var units []Unit
 	for _, f := range t.ofKind(Project) {
@@ -46,7 +46,9 @@ func (t *tree) units(ctx context.Context) []Unit {
 	loose := slices.DeleteFunc(t.ofKind(Manifests), func(f file) bool {
 		return used.covers(f.path) || inCharts.covers(f.path) || !t.wanted(f.path)
 	})
-	return t.selected(units, looseUnits(loose))
+	units = t.selected(units, looseUnits(loose))
+	slices.SortStableFunc(units, func(a, b Unit) int { return strings.Compare(a.Path, b.Path) })
+	return units
 }
 
 // chartParts are the files and directories of a chart that hold templates, subcharts and values.
@@ -107,7 +109,7 @@ func (t *tree) namedByProject(f file, open, included pathSet) (paths []string) {
 		}
 		matches := []string{filepath.Join(filepath.Dir(f.path), text)}
 		if !exists(matches[0]) {
-			matches, _ = filepath.Glob(variable.ReplaceAllString(matches[0], "*")) // the project reports a bad pattern itself
+			matches = glob.Files(variable.ReplaceAllString(matches[0], "*")) // the project reports a bad pattern itself
 		}
 		for _, path := range matches {
 			if key != "include" {

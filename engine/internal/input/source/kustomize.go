@@ -39,7 +39,7 @@ func buildKustomization(ctx context.Context, s project.Source, o Options) ([]fil
 		}
 		return kustomize(&kustomizeDisk{
 			FileSystem: filesys.MakeFsOnDisk(), ctx: ctx, remotes: fetched, options: o, enableHelm: s.EnableHelm, boundary: s.Boundary, roles: map[string]fileRole{},
-		}, dir)
+		}, dir, s.Overlay)
 	})
 	if err != nil {
 		return nil, fmt.Errorf("kustomize cannot build %s: %w", project.WithoutCredentials(location), err)
@@ -47,9 +47,18 @@ func buildKustomization(ctx context.Context, s project.Source, o Options) ([]fil
 	return files, nil
 }
 
-func kustomize(disk *kustomizeDisk, dir string) ([]file, error) {
-	tracker := &originTracker{FileSystem: disk}
-	resources, err := runKustomize(disk, tracker, dir)
+func kustomize(disk *kustomizeDisk, dir string, overlay func(map[string]any)) ([]file, error) {
+	options := krusty.MakeDefaultOptions()
+	options.Reorder = krusty.ReorderOptionUnspecified
+	if disk.enableHelm {
+		options.PluginConfig.HelmConfig = types.HelmConfig{Enabled: true, Command: "helm"}
+	}
+	var view filesys.FileSystem = disk
+	if overlay != nil {
+		view, options.LoadRestrictions = overlaid{disk, realPath(dir), overlay}, types.LoadRestrictionsNone
+	}
+	tracker := &originTracker{FileSystem: view}
+	resources, err := disk.build(options, tracker, dir)
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +82,7 @@ func kustomize(disk *kustomizeDisk, dir string) ([]file, error) {
 		return files, nil
 	}
 	// A replacement has copied the annotation that kx asked for, so the objects come from a build without it.
-	if resources, err = runKustomize(disk, disk, dir); err != nil {
+	if resources, err = disk.build(options, view, dir); err != nil {
 		return nil, err
 	}
 	untracked := make([]file, len(resources))
@@ -85,26 +94,29 @@ func kustomize(disk *kustomizeDisk, dir string) ([]file, error) {
 
 const originAnnotation = "config.kubernetes.io/origin"
 
-// runKustomize builds from view, which is disk or a wrapper of it.
-func runKustomize(disk *kustomizeDisk, view filesys.FileSystem, dir string) (_ []*resource.Resource, err error) {
+// build builds from view, which is the disk or a wrapper of it.
+func (d *kustomizeDisk) build(options *krusty.Options, view filesys.FileSystem, dir string) ([]*resource.Resource, error) {
+	resources, err := runKustomizer(options, view, dir)
+	switch {
+	case d.failure != nil:
+		return nil, d.failure
+	case err != nil:
+		return nil, withoutObjects(errors.New(d.remotes.restore(err.Error())))
+	}
+	return resources, nil
+}
+
+func runKustomizer(options *krusty.Options, files filesys.FileSystem, dir string) (_ []*resource.Resource, err error) {
 	kustomizing.Lock()
 	defer kustomizing.Unlock()
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = withoutObjects(fmt.Errorf("it crashed on this input: %v", cause))
+			err = fmt.Errorf("it crashed on this input: %v", cause)
 		}
 	}()
-	options := krusty.MakeDefaultOptions()
-	options.Reorder = krusty.ReorderOptionUnspecified
-	if disk.enableHelm {
-		options.PluginConfig.HelmConfig = types.HelmConfig{Enabled: true, Command: "helm"}
-	}
-	resources, err := krusty.MakeKustomizer(options).Run(view, dir)
-	switch {
-	case disk.failure != nil:
-		return nil, disk.failure
-	case err != nil:
-		return nil, withoutObjects(errors.New(disk.remotes.restore(err.Error())))
+	resources, err := krusty.MakeKustomizer(options).Run(files, dir)
+	if err != nil {
+		return nil, err
 	}
 	return resources.Resources(), nil
 }

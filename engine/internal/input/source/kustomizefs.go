@@ -69,12 +69,7 @@ func (d *kustomizeDisk) ReadFile(path string) ([]byte, error) {
 		if info, err := os.Stat(path); err != nil || info.IsDir() {
 			return d.FileSystem.ReadFile(path)
 		}
-		if d.remotes.name(path) == path { // a remote base has a folder of its own, which kustomize holds it to
-			err = d.boundary.Check(path)
-		}
-		if err == nil {
-			data, err = readRegularFile(path)
-		}
+		data, err = d.readWithin(path)
 	}
 	if err == nil && !file.verbatim {
 		data, err = d.prepare(path, data)
@@ -83,6 +78,18 @@ func (d *kustomizeDisk) ReadFile(path string) ([]byte, error) {
 		d.failure = cmp.Or(d.failure, fmt.Errorf("%s: %w", shortPath(d.remotes.name(path)), withoutPath(err)))
 	}
 	return data, err
+}
+
+// readWithin reads a file within the boundary, or within the remote base that it belongs to.
+func (d *kustomizeDisk) readWithin(path string) ([]byte, error) {
+	_, base := d.remotes.checkoutOf(path)
+	if base != "" && leaves(base, path) {
+		return nil, errors.New("it leads outside its repository")
+	}
+	if err := d.boundary.Check(path); base == "" && err != nil {
+		return nil, err
+	}
+	return readRegularFile(path)
 }
 
 func (d *kustomizeDisk) prepare(path string, data []byte) (_ []byte, err error) {

@@ -12,11 +12,14 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/change/graph"
 	"github.com/kx-engine/kx/engine/internal/input/chart"
+	"github.com/kx-engine/kx/engine/internal/input/fetch"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/input/project"
 	"github.com/kx-engine/kx/engine/internal/lint"
 	"github.com/kx-engine/kx/engine/internal/lint/schema"
+	"github.com/kx-engine/kx/engine/internal/lint/schema/crds"
 	"github.com/kx-engine/kx/engine/internal/loader"
+	"github.com/kx-engine/kx/engine/internal/loader/units"
 	"github.com/kx-engine/kx/engine/internal/origin"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
 )
@@ -25,6 +28,7 @@ import (
 type Options struct {
 	KubeVersion string
 	CRDs        []string
+	Schemas     []string
 }
 
 // Result has the fields of engine.LintResult.
@@ -32,7 +36,7 @@ type Result struct {
 	Findings                       manifest.Findings
 	KubeVersion                    string
 	Checked, Unchecked, Suppressed int
-	Units                          []UnitResult
+	Units                          []*units.Unit
 	Excerpts                       func() *lint.Excerpts
 }
 
@@ -60,8 +64,9 @@ func Input(ctx context.Context, in loader.Input, options Options) (*Result, erro
 
 // linter is the cluster that the options describe.
 type linter struct {
-	minor int
-	crds  []*manifest.Object
+	minor     int
+	crds      []*manifest.Object
+	catalogue *crds.Catalogue
 	// unreadable says which of the options' CRDs could not be read.
 	unreadable manifest.Findings
 }
@@ -72,6 +77,9 @@ func newLinter(ctx context.Context, options Options) (l linter, err error) {
 	}
 	if slices.Contains(options.CRDs, "-") {
 		return l, errors.New("LintOptions.CRDs takes a file, a directory or a URL, not standard input")
+	}
+	if l.catalogue, err = crds.NewCatalogue(options.Schemas, &fetch.Fetcher{}); err != nil {
+		return l, err
 	}
 	l.crds, l.unreadable, err = loadCRDs(ctx, options.CRDs)
 	return l, err
@@ -90,11 +98,18 @@ func (l linter) prepare(in loader.Input) loader.Input {
 
 // check lints a bundle. moreCRDs count where neither the bundle nor the options have one for a kind.
 func (l linter) check(ctx context.Context, bundle *pipeline.Bundle, moreCRDs []*manifest.Object) (lint.Result, error) {
-	return lint.Run(ctx, lint.Input{
+	known := slices.Concat(l.crds, moreCRDs)
+	fallbacks, err := l.fallbacksFor(ctx, bundle.Objects, known)
+	if err != nil {
+		return lint.Result{}, err
+	}
+	result, err := lint.Run(ctx, lint.Input{
 		Input: graph.Input{Objects: bundle.Objects, DependsOn: bundle.DependsOn, Charts: bundle.Charts, Namespace: bundle.Namespace},
-		CRDs:  slices.Concat(l.crds, moreCRDs), Findings: bundle.Findings,
+		CRDs:  slices.Concat(known, fallbacks.crds), Findings: bundle.Findings,
 		KubeMinor: l.minor, Off: bundle.LintOff, Secrets: bundle.Secrets, Relocate: bundle.Relocate,
 	})
+	fallbacks.soften(&result)
+	return result, err
 }
 
 func parseKubeMinor(version string) (int, error) {
@@ -112,7 +127,7 @@ func parseKubeMinor(version string) (int, error) {
 
 // loadCRDs takes the CRDs out of each source. A folder of CRDs often holds other YAML too, so only what hides a CRD is
 // reported.
-func loadCRDs(ctx context.Context, sources []string) (crds []*manifest.Object, unreadable manifest.Findings, _ error) {
+func loadCRDs(ctx context.Context, sources []string) (all []*manifest.Object, unreadable manifest.Findings, _ error) {
 	harmless := []string{manifest.RuleMissingKind, manifest.RuleNotAnObject, "missing-name"}
 	for _, source := range sources {
 		in := loader.Input{Files: []string{source}, Pipeline: pipeline.Options{NoDefaults: true}}
@@ -128,7 +143,7 @@ func loadCRDs(ctx context.Context, sources []string) (crds []*manifest.Object, u
 			problems = append(problems, manifest.Position{File: project.WithoutCredentials(source)}.Errorf("source",
 				"LintOptions.CRDs found no apiextensions.k8s.io/v1 CustomResourceDefinition here; check the path"))
 		}
-		crds, unreadable = append(crds, found...), append(unreadable, problems...)
+		all, unreadable = append(all, found...), append(unreadable, problems...)
 	}
-	return crds, unreadable, nil
+	return all, unreadable, nil
 }

@@ -2,6 +2,7 @@
 package load
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -24,6 +25,8 @@ type Options struct {
 	// ReadValues returns the text of a values file, given its path or address, or "-".
 	ReadValues func(ctx context.Context, location string) ([]byte, error)
 	Log        func(message string)
+	// Cache may be nil.
+	Cache *Cache
 }
 
 // Loaded is a chart with its values, ready to be rendered any number of times.
@@ -41,20 +44,16 @@ type Loaded struct {
 
 // Chart loads the chart of a source.
 func Chart(ctx context.Context, s project.Source, o Options) (l *Loaded, err error) {
-	defer func() {
-		// Helm takes the types of some fields for granted.
-		if cause := recover(); cause != nil {
-			l, err = nil, fmt.Errorf("Helm's loader crashed on it (%v); check Chart.yaml and the values", cause) //nolint:staticcheck // a name
-		}
-	}()
-	chart, dir, err := o.Obtain(ctx, *s.Helm)
+	defer recoverFromHelm(&err)
+	o.Cache = cmp.Or(o.Cache, &Cache{})
+	chart, dir, err := o.Read(ctx, *s.Helm)
 	if err != nil {
 		return nil, err
 	}
 	if chart.Metadata.Type == "library" {
 		return nil, errors.New("it is a library chart, which only other charts can use")
 	}
-	l = &Loaded{Chart: &render.Chart{Helm: chart, Source: s.Name, Dir: dir, SkipCRDs: s.Helm.SkipCRDs}}
+	l = &Loaded{Chart: &render.Chart{Helm: chart, Source: s.Name, Dir: dir, SkipCRDs: s.Helm.SkipCRDs, Templates: &o.Cache.templates}}
 	if l.Given, l.Files, err = o.givenValues(ctx, *s.Helm); err != nil {
 		return nil, err
 	}
@@ -65,7 +64,10 @@ func Chart(ctx context.Context, s project.Source, o Options) (l *Loaded, err err
 	if err := sops.CheckValues(object.Encode(l.Configured.Values)); err != nil {
 		return nil, err
 	}
-	if err := o.validate(ctx, s.Name, l.Configured.Helm, l.Configured.Values, dir != ""); err != nil {
+	if s.Helm.SkipSchemaValidation {
+		return l, nil
+	}
+	if err := o.validate(ctx, s.Name, l.Configured.Helm, l.Configured.Values, dir); err != nil {
 		return nil, &SchemaError{l, err}
 	}
 	return l, nil

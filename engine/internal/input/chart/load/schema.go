@@ -2,6 +2,7 @@ package load
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -28,17 +29,24 @@ type SchemaError struct {
 
 func (e *SchemaError) Unwrap() error { return e.error }
 
-// validate checks the values against the schemas of a chart and its subcharts. isLocal says that the chart is the user's own.
-func (o Options) validate(ctx context.Context, source string, chart *helm.Chart, values map[string]any, isLocal bool) error {
+// validate checks the values against the schemas of a chart and its subcharts. dir is the chart's folder, if it has one.
+func (o Options) validate(ctx context.Context, source string, chart *helm.Chart, values map[string]any, dir string) error {
 	var problems []error
 	if chart.Schema != nil {
-		references := &schemaLoader{ctx: ctx, fetcher: o.Fetcher, readsFiles: isLocal}
-		err := references.check(chart.Schema, values)
+		compiled := o.Cache.schemas.Get(schemaKey{string(chart.Schema), dir, o.Fetcher.Lock}, func() compiledSchema {
+			references := &schemaLoader{ctx: ctx, fetcher: o.Fetcher, dir: dir}
+			schema, err := references.compile(chart.Schema)
+			return compiledSchema{schema, err, references.failure}
+		})
+		err := compiled.err
+		if err == nil {
+			err = compiled.schema.Validate(values)
+		}
 		switch {
-		case errors.Is(references.failure, fetch.ErrOffline):
+		case errors.Is(compiled.failure, fetch.ErrOffline):
 			o.Log(fmt.Sprintf("%s: the values are not checked against the schema of %s, which needs the network unless it is vendored", source, chart.Name()))
-		case references.failure != nil:
-			return fmt.Errorf("the schema of %s: %w", chart.Name(), references.failure)
+		case compiled.failure != nil:
+			return fmt.Errorf("the schema of %s: %w", chart.Name(), compiled.failure)
 		case err != nil:
 			cause := strings.TrimPrefix(err.Error(), "jsonschema validation failed with '"+schemaAddress+"#'\n")
 			problems = append(problems, fmt.Errorf("the values do not fit the schema of %s:\n%s", chart.Name(), cause))
@@ -46,7 +54,7 @@ func (o Options) validate(ctx context.Context, source string, chart *helm.Chart,
 	}
 	for _, subchart := range chart.Dependencies() {
 		if below, given := values[subchart.Name()].(map[string]any); given {
-			problems = append(problems, o.validate(ctx, source, subchart, below, isLocal))
+			problems = append(problems, o.validate(ctx, source, subchart, below, dir))
 		}
 	}
 	return errors.Join(problems...)
@@ -56,27 +64,23 @@ func (o Options) validate(ctx context.Context, source string, chart *helm.Chart,
 type schemaLoader struct {
 	ctx     context.Context // the library's interface has no place for it
 	fetcher *fetch.Fetcher
-	// readsFiles is false for a chart from elsewhere, which must not choose what kx reads from this machine.
-	readsFiles bool
+	// dir is empty for a chart from elsewhere, which must not choose what kx reads from this machine.
+	dir string
 	// failure is the first download that failed. The library's own message would show the address with its credentials.
 	failure error
 }
 
-func (l *schemaLoader) check(schema []byte, values map[string]any) error {
+func (l *schemaLoader) compile(schema []byte) (*jsonschema.Schema, error) {
 	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(schema))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	compiler := jsonschema.NewCompiler()
 	compiler.UseLoader(l)
 	if err := compiler.AddResource(schemaAddress, document); err != nil {
-		return err
+		return nil, err
 	}
-	validator, err := compiler.Compile(schemaAddress)
-	if err != nil {
-		return err
-	}
-	return validator.Validate(values)
+	return compiler.Compile(schemaAddress)
 }
 
 func (l *schemaLoader) Load(address string) (any, error) {
@@ -90,7 +94,12 @@ func (l *schemaLoader) Load(address string) (any, error) {
 		return jsonschema.UnmarshalJSON(bytes.NewReader(data))
 	case strings.HasPrefix(address, "urn:"):
 		return true, nil // Helm lets it match anything
-	case strings.HasPrefix(address, "file:") && l.readsFiles:
+	case strings.HasPrefix(address, "file:") && l.dir != "":
+		path, err := jsonschema.FileLoader{}.ToFile(address)
+		root, _ := projectRoot(l.dir)
+		if err := cmp.Or(err, (&project.Boundary{Root: root, Home: l.dir}).Check(path)); err != nil {
+			return nil, err
+		}
 		return jsonschema.FileLoader{}.Load(address)
 	}
 	return nil, errors.New("a schema may refer only to an http:// or https:// address")

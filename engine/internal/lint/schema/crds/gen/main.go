@@ -131,6 +131,9 @@ func readCRDs(dir string, crds map[string][]byte) error {
 			continue
 		}
 		removeDescriptions(crd.Spec)
+		if crd.Spec["group"] == "notification.toolkit.fluxcd.io" {
+			allowOperatorKinds(crd.Spec)
+		}
 		names, _ := crd.Spec["names"].(map[string]any)
 		if crds[fmt.Sprint(crd.Spec["group"], "/", names["kind"])], err = json.Marshal(crd); err != nil {
 			return err
@@ -152,6 +155,23 @@ func removeDescriptions(value any) {
 	case []any:
 		for _, item := range value {
 			removeDescriptions(item)
+		}
+	}
+}
+
+// allowOperatorKinds widens each list of the kinds that may send or get events, as the Flux Operator does when it installs Flux.
+func allowOperatorKinds(value any) {
+	switch value := value.(type) {
+	case map[string]any:
+		if kinds, _ := value["enum"].([]any); slices.Contains(kinds, "HelmRelease") {
+			value["enum"] = append(kinds, "FluxInstance", "ResourceSet", "ResourceSetInputProvider")
+		}
+		for _, member := range value {
+			allowOperatorKinds(member)
+		}
+	case []any:
+		for _, item := range value {
+			allowOperatorKinds(item)
 		}
 	}
 }
