@@ -80,19 +80,28 @@ func (b *bench) digestNames(cp *controlplane.ControlPlane) (string, error) {
 	return digest(strings.Split(string(names), "\n")), err
 }
 
-func (b *bench) writeChartProjects() (int, error) {
+func (b *bench) chartFolders() (folders []string, _ error) {
 	if b.charts == "" {
-		return 0, errors.New("name a folder of charts with -charts or KX_CHARTS")
+		return nil, errors.New("name a folder of charts with -charts or KX_CHARTS")
 	}
 	dir, err := filepath.Abs(b.charts)
 	found, _ := filepath.Glob(filepath.Join(dir, "*", "Chart.yaml"))
 	if len(found) == 0 {
-		return 0, errors.Join(err, fmt.Errorf("no folder in %s has a Chart.yaml", dir))
+		return nil, errors.Join(err, fmt.Errorf("no folder in %s has a Chart.yaml", dir))
 	}
-	found = found[:min(len(found), max(chartCount/b.divisor, 1))]
+	for _, file := range found[:min(len(found), max(chartCount/b.divisor, 1))] {
+		folders = append(folders, filepath.Dir(file))
+	}
+	return folders, nil
+}
+
+func (b *bench) writeChartProjects() (int, error) {
+	found, err := b.chartFolders()
+	if err != nil {
+		return 0, err
+	}
 	project, helmfile := projectHeader+"name: charts\nsources:\n", "releases:\n"
-	for _, file := range found {
-		chart := filepath.Dir(file)
+	for _, chart := range found {
 		name := filepath.Base(chart)
 		project += fmt.Sprintf("  - {name: %[1]q, helm: {chart: %[2]q, namespace: %[1]q, createNamespace: true}}\n", name, chart)
 		helmfile += fmt.Sprintf("  - {name: %[1]q, chart: %[2]q, namespace: %[1]q}\n", name, chart)

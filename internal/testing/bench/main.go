@@ -56,6 +56,7 @@ var rows = append([]row{
 	{"charts", (*bench).installCharts},
 	{"sensitive", (*bench).costOfSensitive},
 	{"why", (*bench).costOfWhy},
+	{"flux-repository", (*bench).fluxRepository},
 	{"kube-prometheus", (*bench).kubePrometheus},
 	{"scale-render", (*bench).scaleRender},
 	{"scale-lint", (*bench).scaleLint},

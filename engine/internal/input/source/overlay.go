@@ -83,7 +83,9 @@ func Kustomize(bodies []object.JSON, settings map[string]any) (_ []object.JSON, 
 
 // inPlacesOf pairs what kustomize returns with what it was given: by name, and what a patch has renamed by order.
 func inPlacesOf(given []object.JSON, resources []*resource.Resource) ([]object.JSON, error) {
-	identity := func(body object.JSON) [3]string { return [3]string{body.Field("kind").Text(), body.Namespace(), body.Name()} }
+	identity := func(body object.JSON) [3]string {
+		return [3]string{body.Field("kind").Text(), body.Namespace(), body.Name()}
+	}
 	free := map[[3]string][]int{}
 	for i, body := range given {
 		free[identity(body)] = append(free[identity(body)], i)
