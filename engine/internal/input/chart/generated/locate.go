@@ -43,8 +43,13 @@ func locate(chart Chart, base func() Source) ([]slot, error) {
 		return nil, err
 	}
 	slots, failures := make([]slot, len(made.Draws)), make([]error, len(made.Draws))
+	grouped := locateInGroups(chart, base, out, made.Draws)
 	parallel.For(len(slots), func(i int) {
 		slots[i].Draw = made.Draws[i]
+		if spots, located := grouped[i]; located {
+			slots[i].spots = spots
+			return
+		}
 		var other *render.Output
 		other, failures[i] = probe(chart, base, made.Draws, i)
 		if failures[i] == nil {
@@ -250,10 +255,10 @@ func ownerOf(function string, place fields.Place, context string) Owner {
 func distinctContext(at spot, signature string, all []slot) string {
 	for detail, context := range at.contexts[:2] {
 		shared := slices.ContainsFunc(all, func(other slot) bool {
-			return other.signature() == signature && slices.ContainsFunc(other.spots, func(o spot) bool {
-				return o.contexts[detail] == context && o.contexts[2] != at.contexts[2] &&
+			return slices.ContainsFunc(other.spots, func(o spot) bool {
+				return o.field.Object == at.field.Object && o.contexts[detail] == context && o.contexts[2] != at.contexts[2] &&
 					withoutPositions(o.field.Place()) == withoutPositions(at.field.Place())
-			})
+			}) && other.signature() == signature
 		})
 		if !shared {
 			return context
