@@ -20,9 +20,6 @@ type Field struct {
 	Masked bool `json:"masked,omitempty"`
 }
 
-// MaskBefore masks the whole of the earlier value.
-func (f *Field) MaskBefore() { f.Before, f.Masked = json.RawMessage(object.Quote(secret.Mask)), true }
-
 // Fields returns the differences between two objects, either of which may be nil. It masks what is secret.Hidden, and every
 // value of secrets.
 func Fields(before, after map[string]any, secrets *secret.Set) (fields []Field) {

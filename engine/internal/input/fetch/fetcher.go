@@ -65,6 +65,8 @@ type Fetcher struct {
 	// includedLock and signature are set by Obeying and SignedBy.
 	includedLock string
 	signature    *signature
+	// serversOnly is set for input that may not read the rest of this machine.
+	serversOnly bool
 }
 
 // Content is what was fetched.

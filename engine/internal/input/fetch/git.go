@@ -23,8 +23,16 @@ type Repository struct {
 	NoSubmodules bool
 }
 
+// IsOnThisMachine reports whether the repository is a local one.
+func (r Repository) IsOnThisMachine() bool {
+	return strings.HasPrefix(strings.ToLower(r.Address), "file://")
+}
+
 // Git returns a repository's files as an archive for Unpack. It runs the user's git, so their credentials apply.
 func (f *Fetcher) Git(ctx context.Context, repository Repository) (Content, error) {
+	if f.serversOnly && repository.IsOnThisMachine() {
+		return Content{}, &Error{repository.Address, errors.New("this input may read no other repository of the machine")}
+	}
 	r := request{kind: KindGit, address: repository.Address, ref: repository.Ref}
 	if repository.NoSubmodules {
 		r.address += "?submodules=false"

@@ -23,10 +23,20 @@ func (f *Fetcher) ForStep(s project.Step) *Fetcher {
 
 // ForSource returns the fetcher for a source and all that it leads to.
 func (f *Fetcher) ForSource(s project.Source) *Fetcher {
+	if s.Boundary != nil {
+		f = f.FromServersOnly()
+	}
 	if s.Helm == nil {
 		return f.Obeying(s.LockFile)
 	}
 	return f.Obeying(s.LockFile).SignedBy(s.Helm.Signer, s.Helm.PlainHTTP)
+}
+
+// FromServersOnly returns a fetcher that refuses the git repositories of this machine.
+func (f *Fetcher) FromServersOnly() *Fetcher {
+	confined := *f
+	confined.serversOnly = true
+	return &confined
 }
 
 // locking reports whether the fetcher works out a new lock.

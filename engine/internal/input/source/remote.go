@@ -43,6 +43,9 @@ func (r *remotes) fileOrBase(ctx context.Context, dir, reference string) (string
 	base, isBase := fetch.ParseGitFolder(reference)
 	asFile := func() (string, error) { return r.file(ctx, reference) }
 	asBase := func() (string, error) {
+		if parent, root := r.checkoutOf(dir); root != "" && !parent.IsOnThisMachine() && base.Repository.IsOnThisMachine() {
+			return "", fmt.Errorf("%s refers to %s, and a remote base may read no repository of this machine", r.name(dir), reference)
+		}
 		folder, err := r.base(ctx, base)
 		if err != nil {
 			return "", err

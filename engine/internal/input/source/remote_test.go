@@ -87,6 +87,20 @@ func TestRemoteBaseStaysInItsRepository(t *testing.T) {
 	}
 }
 
+func TestUntrustedInputReadsNoOtherRepositoryOfTheMachine(t *testing.T) {
+	private, dir := t.TempDir(), t.TempDir()
+	write(t, private, map[string]string{"kustomization.yaml": "resources: [a.yaml]", "a.yaml": configMap("private")})
+	commitAll(t, private)
+	write(t, dir, map[string]string{"kustomization.yaml": "resources: ['file://" + private + "']"})
+	for _, location := range []string{dir, "file://" + private} {
+		s := project.Source{Kustomize: location}
+		s.Boundary = &project.Boundary{Root: dir, Home: dir}
+		objects, findings := New(s, Options{Fetcher: (&fetch.Fetcher{CacheDir: t.TempDir()}).ForSource(s)}).Read(t.Context())
+		require.ErrorContains(t, findings.Err(), "no other repository of the machine")
+		require.Empty(t, objects)
+	}
+}
+
 func TestTokensOfRemoteBasesStayOutOfErrors(t *testing.T) {
 	testenv.Need(t, "git")
 	server := httptest.NewServer(http.NotFoundHandler())
