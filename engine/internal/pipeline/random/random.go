@@ -96,7 +96,7 @@ func (v *Values) open(ctx context.Context) error {
 	v.memory = map[string]map[string]string{}
 	switch {
 	case v.Fixed && v.Remembered():
-		return errors.New("SandboxOptions.FixedRandomValues is only for tests, and cannot be used with a cluster")
+		return errors.New("the option FixedRandomValues is only for tests, and cannot be used with a cluster")
 	case !v.Remembered() || v.Charts.NamesOnly:
 	case v.Installation.Name == "":
 		return errors.New("only an installation with a name can remember a random value, and each run would otherwise change it; set name in kx.yaml, or Input.Name")
