@@ -71,7 +71,12 @@ func (p *Plan) Save(key string, allowPlaintext bool) ([]byte, error) {
 		return nil, ErrHoldsSecrets
 	}
 	saved := savedPlan{APIVersion: "kx/v1", Kind: savedKind, Format: savedFormat, Destroy: p.Mode == ModeDelete}
-	saved.Sensitive = p.Secrets.SensitiveIn(p.bodies()...)
+	// A value that reaches the objects only in another form still stands as it is among its chart's values.
+	holders := p.bodies()
+	for _, chart := range p.Charts {
+		holders = append(holders, object.JSON(chart.Values))
+	}
+	saved.Sensitive = p.Secrets.SensitiveIn(holders...)
 	p = p.Copy()
 	for _, step := range p.Steps {
 		step.Reason, step.Seen = p.Secrets.Text(step.Reason), step.Found()

@@ -24,7 +24,6 @@ import (
 
 // The rules of this package's warnings.
 const (
-	RuleUnknownValue    = "unknown-value"
 	RuleGenerated       = "generated-value"
 	RuleCertificateEnds = "certificate-expiry"
 )
@@ -137,9 +136,6 @@ func (r *Release) Objects(ctx context.Context, earlier []*manifest.Object) ([]*m
 			"cannot render the chart %s: %v", project.WithoutCredentials(r.source.Helm.Chart), r.err)}
 	}
 	findings := slices.Concat(r.result.Findings, r.result.warnings)
-	for _, message := range r.Loaded.UnknownValues {
-		findings = append(findings, warning(r.source, RuleUnknownValue, "%s", message))
-	}
 	return slices.Clone(r.result.Objects), findings
 }
 

@@ -38,8 +38,7 @@ type Loaded struct {
 	Given map[string]any
 	Files []ValuesFile
 	// Digest covers the chart, its subcharts and the given values.
-	Digest        string
-	UnknownValues []string
+	Digest string
 }
 
 // Chart loads the chart of a source.
