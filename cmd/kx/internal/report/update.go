@@ -24,20 +24,23 @@ func WriteUpdate(t *view.Terminal, result *engine.UpdateResult, format string, d
 	if format == "markdown" {
 		writeMarkdownUpdate(&page, result)
 	} else {
-		t.WarningsOf(plans)
 		writeTextUpdate(&page, result)
 	}
-	if _, err := io.WriteString(t.Out, page.String()); err != nil || len(plans) == 0 {
-		return err
+	if format == "text" && len(plans) > 0 {
+		t.WarningsOf(plans)
 	}
-	if err := WritePlans(t, plans, false, format, detail); err != nil || format == "markdown" {
+	_, err := io.WriteString(t.Out, page.String())
+	if err == nil && len(plans) > 0 {
+		err = WritePlans(t, plans, false, format, detail)
+	}
+	if err != nil || format == "markdown" || len(result.Files) == 0 {
 		return err
 	}
 	summary := "\nWrote %s.\n"
 	if result.DryRun {
 		summary = "\nThis is a dry run, so %s stayed unchanged.\n"
 	}
-	_, err := fmt.Fprintf(t.Out, summary, view.OneLine(strings.Join(result.Files, " and ")))
+	_, err = fmt.Fprintf(t.Out, summary, view.OneLine(strings.Join(result.Files, " and ")))
 	return err
 }
 
