@@ -106,7 +106,7 @@ func (p *platform) run(makePlan planner, options engine.PlanOptions, apply engin
 	if err == nil {
 		for _, change := range plan.Changes {
 			if change.Action != engine.ActionUnchanged {
-				p.journal = append(p.journal, fmt.Sprintf("    %s %s %s", change.Action, change.Ref.Name, change.Reason))
+				p.journal = append(p.journal, fmt.Sprintf("    %s %s %s", change.Action, change.Name, change.Reason))
 			}
 		}
 		var events []engine.Event

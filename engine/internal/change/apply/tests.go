@@ -53,7 +53,7 @@ func (r tester) runAll(ctx context.Context) {
 // create replaces what an earlier run of the test has left. That may be newer than the plan, since a test can be one of
 // this run's other hooks too.
 func (r tester) create(ctx context.Context, t *task) error {
-	if err := (binder{r.run}).awaitKind(ctx, t); err != nil {
+	if err := binder(r).awaitKind(ctx, t); err != nil {
 		return err
 	}
 	live, err := r.client.Get(ctx, t.Target())

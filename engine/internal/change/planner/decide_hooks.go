@@ -90,7 +90,7 @@ func (c chartHooks) decide(ctx context.Context) error {
 	situation := hook.Situation{Operation: c.operation, ChartChanges: c.changes(ctx, hooks), OnlyAdopts: c.onlyAdopts(), Disabled: c.Options.NoHooks}
 	for _, h := range hooks {
 		previous := c.previous[h.ID()]
-		situation.Hook, situation.State = h.item.Options.Hook, c.stateOf(ctx, h.item)
+		situation.Hook, situation.State = h.Options.Hook, c.stateOf(ctx, h.item)
 		situation.Lost = hook.Lasting(previous) && h.Live == nil && h.unreadable == nil && !h.Repeat
 		action, reason := hook.Decide(situation)
 		if c.operation == annotation.Delete {
@@ -173,7 +173,7 @@ func (c chartHooks) take(ctx context.Context, h *decision, action hook.Action, r
 
 // run plans a hook that is due. One that the deletion rules protect, such as a claim, is updated in place.
 func (c chartHooks) run(ctx context.Context, h *decision) error {
-	replaces := hook.Replaces(h.item.Options.Hook) &&
+	replaces := hook.Replaces(h.Options.Hook) &&
 		c.screen.Screen(guard.Request{Step: h.Step, Cause: guard.Replacement, Live: h.Live}).Outcome == guard.Delete
 	switch {
 	case h.Repeat:
@@ -225,7 +225,7 @@ func (c chartHooks) changes(ctx context.Context, hooks []*decision) bool {
 	case c.Mode != plan.ModeApply:
 		return false
 	}
-	return slices.ContainsFunc(hooks, func(h *decision) bool { return h.item.Options.Hook.RunsOn(c.operation) && c.hookChanged(ctx, h) })
+	return slices.ContainsFunc(hooks, func(h *decision) bool { return h.Options.Hook.RunsOn(c.operation) && c.hookChanged(ctx, h) })
 }
 
 // hookChanged reports whether a hook differs from what the last run had. The inventory has a digest of one hook for each

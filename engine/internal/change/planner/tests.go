@@ -131,7 +131,7 @@ func (d *decision) decideTest(ctx context.Context, due bool) {
 		d.Action = plan.Create
 	case owner != "" || annotation.HookOf(d.Live) == nil:
 		d.fail("foreign-object", nil, "this test would replace an object that is no hook of this chart; rename one of them, or delete that object")
-	case hook.Replaces(d.item.Options.Hook):
+	case hook.Replaces(d.Options.Hook):
 		d.Action = plan.Replace
 	default:
 		d.Action = plan.Update

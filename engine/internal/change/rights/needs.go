@@ -117,7 +117,7 @@ func toKeepHouse(p *plan.Plan) (rights []Right) {
 	secretsIn := func(namespace string, verbs ...string) {
 		rights = append(rights, on(kube.Target{Resource: kube.Secrets, Namespace: namespace}, verbs...)...)
 	}
-	if p.Inventory != nil && p.Draft != nil && len(p.Inventory.History.Revisions) >= max(p.Draft.Layout.Keep, 1) {
+	if p.Inventory != nil && p.Draft != nil && len(p.Inventory.Revisions) >= max(p.Draft.Layout.Keep, 1) {
 		secretsIn(p.Installation.Namespace, "list", "delete")
 	}
 	if len(p.Steps)+len(p.Retained) > largeInventory {

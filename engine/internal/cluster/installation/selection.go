@@ -29,7 +29,7 @@ func (s Selection) Selects(source string) bool {
 func (s Selection) Check(sources []string) error {
 	for _, pattern := range slices.Concat(s.Only, s.Skip) {
 		if pattern == "" {
-			return errors.New("Input.Only and Input.Skip take the name of a source, and one of them is empty") //nolint:staticcheck // it starts with a name
+			return errors.New("Input.Only and Input.Skip take the name of a source, and one of them is empty")
 		}
 		if err := glob.Check(pattern); err != nil {
 			return err

@@ -43,7 +43,7 @@ func (r *remotes) fileOrBase(ctx context.Context, dir, reference string) (string
 	base, isBase := fetch.ParseGitFolder(reference)
 	asFile := func() (string, error) { return r.file(ctx, reference) }
 	asBase := func() (string, error) {
-		if parent, root := r.checkoutOf(dir); root != "" && !parent.IsOnThisMachine() && base.Repository.IsOnThisMachine() {
+		if parent, root := r.checkoutOf(dir); root != "" && !parent.IsOnThisMachine() && base.IsOnThisMachine() {
 			return "", fmt.Errorf("%s refers to %s, and a remote base may read no repository of this machine", r.name(dir), reference)
 		}
 		folder, err := r.base(ctx, base)
