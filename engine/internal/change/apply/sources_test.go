@@ -135,6 +135,22 @@ func TestWayBack(t *testing.T) {
 	}
 }
 
+func TestFilesOfARevisionPlanAsUnchangedThoughItsClaimHasGrown(t *testing.T) {
+	p := platform{clustertest.New(t), t}
+	files := func(size string) project {
+		claim := clustertest.Manifest("PersistentVolumeClaim/data", "metadata: {annotations: {kx/wait-for: none}}, spec: {resources: {requests: {storage: "+size+"}}}")
+		return project{"a": {versioned("a", size), claim}}
+	}
+	p.run(files("1Gi").plan(t, p.cluster, plan.Options{}), "")
+	p.run(files("2Gi").plan(t, p.cluster, plan.Options{}), "")
+	p.rollBack("", "")
+	assert.Equal(t, "1Gi", p.Get("ConfigMap/a").Query("data.version").Str)
+	assert.False(t, files("1Gi").plan(t, p.cluster, plan.Options{}).Changes())
+
+	p.run(files("3Gi").plan(t, p.cluster, plan.Options{}), "")
+	assert.Equal(t, "3Gi", p.Get("PersistentVolumeClaim/data").Query("spec.resources.requests.storage").Str)
+}
+
 func TestEachSourceHasItsOwnOutcome(t *testing.T) {
 	p := platform{clustertest.New(t), t}
 	assert.Equal(t, []apply.SourceOutcome{{Name: "a", Status: "failed"}, {Name: "b", Status: "succeeded"}}, p.apply("v1", "v1", "", "a2").Sources)

@@ -35,9 +35,9 @@ func (d *decision) decideObject(ctx context.Context) error {
 	case container == nil && d.versionPending():
 		d.because("waits for its CRD to serve %s", d.Resource.Version)
 		d.deferStep(d.checkLocally(ctx))
-	case d.Mode == plan.ModeRollback && d.isIrreversible():
+	case (d.Mode == plan.ModeRollback || d.wasLeftByRollback(previous)) && d.isIrreversible():
 		d.Action, d.Checked = plan.Unchanged, plan.CheckedNone
-		d.Entry.UID, d.Entry.Digest, d.Entry.Owned = previous.UID, previous.Digest, previous.Owned
+		d.Entry.UID, d.Entry.Digest, d.Entry.Owned = previous.UID, d.Digest(d.wanted.encoded), ""
 	case d.Live == nil && d.expired(previous):
 		d.Action, d.Checked, d.Dormant, d.Entry.Finished = plan.Unchanged, plan.CheckedNone, true, true
 		d.Entry.UID, d.Entry.Digest, d.Entry.Owned = previous.UID, previous.Digest, previous.Owned

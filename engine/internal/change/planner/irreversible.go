@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 )
 
 // ruleIrreversible marks what a rollback cannot undo.
@@ -34,4 +36,10 @@ func (d *decision) isIrreversible() bool {
 		}
 	}
 	return false
+}
+
+// wasLeftByRollback reports an object whose manifest is still the one that a rollback could not apply. Such an entry has
+// the digest of that manifest, and none of owned values.
+func (d *decision) wasLeftByRollback(previous installation.Entry) bool {
+	return d.Live != nil && previous.Owned == "" && (d.IsClaim() || d.IsDefinition()) && previous.Digest == d.Digest(d.wanted.encoded)
 }
