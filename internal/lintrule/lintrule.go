@@ -19,7 +19,7 @@ var rules = []Rule{
 	{"missing-name", "An object has no name."},
 	{"no-objects", "A source holds no objects."},
 	{"needs-network", "A source was left out, since it needs the network and the run fetches nothing."},
-	{"cluster-value", "A Flux object takes values from a ConfigMap or Secret that is not in the repository."},
+	{"cluster-value", "An object of Flux or Argo CD takes values that only the cluster has."},
 	{"undefined-variable", "An object uses a variable that its Flux Kustomization does not have."},
 	{"missing-namespace", "An object that Flux applies has no namespace."},
 	{"not-decrypted", "A SOPS file was read without its keys, so its values were not checked."},

@@ -171,9 +171,9 @@ func (s unitSides) pair(ctx context.Context, definitions repository.Definitions)
 		after.Name = s.name // whether it prunes is up to the tool that installs it
 	}
 	equalizeGenerated(before, after, generated[0], generated[1])
-	pair := Pair{Before: before, After: after, CRDs: definitions.For(after.Objects, s.name)}
+	pair := Pair{Before: before, After: after}
 	if s.After != nil && s.isComparable {
-		pair.Adjust = s.After.Adjust
+		pair.CRDs, pair.Adjust = s.After.Definitions(definitions), s.After.Adjust
 	}
 	return UnitPair{s.name, pair}, nil
 }

@@ -52,7 +52,7 @@ func (l linter) checkUnits(ctx context.Context, set *units.Set) (*Result, error)
 	}
 	err := units.Each(ctx, set.Units, func(u *units.Unit) (err error) {
 		result := checked[u]
-		*result, err = l.check(ctx, u.Bundle, append(repository.NewDefinitions(u.CRDs).For(u.Bundle.Objects, u.Path), definitions.For(u.Bundle.Objects, u.Path)...))
+		*result, err = l.check(ctx, u.Bundle, u.Definitions(definitions))
 		result.Findings = append(u.PartFindings(ctx), u.Adjust(ctx, result.Findings)...)
 		return err
 	})

@@ -49,6 +49,8 @@ type survey struct {
 	written map[groupKind][]*manifest.Object
 	// used are the files and folders that belong to a cluster.
 	used []string
+	// skipped has the files of the parts that were left out.
+	skipped map[string]bool
 
 	downloads   parallel.Memo[fetch.Repository, download]
 	charts      parallel.Memo[chartKey, *chartFacts]
@@ -107,6 +109,9 @@ func (s *survey) plainUnits(ctx context.Context) (units []*Unit) {
 		in.Environ = nil // a KX_VAR_ that is meant for one project would be an error in the others
 	}
 	for _, found := range all {
+		if found.Obstacle != "" && s.skipped[found.Path] { // its cluster has said why
+			continue
+		}
 		if found.Kind != repository.Project {
 			units = append(units, s.newUnit(found))
 			continue
@@ -138,8 +143,13 @@ func (s *survey) followAll(ctx context.Context) (walks []*walk) {
 		}
 		_ = sideBySide(ctx, started, func(w *walk) error { w.start(ctx); return nil }) // the caller sees an ended context
 		walks = withoutReached(append(walks, slices.DeleteFunc(started, func(w *walk) bool { return len(w.parts) < 2 })...))
-		s.used = nil
+		s.used, s.skipped = nil, map[string]bool{}
 		for _, w := range walks {
+			for _, p := range w.parts {
+				for _, file := range p.unit.Files {
+					s.skipped[file] = s.skipped[file] || p.done && p.result.skipped != nil
+				}
+			}
 			s.used = slices.Concat(s.used, w.entry.Files, w.reached())
 		}
 	}

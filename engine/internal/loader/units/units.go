@@ -22,6 +22,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/input/repository"
 	"github.com/kx-engine/kx/engine/internal/input/repository/gitops"
 	"github.com/kx-engine/kx/engine/internal/input/sops"
+	"github.com/kx-engine/kx/engine/internal/lint/schema/crds"
 	"github.com/kx-engine/kx/engine/internal/loader"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
 	"github.com/kx-engine/kx/engine/internal/secret"
@@ -59,6 +60,18 @@ func (u *Unit) Name() string {
 		name += " (" + u.Environment + ")"
 	}
 	return filepath.ToSlash(name)
+}
+
+// Definitions returns the CRDs for the unit's objects that it does not hold itself, given those of the whole repository.
+func (u *Unit) Definitions(repositoryWide repository.Definitions) []*manifest.Object {
+	elsewhere := repositoryWide.For(u.Bundle.Objects, u.Path)
+	if u.cluster != nil {
+		// Another cluster may run an older Flux or Argo CD, and says nothing about this one.
+		elsewhere = slices.DeleteFunc(elsewhere, func(crd *manifest.Object) bool {
+			return crds.Builtin(crd.Body().Get("spec", "group").Text(), crd.Body().Get("spec", "names", "kind").Text()) != nil
+		})
+	}
+	return append(repository.NewDefinitions(u.CRDs).For(u.Bundle.Objects, u.Path), elsewhere...)
 }
 
 // Set is the units of one run.

@@ -183,7 +183,8 @@ func (a *application) readOverrides() error {
 	return nil
 }
 
-// expand fills in the build environment. The commit is not known yet, so it stays a placeholder.
+// expand fills in the build environment. The commit is not known yet, so it stays a placeholder, as do an
+// ApplicationSet's own.
 func (a *application) expand(text string) string {
 	return os.Expand(text, func(name string) string {
 		switch name {
@@ -201,7 +202,8 @@ func (a *application) expand(text string) string {
 			return a.source.Get("path").Text()
 		case "ARGOCD_APP_SOURCE_TARGET_REVISION":
 			return a.source.Get("targetRevision").Text()
-		case "ARGOCD_APP_REVISION", "ARGOCD_APP_REVISION_SHORT", "ARGOCD_APP_REVISION_SHORT_8":
+		}
+		if strings.HasPrefix(name, "ARGOCD_APP_REVISION") || strings.Contains(text, "${"+name+"}") {
 			return "${" + name + "}"
 		}
 		return ""

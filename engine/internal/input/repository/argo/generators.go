@@ -2,6 +2,7 @@ package argo
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -55,14 +56,15 @@ func (s *set) generate(ctx context.Context, generator object.JSON, field fieldpa
 		case "merge":
 			more, err = s.merge(ctx, settings, at)
 		default:
-			err = gitops.Unknownf("only a running Argo CD knows the results of its %s generator", kind)
+			// One result with placeholders stands for all that a running Argo CD would find.
+			s.unknown, more = kind, []parameters{{}}
 		}
 		if err != nil {
 			return nil, err
 		}
 		results = append(results, more...)
 	}
-	if generator.Get("selector").Unset() {
+	if generator.Get("selector").Unset() || s.unknown != "" {
 		return results, nil
 	}
 	var written metav1.LabelSelector
@@ -116,7 +118,7 @@ func (s *set) list(settings object.JSON, field fieldpath.Path) (results []parame
 	}
 	var more []parameters
 	if err := yaml.Unmarshal([]byte(settings.Get("elementsYaml").Text()), &more); err != nil {
-		return nil, s.Mistake(gitops.Below(field, "elementsYaml"), "this is not a YAML list of mappings")
+		return nil, s.templateError(gitops.Below(field, "elementsYaml"), errors.New("it is not a YAML list of mappings"))
 	}
 	return append(results, more...), nil
 }
@@ -152,7 +154,7 @@ func (s *set) matrix(ctx context.Context, settings object.JSON, field fieldpath.
 
 // withParameters fills in a generator's settings. A git generator's values wait for its own parameters.
 func (s *set) withParameters(generator object.JSON, p parameters, field fieldpath.Path) (object.JSON, error) {
-	filled, at, err := s.templates.fill(generator.Delete("git", "values"), p)
+	filled, at, err := s.templates.fill(generator.Delete("git", "values"), s.completed(p))
 	if err != nil {
 		return nil, s.templateError(gitops.Below(field, at...), err)
 	}
@@ -194,6 +196,9 @@ func (s *set) git(ctx context.Context, settings object.JSON, field fieldpath.Pat
 	if err != nil {
 		return nil, err
 	}
+	if gitops.HasPlaceholder(settings.Get("directories")) || gitops.HasPlaceholder(settings.Get("files")) {
+		return nil, gitops.Unknown("only a running Argo CD knows the paths of its git generator")
+	}
 	prefix := settings.Get("pathParamPrefix").Text()
 	directories, err := picked(settings.Get("directories"), func(pattern string) ([]string, error) { return findDirectories(checkout, pattern) })
 	if err != nil {
@@ -223,7 +228,7 @@ func (s *set) git(ctx context.Context, settings object.JSON, field fieldpath.Pat
 		}
 	}
 	for _, p := range results {
-		values, at, err := s.templates.fill(settings.Get("values"), loader.MergeMaps(s.outer, p))
+		values, at, err := s.templates.fill(settings.Get("values"), s.completed(loader.MergeMaps(s.outer, p)))
 		if err != nil {
 			return nil, s.templateError(gitops.Below(gitops.Below(field, "values"), at...), err)
 		}

@@ -31,7 +31,7 @@ func (a *application) readRemoteChart(ctx context.Context, repository, name, ver
 // readChart gives a chart what Argo CD gives to helm template, in Helm's order: files, values, parameters.
 func (a *application) readChart(ctx context.Context, chart *project.Chart) error {
 	helm, field := a.source.Get("helm"), gitops.Below(a.field, "helm")
-	chart.Release = cmp.Or(helm.Get("releaseName").Text(), a.Owner.ID().Name)
+	chart.Release = gitops.ReleaseName(cmp.Or(helm.Get("releaseName").Text(), a.Owner.ID().Name))
 	chart.Namespace = cmp.Or(helm.Get("namespace").Text(), a.Namespace)
 	chart.SkipCRDs, chart.SkipSchemaValidation = isTrue(helm.Get("skipCrds")), isTrue(helm.Get("skipSchemaValidation"))
 	a.KubeVersion = helm.Get("kubeVersion").Text()
@@ -40,6 +40,10 @@ func (a *application) readChart(ctx context.Context, chart *project.Chart) error
 	}
 	var values gitops.Values
 	for i, name := range helm.Get("valueFiles").Elements() {
+		if gitops.HasPlaceholder(a.expand(strings.TrimPrefix(name.Text(), "$"))) {
+			a.Incomplete = true
+			continue
+		}
 		files, err := a.readFiles(ctx, *chart, name.Text())
 		for _, file := range files {
 			_, mergeErr := values.Merge(file.text, a.placeIn(file, gitops.Below(field, "valueFiles", i)))
@@ -52,7 +56,9 @@ func (a *application) readChart(ctx context.Context, chart *project.Chart) error
 	if text := helm.Get("values").Text(); helm.Get("valuesObject").Unset() {
 		at := gitops.Below(field, "values")
 		_, err := values.Merge([]byte(text), func(path fieldpath.Path) manifest.Position { return a.Owner.PlaceInText(at, text, path) })
-		if err != nil {
+		if err != nil && gitops.HasPlaceholder(text) {
+			return gitops.Unknown("only the cluster knows the form of its values")
+		} else if err != nil {
 			return a.Owner.Mistake(at, "this is not a YAML mapping of values: %v", err)
 		}
 	} else if at := gitops.Below(field, "valuesObject"); helm.Get("valuesObject").Type() == object.Mapping {

@@ -3,6 +3,11 @@ package argo
 import (
 	"context"
 	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v4/pkg/chart/v2/loader"
 
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/input/repository/gitops"
@@ -15,6 +20,8 @@ type set struct {
 	gitops.Object
 	cluster   gitops.Cluster
 	templates templates
+	// unknown names a generator in use whose results only a running Argo CD knows. It is empty if there is none.
+	unknown string
 	// outer are the parameters of the first generator of a matrix, while its second one runs.
 	outer parameters
 	// uses are the files that its generators read.
@@ -29,6 +36,10 @@ func readSet(ctx context.Context, o gitops.Object, cluster gitops.Cluster) (deli
 		d := &gitops.Delivery{Owner: o, Field: fieldpath.Path{"spec", "generators", i}}
 		d.Generated, d.Err = s.applications(ctx, generator, d.Field, names)
 		d.Uses = s.uses
+		if s.unknown != "" && d.Err == nil {
+			d.Findings = append(d.Findings, o.Finding(manifest.Info, gitops.RuleClusterValue, d.Field,
+				"only a running Argo CD knows the results of the %s generator, so one with placeholders stands for them", s.unknown))
+		}
 		for _, application := range d.Generated {
 			d.Inputs = append(d.Inputs, application.Body())
 		}
@@ -50,7 +61,7 @@ func (s *set) applications(ctx context.Context, generator object.JSON, field fie
 		template = overlay(template, settings.Get("template"))
 	}
 	for _, parameters := range results {
-		body, err := s.application(template, parameters)
+		body, err := s.application(template, s.completed(parameters))
 		if err != nil {
 			return nil, err
 		}
@@ -58,7 +69,9 @@ func (s *set) applications(ctx context.Context, generator object.JSON, field fie
 		if err != nil {
 			return nil, s.Mistake(templateField, "the template gives no Application: %v", err)
 		}
-		if name := created.ID().Name; names[name] {
+		if name := created.ID().Name; names[name] && (s.unknown != "" || gitops.HasPlaceholder(name)) {
+			continue
+		} else if names[name] {
 			return nil, s.Mistake(gitops.Below(templateField, "metadata", "name"), "two Applications get the name %q; make it depend on a parameter in which they differ", name)
 		}
 		names[created.ID().Name] = true
@@ -82,7 +95,7 @@ func (s *set) application(template object.JSON, parameters parameters) (object.J
 		}
 		patches, findings := manifest.File{}.Documents([]byte(text))
 		if findings.Err() != nil {
-			return nil, s.Mistake(field, "once it is filled in, this is not valid YAML: %s", findings[0].Message)
+			return nil, s.templateError(field, fmt.Errorf("the result is not valid YAML: %s", findings[0].Message))
 		}
 		for _, patch := range patches {
 			body = body.Merge(patch.Value)
@@ -97,7 +110,51 @@ func (s *set) application(template object.JSON, parameters parameters) (object.J
 }
 
 func (s *set) templateError(field fieldpath.Path, err error) error {
+	if s.unknown != "" {
+		return gitops.Unknownf("its template needs the results of its %s generator, which only a running Argo CD knows", s.unknown)
+	}
 	return s.Mistake(field, "the template cannot be filled in: %v", err)
+}
+
+var (
+	// goField matches a parameter in a Go template, such as .metadata.labels.team.
+	goField   = regexp.MustCompile(`(?:^|[\s(|-])\$?((?:\.\w+)+)`)
+	notInName = regexp.MustCompile(`\W+`)
+)
+
+// completed adds a placeholder for each parameter that the set's templates use and an unknown generator may give.
+func (s *set) completed(known parameters) parameters {
+	if s.unknown == "" {
+		return known
+	}
+	placeholder := func(name string) string { return "${" + notInName.ReplaceAllString(strings.Trim(name, "."), "_") + "}" }
+	var names []string
+	fieldpath.EachLeaf(s.Spec().Decode(), func(_ fieldpath.Path, value any) {
+		text, _ := value.(string)
+		for _, action := range tag.FindAllStringSubmatch(text, -1) {
+			if !s.templates.isGo {
+				names = append(names, strings.TrimSpace(action[1]))
+				continue
+			}
+			for _, field := range goField.FindAllStringSubmatch(action[1], -1) {
+				names = append(names, field[1])
+			}
+		}
+	})
+	slices.Sort(names) // so that a mapping takes the place of a text with its name
+	unknown := parameters{}
+	for _, name := range names {
+		var value any = placeholder(name)
+		keys := []string{name}
+		if s.templates.isGo {
+			keys = strings.Split(name[1:], ".")
+		}
+		for _, key := range slices.Backward(keys) {
+			value = parameters{key: value}
+		}
+		unknown = loader.MergeMaps(unknown, value.(parameters))
+	}
+	return loader.MergeMaps(unknown, known)
 }
 
 // overlay puts a generator's own template over the set's. Its empty fields, which the schema demands, change nothing.

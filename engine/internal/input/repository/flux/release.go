@@ -26,7 +26,7 @@ func readRelease(ctx context.Context, d *gitops.Delivery, cluster gitops.Cluster
 	if err != nil {
 		return err
 	}
-	chart.Release, chart.Namespace = releaseName(o), cmp.Or(o.Spec("targetNamespace").Text(), o.ID().Namespace)
+	chart.Release, chart.Namespace = gitops.ReleaseName(releaseName(o)), cmp.Or(o.Spec("targetNamespace").Text(), o.ID().Namespace)
 	chart.SkipCRDs = o.Spec("install", "crds").Is("Skip") || string(o.Spec("install", "skipCRDs")) == "true"
 	chart.SkipSchemaValidation = string(o.Spec("install", "disableSchemaValidation")) == "true"
 	for i := range o.Spec("valuesFrom").Elements() {

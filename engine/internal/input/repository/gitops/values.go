@@ -1,6 +1,7 @@
 package gitops
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -116,3 +117,8 @@ func RemoteChart(repository, name, version string) (*project.Chart, error) {
 	}
 	return &project.Chart{Repo: repository, Chart: name, Version: version}, nil
 }
+
+var variable = regexp.MustCompile(`\$\{[^}]*\}`)
+
+// ReleaseName returns a name that Helm takes even if a part of it is unknown.
+func ReleaseName(name string) string { return variable.ReplaceAllString(name, "unknown") }
