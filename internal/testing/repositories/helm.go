@@ -132,7 +132,7 @@ func (j judgement) helmTemplate(release, chart, namespace string, args []string)
 		}
 	}
 	slices.Sort(apis)
-	args = append(args, "--skip-schema-validation", "-n", cmp.Or(namespace, "default"), "--api-versions", strings.Join(slices.Compact(apis), ","))
+	args = append(args, "--skip-schema-validation", "--kube-version", "v"+j.kubeVersion+".0", "-n", cmp.Or(namespace, "default"), "--api-versions", strings.Join(slices.Compact(apis), ","))
 	return output(exec.Command("helm", append([]string{"template", release, chart}, args...)...))
 }
 

@@ -29,6 +29,8 @@ type trial struct {
 	options engine.LintOptions
 	// scratch is for the judges' files.
 	scratch string
+	// kubeVersion is the one that kx has rendered for, such as "1.34".
+	kubeVersion string
 }
 
 func main() {
@@ -83,6 +85,7 @@ func (t trial) measure(folder string, judge bool, rounds int, seed uint64) (row 
 	if err != nil {
 		return nil, err
 	}
+	t.kubeVersion = result.KubeVersion
 	var releases, left, errorCount int
 	skipped := map[string]bool{}
 	for _, unit := range result.Units {

@@ -54,9 +54,10 @@ func (s *survey) inspect(ctx context.Context, c project.Chart) *chartFacts {
 	})
 }
 
-var quotedAPI = regexp.MustCompile(`"([a-z0-9-]+(?:\.[a-z0-9-]+)+)/v\d\w*(?:/\w+)?"`)
+var quotedAPI = regexp.MustCompile(`"(([a-z0-9-]+(?:\.[a-z0-9-]+)+)/v\d\w*(?:/\w+)?)`)
 
-// askedAPIs looks at the lines that use .Capabilities.APIVersions, or a helper of such a name.
+// askedAPIs looks at the lines that use .Capabilities.APIVersions, or a helper of such a name. Of an API that a
+// template puts together, as in "example.com/v1/%s", it returns the start.
 func askedAPIs(template []byte) (apis []string) {
 	asks := func(text []byte) bool {
 		return bytes.Contains(text, []byte("APIVersions")) || bytes.Contains(text, []byte("apiVersions.has"))
@@ -69,8 +70,8 @@ func askedAPIs(template []byte) (apis []string) {
 			continue
 		}
 		for _, match := range quotedAPI.FindAllSubmatch(line, -1) {
-			if isCustom(string(match[1])) {
-				apis = append(apis, strings.Trim(string(match[0]), `"`))
+			if isCustom(string(match[2])) {
+				apis = append(apis, string(match[1]))
 			}
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
+	"github.com/kx-engine/kx/engine/internal/lint/schema/crds"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/kinds"
 )
@@ -102,10 +103,32 @@ func (c *cluster) all(group, kind string) (members []member) {
 	return members
 }
 
-// serving returns those of some APIs that the cluster has. Where its objects use a version of a group whose CRDs come from
-// elsewhere, it has every kind in that version.
-func (c *cluster) serving(apis []string) []string {
-	return slices.DeleteFunc(slices.Clone(apis), func(api string) bool {
-		return c == nil || !c.apis[api] && (c.defined[groupOf(api)] || !c.apis[path.Dir(api)])
-	})
+// serving returns the cluster's APIs in the groups that a chart asks about. Where its objects use a version of a group whose
+// CRDs come from elsewhere, it has every kind of that version that is asked for or built in.
+func (c *cluster) serving(asked []string) (apis []string) {
+	if c == nil || len(asked) == 0 {
+		return nil
+	}
+	for api := range c.apis {
+		group := groupOf(api)
+		if !slices.ContainsFunc(asked, func(other string) bool { return groupOf(other) == group }) {
+			continue
+		}
+		apis = append(apis, api)
+		if c.defined[group] || path.Dir(api) != group {
+			continue
+		}
+		for _, other := range asked {
+			if path.Dir(other) == api {
+				apis = append(apis, other)
+			}
+		}
+		for _, kind := range crds.Kinds(group) {
+			if crds.Serves(crds.Builtin(group, kind), path.Base(api)) {
+				apis = append(apis, api+"/"+kind)
+			}
+		}
+	}
+	slices.Sort(apis)
+	return slices.Compact(apis)
 }

@@ -44,6 +44,15 @@ func Builtin(group, kind string) *manifest.Object {
 	})
 }
 
+// Kinds returns the kinds of a group that have a built-in CRD.
+func Kinds(group string) (names []string) {
+	entries, _ := fs.ReadDir(archive(), group) // most groups have none
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	return names
+}
+
 // Serves reports whether a CRD serves a version.
 func Serves(crd *manifest.Object, version string) bool {
 	for _, v := range crd.Body().Get("spec", "versions").Elements() {
