@@ -30,6 +30,8 @@ type Pair struct {
 	Before, After *pipeline.Bundle
 	// CRDs supply the schemas of kinds that the objects do not define themselves.
 	CRDs []*manifest.Object
+	// InstalledByOthers says that a tool such as Flux installs the objects, and not kx.
+	InstalledByOthers bool
 	// Adjust, if set, fits the findings on the later objects to the tool that installs it, and gives them their lines.
 	Adjust func(ctx context.Context, findings manifest.Findings) manifest.Findings
 }
@@ -56,7 +58,7 @@ func (p Pair) Difference() (*plan.Plan, error) {
 		if node := newGraph.Find(id, ""); node != nil && node.Object != nil {
 			predecessors[node] = old
 		} else {
-			removals = append(removals, departure(old, id, after.Name != ""))
+			removals = append(removals, p.departure(old, id))
 		}
 	}
 	sides := comparedSides{
@@ -114,7 +116,7 @@ func comparedStep(role plan.Role, o *manifest.Object, id object.ID) *plan.Step {
 }
 
 // departure is the step of an object that only the earlier set has.
-func departure(o *manifest.Object, id object.ID, named bool) *plan.Step {
+func (p Pair) departure(o *manifest.Object, id object.ID) *plan.Step {
 	step := comparedStep(plan.RoleRemoval, o, id)
 	step.Live, step.Action, step.Reason = object.Encode(comparableBody(o, id)), plan.Delete, "it is no longer in the input"
 	verdict := guard.New(&plan.Plan{}, nil, nil).Screen(guard.Request{Step: step, Cause: guard.Comparison, Live: step.Live})
@@ -123,7 +125,9 @@ func departure(o *manifest.Object, id object.ID, named bool) *plan.Step {
 		step.Action, step.Reason = plan.Keep, step.Reason+"; "+verdict.Reason+", so it stays"
 	case verdict.Outcome != guard.Delete:
 		step.Action, step.Reason = plan.Update, "released, not deleted: "+verdict.Reason
-	case !named:
+	case p.InstalledByOthers:
+		step.Reason += "; it is deleted if the tool that installs it prunes"
+	case p.After.Name == "":
 		step.Reason += "; apply prunes only an installation that has a name"
 	}
 	return step

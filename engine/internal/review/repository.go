@@ -167,11 +167,8 @@ func (s unitSides) pair(ctx context.Context, definitions repository.Definitions)
 	}
 	before, after := bundles[0], bundles[1]
 	after.Findings = s.warnings
-	if u := cmp.Or(s.After, s.Before); u.Kind != repository.Project {
-		after.Name = s.name // whether it prunes is up to the tool that installs it
-	}
 	equalizeGenerated(before, after, generated[0], generated[1])
-	pair := Pair{Before: before, After: after}
+	pair := Pair{Before: before, After: after, InstalledByOthers: cmp.Or(s.After, s.Before).Kind != repository.Project}
 	if s.After != nil && s.isComparable {
 		pair.CRDs, pair.Adjust = s.After.Definitions(definitions), s.After.Adjust
 	}

@@ -135,6 +135,9 @@ func Environments(ctx context.Context, environments []loader.Input, checks loade
 
 // discover also returns the input as all units share it.
 func discover(ctx context.Context, paths []string, in loader.Input) ([]repository.Repository, loader.Input, error) {
+	if len(in.Files) > 0 && len(paths) > 0 { // a shell has most likely expanded a pattern
+		return nil, in, fmt.Errorf("give either paths to search, or files; to read %q as a file too, give each file with its own Input.Files", paths[0])
+	}
 	if in.Project != "" || in.Environment != "" || len(in.Files)+len(in.Kustomizations) > 0 {
 		return nil, in, errors.New("give either paths to search, or one input with Input.Files, Input.Kustomizations, Input.Project or Input.Environment")
 	}
