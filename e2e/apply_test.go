@@ -119,7 +119,7 @@ func TestUserWithRightsInOneNamespace(t *testing.T) {
 	s.install(append(app, configMap("old"))...).reports("applied Role/reader", "applied RoleBinding/reader")
 	s.settled()
 	s.install(app...).reports("deleted ConfigMap/old")
-	s.kx("status").ok().says("web")
+	s.kx("status", "--detail").ok().says("web")
 
 	s.manifests(append(app, in("default", configMap("$NS")))...)
 	s.tryApply().fails("forbidden")

@@ -122,7 +122,8 @@ func TestUnknownNameIsSaid(t *testing.T) {
 func TestStatusTellsHealthyFromWaitingAndMissing(t *testing.T) {
 	s := begin(t)
 	s.install(deployment("healthy"), configMap("missing"))
-	s.kx("status").ok().says("healthy", "missing")
+	s.kx("status").ok().says("2 objects")
+	s.kx("status", "--detail").ok().says("healthy", "missing")
 	s.manifests(deployment("healthy"), configMap("missing"), with(deployment("waiting"), neverReady))
 	s.apply("--wait=false")
 	s.remove("ConfigMap/missing")

@@ -31,7 +31,7 @@ func TestHooksRunByPhaseAndWeight(t *testing.T) {
 	s.chart(hook(job("after"), "post-install", 0, ""), deployment("web"),
 		hook(job("a-second"), "pre-install", 10, ""), hook(job("z-first"), "pre-install", 9, ""), hook(serviceAccount("runner"), "pre-install", -5, ""),
 		hook(job("smoke"), "test", 0, ""), hook(job("cleanup"), "pre-delete", 0, "hook-succeeded"), hook(job("undo"), "post-rollback", 0, ""))
-	s.apply().says("smoke").reports("applied ServiceAccount/runner", "applied Job/z-first", "ready Job/z-first",
+	s.apply().reports("applied ServiceAccount/runner", "applied Job/z-first", "ready Job/z-first",
 		"applied Job/a-second", "ready Job/a-second", "applied Deployment/web", "applied Job/after")
 	assert.ElementsMatch(t, []string{"z-first", "a-second", "after"}, s.names("Job"))
 

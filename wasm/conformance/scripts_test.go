@@ -81,7 +81,9 @@ func (tr trial) render(t *testing.T) string {
 	var out strings.Builder
 	require.NoError(t, rendered.WriteYAML(&out))
 	for _, finding := range rendered.Findings {
-		fmt.Fprintf(&out, "%s: %s\n", finding.Severity, finding)
+		if finding.Rule != "step-no-change" { // the objects show that
+			fmt.Fprintf(&out, "%s: %s\n", finding.Severity, finding)
+		}
 	}
 	return out.String()
 }

@@ -24,7 +24,7 @@ func TestPushedTransformRunsOffline(t *testing.T) {
 	tag := "oci://" + server.Listener.Addr().String() + "/team/mirror:v1"
 	input := filepath.Join(testenv.Root(t), "examples", "transforms", "go", "tests", "mirror", "input.yaml")
 
-	refusal, err := exec.Command(testenv.Kx(t), "push", input, tag).CombinedOutput()
+	refusal, err := exec.Command(testenv.Kx(t), "push", filepath.Join(testenv.Root(t), "LICENSE"), tag).CombinedOutput()
 	require.Error(t, err)
 	require.Contains(t, string(refusal), "nothing was pushed: not a WebAssembly module")
 

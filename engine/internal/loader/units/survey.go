@@ -117,6 +117,7 @@ func (s *survey) plainUnits(ctx context.Context) (units []*Unit) {
 			continue
 		}
 		in.Project, in.Boundary = found.Path, project.BoundaryOf(found.Path, s.targets)
+		in.NoNetwork = false                 // a project fetches what it names, as it does when it is linted alone
 		environments, _ := in.Environments() // loading the project reports its mistakes, with their lines
 		if len(environments) == 0 {
 			environments = []loader.Environment{{Input: in}}

@@ -85,8 +85,8 @@ type Set struct {
 
 // Load reads the units under some paths. What is wrong with one of them is among its bundle's findings.
 //
-// The steps, the namespace and the sandbox of in apply to every unit, and its variables to every project. Nothing is fetched
-// unless in says so.
+// The steps, the namespace and the sandbox of in apply to every unit, and its variables to every project. Only projects
+// fetch, unless in says otherwise.
 func Load(ctx context.Context, paths []string, in loader.Input, checks loader.Checks) (*Set, error) {
 	repositories, in, err := discover(ctx, paths, in)
 	if err != nil {
