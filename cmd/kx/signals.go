@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"net/http"
 	"os"
 	"os/signal"
@@ -72,7 +71,7 @@ func untilSignal(command func(context.Context) int) (code int, returned bool) {
 func onlyBrokenPipe(err error) bool {
 	switch err := err.(type) { //nolint:errorlint // every branch of the tree counts, not only the first match
 	case *os.PathError:
-		return err.Path == os.Stdout.Name() && errors.Is(err, syscall.EPIPE)
+		return err.Path == os.Stdout.Name() && slices.Contains(brokenPipeErrors, err.Err)
 	case interface{ Unwrap() []error }:
 		return !slices.ContainsFunc(err.Unwrap(), func(part error) bool { return !onlyBrokenPipe(part) })
 	case interface{ Unwrap() error }:

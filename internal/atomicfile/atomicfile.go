@@ -7,6 +7,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/rogpeppe/go-internal/robustio"
 )
 
 // Write creates or updates a file of the user's. It follows a link, and an existing file keeps its mode.
@@ -45,7 +47,8 @@ func replace(path string, data []byte, mode fs.FileMode, finish func(*os.File) e
 	}
 	err = errors.Join(err, file.Close())
 	if err == nil {
-		err = os.Rename(file.Name(), path)
+		// Windows refuses while another program, such as a virus scanner, has either file open. robustio retries briefly.
+		err = robustio.Rename(file.Name(), path)
 	}
 	if err != nil {
 		_ = os.Remove(file.Name()) // the first error is the one to report

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -142,8 +143,9 @@ func (in Input) Extend(p *project.Project) (*project.Project, error) {
 	if slices.Contains(in.Files, "") || slices.Contains(in.Kustomizations, "") {
 		return nil, errors.New("an input has an empty name; is a shell variable unset?")
 	}
+	// A source's name is stored in the cluster, so it must not depend on the system that kx ran on.
 	for _, file := range in.Files {
-		source := project.Source{Name: file, Path: file}
+		source := project.Source{Name: filepath.ToSlash(file), Path: file}
 		if project.IsURL(file) {
 			source = project.Source{Name: project.WithoutCredentials(file), URL: file}
 		}
@@ -153,7 +155,7 @@ func (in Input) Extend(p *project.Project) (*project.Project, error) {
 		p.Sources = append(p.Sources, source)
 	}
 	for _, dir := range in.Kustomizations {
-		p.Sources = append(p.Sources, project.Source{Name: project.WithoutCredentials(dir), Kustomize: dir})
+		p.Sources = append(p.Sources, project.Source{Name: filepath.ToSlash(project.WithoutCredentials(dir)), Kustomize: dir})
 	}
 	for i := range p.Sources {
 		p.Sources[i].EnableHelm = p.Sources[i].EnableHelm || in.EnableHelm

@@ -65,6 +65,7 @@ type junitFailure struct {
 func (r Lint) writeJUnit(w io.Writer) error {
 	cases := []junitCase{{Name: "run", Class: "kx lint", Output: r.summary()}}
 	for _, f := range r.Findings {
+		f.File = filepath.ToSlash(f.File) // CI systems match it with the paths that git has
 		c := junitCase{
 			Name:  view.OneLine(strings.TrimSpace(f.Rule + " " + cmp.Or(subjectOf(f), placeOf(f)))),
 			Class: view.OneLine(cmp.Or(f.File, "kx lint")), File: view.OneLine(f.File), Line: f.Line,

@@ -71,10 +71,11 @@ func Kustomize(bodies []object.JSON, settings map[string]any) (_ []object.JSON, 
 	for _, patch := range kustomization.Field("patches").Elements() {
 		err = cmp.Or(err, checkAliases([]byte(patch.Field("patch").Text())))
 	}
-	if err := cmp.Or(err, memory.WriteFile("/objects.yaml", stream), memory.WriteFile("/kustomization.yaml", kustomization)); err != nil {
+	const root = filesys.Separator // the file system in memory takes only this system's own
+	if err := cmp.Or(err, memory.WriteFile(root+"objects.yaml", stream), memory.WriteFile(root+"kustomization.yaml", kustomization)); err != nil {
 		return nil, err
 	}
-	resources, err := runKustomizer(krusty.MakeDefaultOptions(), memory, "/")
+	resources, err := runKustomizer(krusty.MakeDefaultOptions(), memory, root)
 	if err != nil {
 		return nil, withoutObjects(err)
 	}
