@@ -3,6 +3,7 @@ BINDIR     ?= $(or $(shell go env GOBIN),$(firstword $(subst :, ,$(shell go env 
 TAGS       ?=
 TESTFLAGS  ?=
 BENCHFLAGS ?=
+WINE       ?= wine
 
 # kx loads no Go plugin, and kustomize's support for them would keep the linker from dropping unused symbols.
 NO_PLUGINS = kustomize_disable_go_plugin_support
@@ -13,7 +14,7 @@ WITH_TOOLS = PATH="$$(go run ./internal/testing/tools)" &&
 GO_TOOL    = go tool -modfile=internal/testing/tools/tools.mod
 GO_TEST    = $(GO_TOOL) gotestsum --format-hide-empty-pkg -- -vet=off
 
-.PHONY: build install demo tools test race race-core lint faults convergence operators bench growth generate check-interpreters clean
+.PHONY: build install demo tools test race race-core lint faults convergence operators windows oldest bench growth generate check-interpreters clean
 
 build:
 	go build -tags '$(NO_PLUGINS),$(TAGS)' -ldflags '$(if $(VERSION),-X main.version=$(VERSION))' -o bin/kx ./cmd/kx
@@ -67,6 +68,27 @@ convergence:
 operators:
 	go build -C internal/testing/operators -o '$(CURDIR)/bin/operators/' ./cert-manager tool
 	go test -count 1 -timeout 30m -v ./e2e -run '^TestRealOperators' -operators '$(CURDIR)/bin/operators'
+
+# The overrides keep Wine from fetching its .NET and its browser when it first starts.
+windows: export WINEDLLOVERRIDES = mscoree,mshtml=
+windows: export WINEDEBUG ?= -all
+windows: FOR_WINDOWS = CGO_ENABLED=0 GOOS=windows GOARCH=amd64
+windows:
+	$(FOR_WINDOWS) go test -vet=off -count 1 -timeout 30m -v -exec '$(WINE)' ./cmd/kx ./internal/atomicfile
+	$(FOR_WINDOWS) go build -o bin/kx.exe ./cmd/kx
+	go test -vet=off -count 1 -timeout 30m -v ./e2e -run '^TestWindows' -wine '$(WINE)' -windows-kx '$(CURDIR)/bin/kx.exe'
+
+# The main end-to-end tests, by how their names start: one or two for each thing that kx does to a cluster.
+MAIN_TESTS = \
+	ApplyIsServerSide AFailureSkips UserWithRightsInOne InterruptSays PlanShowsFields InvalidInputWrites DiscoveryDecides \
+	PruneRunsLast CascadeOverOthers OwnNamespaceGoes DeleteFollows OperatorWithFinalizers TwoLevelInstallWithNo \
+	CRDUpgradeAnd InventoryIsAn SecondRunWaits ConflictNames ClientSideApplyIs ImmutableChangeNeeds EveryFormOfWaitFor \
+	HopelessStates DriftNames DriftIsFound SavedPlanRuns StalePlan TheWholeNight GeneratedValuesAre HooksRunByPhase \
+	ImportAndAdopt SecretValuesAreMaskedBut UpdateEndsAs UnknownFieldThatAnApply UnknownFieldFailsThe AllMissingRights \
+	LoadBalancerAddress DatabaseComesBack
+oldest:
+	$(WITH_TOOLS) servers="$$(go run ./internal/testing/tools -oldest)" && KUBEBUILDER_ASSETS="$$servers" \
+		$(GO_TEST) -count 1 -timeout 30m ./e2e -run "^Test($$(echo $(MAIN_TESTS) | tr ' ' '|'))" $(TESTFLAGS)
 
 bench: bin/kubeconform
 	$(WITH_TOOLS) PATH="$$PATH:$(CURDIR)/bin" go run ./internal/testing/bench $(BENCHFLAGS)

@@ -216,3 +216,8 @@ func (s *scene) staysAbsent(objects ...string) {
 
 // moment is the time that a running kx is given to make a mistake.
 const moment = 700 * time.Millisecond
+
+func (s *scene) minorVersion() int64 {
+	s.Helper()
+	return gjson.Get(s.kubectl("get", "--raw", "/version").ok().stdout, "minor").Int()
+}

@@ -25,6 +25,9 @@ func TestDatabaseComesBackWithItsVolumeAndPassword(t *testing.T) {
 		t.Run(retention, func(t *testing.T) {
 			s := begin(t)
 			s.cp.NeedControllers(t)
+			if retention == "Delete" && s.minorVersion() < 27 {
+				t.Skip("a StatefulSet deletes its claims only from Kubernetes 1.27 on")
+			}
 			const volume = "PersistentVolumeClaim/data-db-0"
 			s.chart(database(retention)...)
 			s.apply()

@@ -73,7 +73,9 @@ func TestTheWholeNight(t *testing.T) {
 	s.expect("Deployment/web", image, "app:4")
 	s.expect("ConfigMap/settings", "data.mode", "one")
 	history := s.revisions("1 succeeded", "2 succeeded", "3 failed", "4 succeeded", "5 succeeded")
-	assert.NotEmpty(t, history.Get("0.user").Str)
+	if s.minorVersion() >= 28 { // an older server does not say who the user is
+		assert.NotEmpty(t, history.Get("0.user").Str)
+	}
 	assert.Contains(t, history.Get("2.failure").Str, "Deployment")
 	s.byName("history", "2", "5").ok().says("app:2", "app:4").omits("settings")
 

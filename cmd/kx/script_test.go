@@ -52,6 +52,7 @@ func scriptGuest(ts *testscript.TestScript, _ bool, args []string) {
 	if len(args) != 2 {
 		ts.Fatalf("usage: guest DIR FILE")
 	}
+	scriptNeed(ts, false, []string{"go"})
 	module, err := os.ReadFile(testenv.GoGuest(ts.Value(testingKey{}).(testing.TB), args[0]))
 	ts.Check(err)
 	ts.Check(os.WriteFile(ts.MkAbs(args[1]), module, 0o600))

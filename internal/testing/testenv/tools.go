@@ -33,8 +33,10 @@ var (
 	helm3 = Toolset{"helm3", "kubernetes-helm=3.19.0"}
 	// authors holds what checks a transform's types and its signature. Its Python also compiles the interpreter's modules.
 	authors = Toolset{"authors", "python=3.13.5 pip mypy=1.20.0 cosign=3.0.4"}
+	// OldestKubernetes holds the servers of the oldest release that kx supports. Only `make oldest` installs it.
+	OldestKubernetes = Toolset{"oldest", "kubernetes-server=1.25.3 etcd=3.4.16"}
 
-	// Toolsets lists them all, in their order on PATH.
+	// Toolsets lists those that `make test` needs, in their order on PATH.
 	Toolsets = []Toolset{Kubernetes, languages, extras, helm3, authors}
 )
 

@@ -2,10 +2,13 @@
 //
 // A toolset that cannot be installed is only a warning, since the tests that need it skip. With KX_NO_SKIP set it is
 // an error.
+//
+// With -oldest it installs the servers of the oldest Kubernetes that kx supports instead, and prints their folder.
 package main
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 
@@ -13,6 +16,12 @@ import (
 )
 
 func main() {
+	oldest := flag.Bool("oldest", false, "install the oldest Kubernetes that kx supports, and print its folder")
+	flag.Parse()
+	if *oldest {
+		installOldest()
+		return
+	}
 	for _, set := range testenv.Toolsets {
 		err := set.Install(context.Background())
 		switch {
@@ -25,4 +34,12 @@ func main() {
 		}
 	}
 	fmt.Println(testenv.PathWithTools())
+}
+
+func installOldest() {
+	if err := testenv.OldestKubernetes.Install(context.Background()); err != nil {
+		fmt.Fprintln(os.Stderr, "error:", err)
+		os.Exit(1)
+	}
+	fmt.Println(testenv.OldestKubernetes.Bin())
 }
