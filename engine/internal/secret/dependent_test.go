@@ -59,7 +59,7 @@ func TestSecretsFieldsAreConcealed(t *testing.T) {
 		"fed by what is unreadable": {"ConfigMap", fmt.Sprintf(mutation, "ConfigMap"), `{"fed":"***","own":"b"}`, unreadable},
 	} {
 		obj := object.JSON(`{"apiVersion":"v1","kind":"` + c.kind + `","metadata":{` + c.metadata + `},"data":{"fed":"a","own":"b"}}`).Map()
-		Conceal(obj, IsSecret(obj), Feeds(obj, c.lookup))
+		Conceal(obj, IsSecret(obj), NewFlow(c.lookup).Feeds(obj))
 		assert.JSONEq(t, c.want, string(object.Encode((*Set)(nil).Value(obj["data"]))), name)
 	}
 }

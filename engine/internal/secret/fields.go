@@ -13,12 +13,6 @@ import (
 // Lookup returns the object that a mutation reads, or nil if it cannot be had. namespace is for an ID without one.
 type Lookup func(id object.ID, namespace string) map[string]any
 
-// Feeds returns the object's mutations that may carry a Secret's value, directly or through other objects.
-// Masking by place, not only by value, also hides a value that is short or no longer in its Secret.
-func Feeds(obj map[string]any, lookup Lookup) []annotation.Mutation {
-	return NewFlow(lookup).Feeds(obj)
-}
-
 // Flow follows the values of Secrets through mutations. It looks each source up once, so that a chain of mutations is not followed
 // again from every link. It is safe for concurrent use.
 type Flow struct {
@@ -30,7 +24,8 @@ type Flow struct {
 // NewFlow returns a Flow that finds sources through lookup.
 func NewFlow(lookup Lookup) *Flow { return &Flow{lookup: lookup, tainted: map[object.ID]bool{}} }
 
-// Feeds is the function of that name.
+// Feeds returns the object's mutations that may carry a Secret's value, directly or through other objects.
+// Masking by place, not only by value, also hides a value that is short or no longer in its Secret.
 func (f *Flow) Feeds(obj map[string]any) []annotation.Mutation {
 	f.mu.Lock()
 	defer f.mu.Unlock()
