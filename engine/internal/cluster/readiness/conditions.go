@@ -208,10 +208,10 @@ func (r *statusReader) readNestedEntry(field string, entry gjson.Result) {
 	name := cmp.Or(entry.Get("name").Str, entry.Get("parentRef.name").Str, entry.Get("ancestorRef.name").Str)
 	where := strings.TrimSpace("status." + field + " " + name)
 	// Another parent may still accept what one refuses, so no entry fails the whole.
-	switch verdict := weigh(nested.found); {
-	case verdict.State == Ready:
+	switch verdict := weigh(nested.found); verdict.State {
+	case Ready:
 		r.add(rankPartApproval, Ready, where, verdict.Message)
-	case verdict.State == Unknown:
+	case Unknown:
 		r.add(rankDoubt, Unknown, where, verdict.Message)
 	default:
 		r.add(rankShortfall, Pending, where, verdict.Message)
