@@ -14,7 +14,7 @@ WITH_TOOLS = PATH="$$(go run ./internal/testing/tools)" &&
 GO_TOOL    = go tool -modfile=internal/testing/tools/tools.mod
 GO_TEST    = $(GO_TOOL) gotestsum --format-hide-empty-pkg -- -vet=off
 
-.PHONY: build install demo tools test race race-core lint faults convergence operators windows oldest bench growth generate check-interpreters clean
+.PHONY: build install demo tools test race race-core lint faults convergence life operators windows oldest bench growth generate check-interpreters clean
 
 build:
 	go build -tags '$(NO_PLUGINS),$(TAGS)' -ldflags '$(if $(VERSION),-X main.version=$(VERSION))' -o bin/kx ./cmd/kx
@@ -64,6 +64,11 @@ faults:
 convergence: SEEDS ?= 2000
 convergence:
 	go test -count 1 -timeout 4h -v ./e2e/convergence -seeds $(SEEDS)
+
+life: SEEDS ?= 2000
+life: SERVER_SEEDS ?= 20
+life:
+	GOGC=400 go test -count 1 -timeout 2h -v ./engine/internal/lifetest -seeds $(SEEDS) -server-seeds $(SERVER_SEEDS)
 
 operators:
 	go build -C internal/testing/operators -o '$(CURDIR)/bin/operators/' ./cert-manager tool
