@@ -14,7 +14,7 @@ WITH_TOOLS = PATH="$$(go run ./internal/testing/tools)" &&
 GO_TOOL    = go tool -modfile=internal/testing/tools/tools.mod
 GO_TEST    = $(GO_TOOL) gotestsum --format-hide-empty-pkg -- -vet=off
 
-.PHONY: build install demo tools test race race-core lint faults convergence life operators windows oldest bench growth generate check-interpreters clean
+.PHONY: build install demo tools test race race-build race-core wasmtime lint faults convergence life operators windows oldest bench growth generate check-interpreters clean
 
 build:
 	go build -tags '$(NO_PLUGINS),$(TAGS)' -ldflags '$(if $(VERSION),-X main.version=$(VERSION))' -o bin/kx ./cmd/kx
@@ -32,26 +32,33 @@ demo: build
 tools:
 	@$(WITH_TOOLS) echo "export PATH='$$PATH'"
 
-# gotestsum ends with each test that skipped or failed, and its reason. `make lint` does the vetting.
+# gotestsum ends with each test that skipped or failed, and its reason. `make lint` does the vetting. The conformance
+# tests run one at a time, so they start first.
 test:
-	$(WITH_TOOLS) $(GO_TEST) -timeout 30m $(TESTFLAGS) ./...
+	$(WITH_TOOLS) $(GO_TEST) -timeout 30m $(TESTFLAGS) ./wasm/conformance ./...
 
 # wazero's compiler stays uninstrumented, since the detector makes it ten times slower on each guest. Only packages that
 # do not synchronise may be left out: the rest share generic code with the whole program, and would cause false reports.
 COMPILER = github.com/tetratelabs/wazero/internal/engine/wazevo
-RACE     = GOFLAGS="$$GOFLAGS -gcflags=$(COMPILER)/ssa=-race=false -gcflags=$(COMPILER)/backend/...=-race=false" \
-	GORACE=atexit_sleep_ms=0 $(GO_TEST) -race -timeout 2h $(TESTFLAGS)
+RACE_ENV = GOFLAGS="$$GOFLAGS -gcflags=$(COMPILER)/ssa=-race=false -gcflags=$(COMPILER)/backend/...=-race=false"
+RACE     = $(RACE_ENV) GORACE=atexit_sleep_ms=0 $(GO_TEST) -race -timeout 2h $(TESTFLAGS)
 race:
 	$(WITH_TOOLS) $(RACE) ./...
 
+race-build:
+	$(RACE_ENV) GOGC=300 go build -race ./engine/... ./cmd/kx/...
+
 # What CI has the time for: the packages in which goroutines share state, and the binary's runs that have the most of them.
 race-core:
-	$(WITH_TOOLS) $(RACE) ./engine ./engine/internal/change/... ./engine/internal/cluster/installation/... \
-		./engine/internal/cluster/kube ./engine/internal/input/chart/... ./engine/internal/input/fetch ./engine/internal/input/source \
-		./engine/internal/pipeline
+	$(WITH_TOOLS) $(RACE) ./engine/internal/change/apply ./engine/internal/change/planner ./engine/internal/cluster/installation \
+		./engine/internal/cluster/kube ./engine/internal/input/chart ./engine/internal/input/fetch ./engine/internal/pipeline
 	$(WITH_TOOLS) $(RACE) ./wasm -run 'RepliesComeBack|InstancesShare|CallerCanStop'
 	$(WITH_TOOLS) $(RACE) ./e2e \
 		-run 'SeveralClusters|FailureSkips|Interrupt|SecondRunWaits|LosesIts|HooksRunByPhase|LostWatches|StallIsExplained|OperatorWithFinalizers'
+
+wasmtime: WASMTIME_PACKAGES ?= ./wasm/...
+wasmtime:
+	$(WITH_TOOLS) $(GO_TEST) -tags $(NO_PLUGINS),wasmtime $(TESTFLAGS) $(WASMTIME_PACKAGES)
 
 lint:
 	$(WITH_TOOLS) golangci-lint run

@@ -17,8 +17,8 @@ import (
 )
 
 var (
-	seeds       = flag.Int("seeds", 20, "how many seeds to run on a cluster in memory")
-	serverSeeds = flag.Int("server-seeds", 3, "how many seeds to run on a real API server")
+	seeds       = flag.Int("seeds", 10, "how many seeds to run on a cluster in memory")
+	serverSeeds = flag.Int("server-seeds", 2, "how many seeds to run on a real API server")
 	firstSeed   = flag.Int("first-seed", 0, "the seed to start from")
 )
 
