@@ -75,7 +75,7 @@ convergence:
 life: SEEDS ?= 2000
 life: SERVER_SEEDS ?= 20
 life:
-	GOGC=400 go test -count 1 -timeout 2h -v ./engine/internal/lifetest -seeds $(SEEDS) -server-seeds $(SERVER_SEEDS)
+	GOGC=400 go test -count 1 -timeout 2h -parallel 6 -v ./engine/internal/lifetest -seeds $(SEEDS) -server-seeds $(SERVER_SEEDS)
 
 operators:
 	go build -C internal/testing/operators -o '$(CURDIR)/bin/operators/' ./cert-manager tool
