@@ -41,7 +41,10 @@ func New(t testing.TB) *Cluster {
 	c := &Cluster{t: t, objects: map[kube.Target]*unstructured.Unstructured{}}
 	server := httptest.NewServer(http.HandlerFunc(c.serve))
 	t.Cleanup(server.Close)
-	c.Config = &rest.Config{Host: server.URL}
+	// The default keeps two connections, and a long test would use up the machine's ports.
+	transport := &http.Transport{MaxIdleConnsPerHost: 64}
+	t.Cleanup(transport.CloseIdleConnections)
+	c.Config = &rest.Config{Host: server.URL, Transport: transport}
 	var err error
 	c.Client, err = kube.New(c.Config)
 	require.NoError(t, err)

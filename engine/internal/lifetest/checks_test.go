@@ -138,8 +138,9 @@ func (p *platform) checkApplied(d *database, run outcome, before string, atomic 
 	if d.seeded && wasSettled && before == d.version {
 		require.Zero(p, migrations, "%s did not change, and its upgrade hook ran", d.release)
 	}
-	if !undone && now == d.version {
-		d.good = append(d.good, now)
+	succeeded := run.result != nil && slices.Contains(run.result.Sources, engine.SourceOutcome{Name: d.source, Status: "succeeded"})
+	if succeeded || !undone && now == d.version {
+		d.good = append(d.good, d.version)
 	}
 	if run.err != nil {
 		d.settled = wasSettled && before == d.version && now == before
@@ -166,7 +167,9 @@ func (p *platform) checkUndone(d *database, run outcome, before, now string) {
 	}
 	if d.settled {
 		require.Equal(p, before, now, "%s is not back where it was", d.release)
-	} else if now != before {
+	} else if now == before {
+		d.asFound = append(d.asFound, now)
+	} else {
 		require.Contains(p, append(d.good, ""), now, "%s went back to a state that never was good", d.release)
 	}
 	d.good = append(d.good, now)
@@ -196,5 +199,7 @@ func (p *platform) checkRolledBack(d *database, run outcome, before string) {
 	}
 	require.Contains(p, d.good, now, "%s went back to a state that never was good", d.release)
 	d.version, d.inFiles, d.source = now, true, name
-	p.checkSettled(d)
+	if !slices.Contains(d.asFound, now) {
+		p.checkSettled(d)
+	}
 }

@@ -25,3 +25,17 @@ func TestRollbackOfARenamedSourceRestoresItsGeneratedValues(t *testing.T) {
 	require.Equal(t, "v0", p.liveVersion(d))
 	p.checkRolledBack(d, run, "v1")
 }
+
+// A killed run has listed a revision without writing it, or has removed the history but not the inventory.
+func TestDeleteHooksSurviveAKillAtAnyWrite(t *testing.T) {
+	for writes := 1; writes <= 16; writes++ {
+		p := newPlatform(t, clustertest.New(t).Config, 0)
+		p.apply(nil, mishap{})
+		p.databases[1].version = "v1"
+		p.apply(nil, mishap{killAfter: writes})
+		p.databases[0].inFiles = false
+		p.apply(nil, mishap{})
+		p.delete(nil, engine.PlanOptions{}, mishap{killAfter: writes})
+		p.delete(nil, engine.PlanOptions{}, mishap{})
+	}
+}

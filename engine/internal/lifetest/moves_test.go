@@ -3,6 +3,7 @@ package lifetest
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/stretchr/testify/require"
 
@@ -202,7 +203,9 @@ func (p *platform) rollBack() {
 	p.note(describe("roll back", only, trouble, false), names, trouble)
 	run := p.run(plan, engine.PlanOptions{}, engine.ApplyOptions{}, trouble)
 	if run.plan == nil {
-		require.Regexp(p, "no earlier|no installation", run.err.Error())
+		if !p.deleteWasKilled || !strings.Contains(run.err.Error(), "it does not exist") {
+			require.Regexp(p, "no earlier|no installation", run.err.Error())
+		}
 		return
 	}
 	if run.err != nil {
@@ -263,6 +266,7 @@ func (p *platform) delete(names []string, options engine.PlanOptions, trouble mi
 	run := p.run(func(ctx context.Context, c *engine.Cluster, o engine.PlanOptions) (*engine.Plan, error) {
 		return c.PlanDelete(ctx, in, o)
 	}, options, engine.ApplyOptions{}, trouble)
+	p.deleteWasKilled = p.deleteWasKilled || trouble.killAfter > 0 && run.struck
 	// The other seeds on a real server have installations of the same name.
 	if run.plan == nil && p.get("Secret/kx-app") == nil {
 		require.ErrorContains(p, run.err, "there is no installation")

@@ -29,6 +29,8 @@ type database struct {
 	claim, password string
 	// good has the versions that have been whole in the cluster at the end of a run.
 	good []string
+	// asFound has those that an automatic rollback put back as it found them, so that no files stand for them.
+	asFound []string
 	// settled is true while the last run that touched the database succeeded.
 	settled bool
 	// seeded is true from a successful install until a run sets out to remove the database.
@@ -52,6 +54,8 @@ type platform struct {
 	counter int
 	// edited is true once someone has changed a member by hand, so that kx may report a conflict.
 	edited bool
+	// deleteWasKilled is true once a delete may have removed revisions that the inventory still lists.
+	deleteWasKilled bool
 	// passwords has every one that was ever seen, and printed all that kx has returned since the last check.
 	passwords, printed []string
 	journal, moves     []string

@@ -135,7 +135,8 @@ func (c *composition) follow(ctx context.Context, way wayBack, whole bool) (foun
 		}
 		maps.Copy(found, c.addAll(content, func(source string) bool {
 			target, listed := way[source]
-			return target == revision || !listed && whole && revision == oldest && !slices.Contains(c.members, source)
+			comesBack := !listed && whole && revision == oldest && !slices.Contains(c.members, source)
+			return target == revision || comesBack && !revision.HadFailed(source)
 		}, !whole))
 	}
 	return found, nil

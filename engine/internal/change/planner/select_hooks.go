@@ -3,6 +3,7 @@ package planner
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -157,6 +158,9 @@ func (s *selection) storedCharts(ctx context.Context, sources []string) (map[str
 	if !slices.ContainsFunc(candidates, func(revision installation.Revision) bool { return revision.HasDeleteHooks }) {
 		return nil, nil
 	}
+	hooksAreDue := func(source string) bool {
+		return !slices.Contains(s.stored.Uninstalling, source) && s.stored.Source(source).IsChart()
+	}
 	charts := map[string][]*manifest.Object{}
 	for _, revision := range slices.Backward(candidates) {
 		if len(wanted) == 0 {
@@ -165,6 +169,8 @@ func (s *selection) storedCharts(ctx context.Context, sources []string) (map[str
 		restored, err := s.restore(ctx, &revision)
 		if err != nil && !revision.Stored {
 			continue // its run was killed before it had written the revision
+		} else if errors.Is(err, installation.ErrPartMissing) && !slices.ContainsFunc(wanted, hooksAreDue) {
+			continue // a delete was killed while it removed the history, which is the last thing that it does
 		} else if err != nil {
 			return nil, err
 		}

@@ -141,11 +141,10 @@ func (r reviewer) draftRemainder(ctx context.Context) error {
 	p.RetainedOutputs = slices.DeleteFunc(slices.Clone(r.stored.Outputs), func(output installation.Output) bool {
 		return slices.ContainsFunc(r.leaving, func(it *item) bool { return it.ID() == output.From() })
 	})
-	if r.stored.Current() == nil {
-		return nil
+	content, found, err := r.Installation.LoadLatest(ctx, r.Server, r.stored.History)
+	if found != nil {
+		p.Draft.Layout = content.Layout
+		p.Draft.Layout.Outputs = p.RetainedOutputs
 	}
-	content, err := r.Installation.Load(ctx, r.Server, r.stored.Current())
-	p.Draft.Layout = content.Layout
-	p.Draft.Layout.Outputs = p.RetainedOutputs
 	return err
 }

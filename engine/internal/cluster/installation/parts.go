@@ -61,6 +61,18 @@ func (i Ref) Load(ctx context.Context, client kube.Reader, revision *Revision) (
 	return content, nil
 }
 
+// LoadLatest loads the newest revision whose parts are there, since a killed run may list one that it has not written, or
+// has already removed. The revision is nil if there is none.
+func (i Ref) LoadLatest(ctx context.Context, client kube.Reader, history History) (Content, *Revision, error) {
+	for n := range slices.Backward(history.Revisions) {
+		revision := &history.Revisions[n]
+		if content, err := i.Load(ctx, client, revision); !errors.Is(err, ErrPartMissing) {
+			return content, revision, err
+		}
+	}
+	return Content{}, nil, nil
+}
+
 // ErrPartMissing means that a part of a revision was never written, or has been deleted.
 var ErrPartMissing = errors.New("it does not exist")
 

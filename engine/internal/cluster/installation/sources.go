@@ -56,15 +56,21 @@ func (r *Revision) Source(name string) SourceState {
 	return state
 }
 
+// HadFailed reports whether the revision lists a source as one that had not succeeded.
+func (r *Revision) HadFailed(name string) bool {
+	return slices.ContainsFunc(r.Sources, func(s SourceState) bool { return s.Name == name && s.Status != Succeeded })
+}
+
 // Changed reports whether the revision's run changed a source.
 func (r *Revision) Changed(name string) bool {
 	return len(r.Sources) == 0 || slices.ContainsFunc(r.Sources, func(s SourceState) bool { return s.Name == name && s.Since == r.Number })
 }
 
-// LastGoodOf returns the newest revision below a number in which a source had succeeded, or nil.
+// LastGoodOf returns the newest revision below a number in which a source had succeeded, or nil. The revision of a
+// killed run does not count, even for the sources that it left out, since its content may not be there.
 func (h History) LastGoodOf(source string, below int) *Revision {
 	for i := range slices.Backward(h.Revisions) {
-		if revision := &h.Revisions[i]; revision.Number < below && revision.Source(source).Status == Succeeded {
+		if revision := &h.Revisions[i]; revision.Number < below && revision.Stored && revision.Source(source).Status == Succeeded {
 			return revision
 		}
 	}

@@ -33,7 +33,7 @@ type DriftedField struct {
 
 // Drift compares the cluster with the current revision, whose number it returns too.
 func (i *Installation) Drift(ctx context.Context) (revision int, drifted []Drifted, _ error) {
-	current := i.Current()
+	current := i.latest(ctx)
 	if current == nil {
 		return 0, nil, fmt.Errorf("installation %q has no revision to compare with; it gets one at its next change, and until then a plan shows drift", i.Name)
 	}

@@ -168,3 +168,12 @@ func (i *Installation) Bundles(ctx context.Context, numbers ...int) (bundles []*
 	}
 	return bundles, nil
 }
+
+// latest returns the current revision, or an earlier one if its run was killed before it had written it.
+func (i *Installation) latest(ctx context.Context) *installation.Revision {
+	if current := i.Current(); current == nil || current.Stored {
+		return current
+	}
+	_, revision, _ := i.LoadLatest(ctx, i.Client, i.Record.History) // the caller reads it again, and reports an error
+	return revision
+}

@@ -15,7 +15,7 @@ import (
 
 // load returns the content of a revision, or with 0 of the current one, and learns what is secret in it.
 func (i *Installation) load(ctx context.Context, number int) (installation.Content, *pipeline.Restored, error) {
-	revision, err := i.Current(), error(nil)
+	revision, err := i.latest(ctx), error(nil)
 	if number != 0 {
 		revision, err = i.Find(number)
 	} else if revision == nil {
