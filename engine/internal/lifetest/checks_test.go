@@ -193,6 +193,9 @@ func (p *platform) checkRolledBack(d *database, run outcome, before string) {
 	wentBack := slices.ContainsFunc(run.plan.Sources, func(s engine.SourceChange) bool { return s.Name == name && s.RollbackTo > 0 })
 	d.settled = false
 	d.seeded = d.seeded && now != "" && before != ""
+	if name == "" && slices.Contains(d.asFound, now) { // such a state has objects, and no release
+		return
+	}
 	if now == "" || !wentBack {
 		require.True(p, now == "" || now == before, "%s changed, and the plan did not say that it goes back", d.release)
 		return

@@ -219,8 +219,8 @@ func (p *platform) rollBack() {
 			p.Fatalf("a rollback that failed cannot be repeated: %v", run.err)
 		}
 		require.NoError(p, run.err)
-		if len(first.Changes) > 0 && trouble.killAfter == 0 {
-			require.Equal(p, first.RollbackTo, run.plan.RollbackTo, "a repeated rollback leads elsewhere")
+		if trouble.killAfter == 0 {
+			require.Subset(p, changedBy(first), changedBy(run.plan), "a repeated rollback leads elsewhere")
 		}
 	}
 	p.noteBackups(run)
@@ -234,6 +234,15 @@ func (p *platform) rollBack() {
 	// A rollback to before an adoption deletes what was adopted, like any member that the revision lacks.
 	p.adopted = slices.DeleteFunc(p.adopted, func(name string) bool { return p.get("ConfigMap/"+name) == nil })
 	p.checkAlways(false)
+}
+
+func changedBy(plan *engine.Plan) (names []string) {
+	for _, change := range plan.Changes {
+		if change.Action != engine.ActionUnchanged {
+			names = append(names, change.Name)
+		}
+	}
+	return names
 }
 
 func (p *platform) uninstall() {

@@ -256,7 +256,7 @@ func (o *observation) readCurrentHooks(ctx context.Context) map[object.ID][]*man
 	if o.stored.Current() == nil {
 		return hooks
 	}
-	if restored, err := o.restore(ctx, o.stored.Current()); err == nil {
+	if restored, err := o.restoreSources(ctx, o.stored.Current(), o.stored.SourceNames()); err == nil {
 		for _, stored := range slices.Concat(restored.Objects, restored.Reserve) {
 			if _, isHook := stored.Annotation(annotation.HookKey); isHook {
 				id := o.whole.Settle(stored.ID(), "")

@@ -204,13 +204,15 @@ func (c *composition) restoreCharts(ctx context.Context) ([]installation.Chart, 
 	return charts, errors.Join(err, reads.Wait())
 }
 
-// restore returns the bundle that a stored revision comes to.
-func (r *request) restore(ctx context.Context, revision *installation.Revision) (*pipeline.Restored, error) {
-	content, err := r.Installation.Load(ctx, r.Server, revision)
+// restoreSources returns what a stored revision has of some sources, under the names that they have now.
+func (r *request) restoreSources(ctx context.Context, revision *installation.Revision, sources []string) (*pipeline.Restored, error) {
+	c := r.newComposition()
+	content, err := c.load(ctx, revision)
 	if err != nil {
 		return nil, err
 	}
+	c.addAll(content, func(source string) bool { return slices.Contains(sources, source) }, true)
 	like := *r.bundle
 	like.Namespace = r.Installation.Namespace
-	return pipeline.Restore(content, fmt.Sprintf("revision %d", revision.Number), &like)
+	return pipeline.Restore(c.content, fmt.Sprintf("revision %d", revision.Number), &like)
 }

@@ -166,7 +166,7 @@ func (s *selection) storedCharts(ctx context.Context, sources []string) (map[str
 		if len(wanted) == 0 {
 			break
 		}
-		restored, err := s.restore(ctx, &revision)
+		restored, err := s.restoreSources(ctx, &revision, wanted)
 		if err != nil && !revision.Stored {
 			continue // its run was killed before it had written the revision
 		} else if errors.Is(err, installation.ErrPartMissing) && !slices.ContainsFunc(wanted, hooksAreDue) {
