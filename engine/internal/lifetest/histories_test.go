@@ -39,3 +39,18 @@ func TestDeleteHooksSurviveAKillAtAnyWrite(t *testing.T) {
 		p.delete(nil, engine.PlanOptions{}, mishap{})
 	}
 }
+
+func TestAutomaticRollbackLeavesThePasswordOfAChartThatWasInstalledAnew(t *testing.T) {
+	for writes := 8; writes <= 12; writes++ {
+		p := newPlatform(t, clustertest.New(t).Config, 0)
+		d := p.databases[1]
+		p.apply(nil, mishap{})
+		p.delete([]string{d.source}, engine.PlanOptions{Cascade: []string{"pvc/b-data"}}, mishap{killAfter: 11})
+		d.seeded, d.settled = false, false
+		p.apply(d, mishap{killAfter: writes})
+		p.databases[0].version, d.version = "v1", "v1"
+		run := p.run(p.planApply(nil), engine.PlanOptions{}, engine.ApplyOptions{RollbackOnFailure: true}, mishap{refuse: "a-server"})
+		require.Error(t, run.err)
+		p.checkData(d)
+	}
+}

@@ -41,7 +41,11 @@ func MakeUndo(ctx context.Context, cluster Cluster, failed *plan.Plan, revision 
 	}
 	way := wayBack{}
 	for _, source := range changed {
-		if good := asked.stored.LastGoodOf(source, before); good != nil {
+		// A chart that is being installed anew has new data, which the passwords of its earlier life would not open.
+		isNew := slices.ContainsFunc(failed.Charts, func(c installation.Chart) bool {
+			return c.Source == source && c.Found.Version != "" && !c.Found.Installed
+		})
+		if good := asked.stored.LastGoodOf(source, before); good != nil && !isNew {
 			way[source] = good
 		}
 	}

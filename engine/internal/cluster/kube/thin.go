@@ -111,7 +111,7 @@ func (o ListOptions) thin(item object.JSON) object.JSON {
 func smallAnnotations(annotations gjson.Result) object.JSON {
 	var small []object.Member
 	annotations.ForEach(func(key, value gjson.Result) bool {
-		if len(value.Raw) <= largestAnnotation {
+		if key.Exists() && len(value.Raw) <= largestAnnotation { // null is passed once, with no key
 			small = append(small, object.Member{Key: object.JSON(key.Raw), Value: object.JSON(value.Raw)})
 		}
 		return true
