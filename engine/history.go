@@ -45,6 +45,8 @@ type SourceState struct {
 	RollbackTo int    `json:"rollbackTo,omitempty"`
 	Chart      string `json:"chart,omitempty"`
 	Version    string `json:"version,omitempty"`
+	// Leaving is true if that change was to remove the source, and did not finish.
+	Leaving bool `json:"leaving,omitempty"`
 }
 
 // installation returns the name and namespace that an input gives, and the cluster's survey. It reads no source.

@@ -110,8 +110,12 @@ func (c contentReader) carriedManifests(ctx context.Context, content *installati
 	wanted := map[object.ID]installation.Entry{}
 	// carriedSources have members that stay, and no manifest in the run.
 	carriedSources := map[string]bool{}
+	// A delete that failed has marked data as kept which is still part of its source's revision.
+	kept := map[object.ID]bool{}
 	for _, entry := range c.Retained {
-		if !entry.Kept {
+		if entry.Kept {
+			kept[entry.Ref().ID()] = true
+		} else {
 			wanted[entry.Ref().ID()], carriedSources[entry.Source] = entry, true
 		}
 	}
@@ -134,7 +138,7 @@ func (c contentReader) carriedManifests(ctx context.Context, content *installati
 		body := object.JSON(m.Body)
 		// After a run that failed, only the digest says whether the object got that far. It leaves secret values out.
 		current := !c.history.Unsettled(m.Source) || annotation.HookOf(body) != nil || entry.Digest == installation.Digest(body)
-		if body != nil && ((m.Reserve || m.Chart) && carriedSources[m.Source] || isWanted && !m.Reserve && current) {
+		if body != nil && ((m.Reserve || m.Chart || kept[m.Ref.ID()]) && carriedSources[m.Source] || isWanted && !m.Reserve && current) {
 			c.Secrets.RestoreFields(object.JSON(m.Body), m.Masked...)
 			for _, value := range m.Sensitive {
 				c.Secrets.AddSensitive(value)

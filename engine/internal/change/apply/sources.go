@@ -51,6 +51,9 @@ func (l *ledger) sourceStates(number int) (states []installation.SourceState) {
 		state := installation.SourceState{Name: name, Status: installation.Running, Since: number, RollbackTo: runs[name].RollbackTo}
 		switch _, takesPart := runs[name]; {
 		case runs[name].Changed:
+			state.Leaving = !slices.ContainsFunc(l.found.Steps, func(step *plan.Step) bool {
+				return step.Role == plan.RoleObject && !step.IsDeleteHook() && installation.SourceName(step.Entry.Source) == name
+			})
 		case current != nil:
 			state = current.Source(name)
 			if state.Status == installation.Running {

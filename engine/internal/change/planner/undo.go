@@ -41,11 +41,8 @@ func MakeUndo(ctx context.Context, cluster Cluster, failed *plan.Plan, revision 
 	}
 	way := wayBack{}
 	for _, source := range changed {
-		// A chart that is being installed anew has new data, which the passwords of its earlier life would not open.
-		isNew := slices.ContainsFunc(failed.Charts, func(c installation.Chart) bool {
-			return c.Source == source && c.Found.Version != "" && !c.Found.Installed
-		})
-		if good := asked.stored.LastGoodOf(source, before); good != nil && !isNew {
+		// A source that was removed since may have new data, which the earlier passwords would not open.
+		if good := asked.stored.LastGoodOf(source, before); good != nil && !asked.stored.RemovedBetween(source, good.Number, before) {
 			way[source] = good
 		}
 	}

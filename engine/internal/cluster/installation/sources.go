@@ -39,6 +39,8 @@ type SourceState struct {
 	RollbackTo int    `json:"rollbackTo,omitempty"`
 	Chart      string `json:"chart,omitempty"`
 	Version    string `json:"version,omitempty"`
+	// Leaving is true if that change was to remove the source, and did not finish.
+	Leaving bool `json:"leaving,omitempty"`
 }
 
 // Source returns how a source stood in the revision. The revision's own state stands in for a source that it lacks, and for
@@ -75,6 +77,14 @@ func (h History) LastGoodOf(source string, below int) *Revision {
 		}
 	}
 	return nil
+}
+
+// RemovedBetween reports whether a run between two revisions removed a source, or set out to.
+func (h History) RemovedBetween(source string, after, before int) bool {
+	return slices.ContainsFunc(h.Revisions, func(r Revision) bool {
+		return after < r.Number && r.Number < before && len(r.Sources) > 0 &&
+			!slices.ContainsFunc(r.Sources, func(s SourceState) bool { return s.Name == source && !s.Leaving })
+	})
 }
 
 // ChartManifest returns the line of a revision that holds a chart's name, values and memory. It has the shape of a Secret,
