@@ -156,7 +156,7 @@ func (p *platform) checkApplied(d *database, run outcome, before string, atomic 
 	if d.seeded && wasSettled && before != d.version {
 		require.Equal(p, 1, migrations, "the upgrade hook of %s was skipped", d.release)
 	}
-	d.settled, d.seeded, d.backedUp = true, true, false
+	d.settled, d.seeded, d.backedUp, d.halfRemoved = true, true, false, false
 }
 
 // checkUndone makes sure that an automatic rollback ends on a state that was good, or else on the one that the run found.
@@ -177,6 +177,7 @@ func (p *platform) checkUndone(d *database, run outcome, before, now string) {
 
 func (p *platform) checkRemoved(d *database, run outcome, before string) {
 	p.noteBackups(run)
+	d.halfRemoved = run.err != nil
 	if run.err == nil {
 		require.Empty(p, p.liveVersion(d), "the run succeeded, and %s is still there", d.release)
 		if d.seeded && before != "" {
@@ -202,7 +203,7 @@ func (p *platform) checkRolledBack(d *database, run outcome, before string) {
 	}
 	require.Contains(p, d.good, now, "%s went back to a state that never was good", d.release)
 	d.version, d.inFiles, d.source = now, true, name
-	if !slices.Contains(d.asFound, now) {
+	if !slices.Contains(d.asFound, now) && !d.halfRemoved {
 		p.checkSettled(d)
 	}
 }

@@ -35,6 +35,8 @@ type database struct {
 	settled bool
 	// seeded is true from a successful install until a run sets out to remove the database.
 	seeded bool
+	// halfRemoved is true from a removal that failed until the next good apply, which may run the upgrade hook.
+	halfRemoved bool
 	// backedUp is true if the pre-delete hook has run since the database was last applied.
 	backedUp bool
 }
