@@ -48,9 +48,25 @@ func Sides(ctx context.Context, in loader.Input, revision string) (before, after
 			cause := strings.ReplaceAll(err.Error(), copyOfRoot+string(filepath.Separator), revision+":")
 			return nil, nil, errors.Join(fmt.Errorf("the input cannot be read as it was at %s:\n%s", revision, cause), ctx.Err())
 		}
+		after.Findings = append(after.Findings, goneEnvironments(earlier, in)...)
 	}
 	equalizeGenerated(before, after, beforeGenerated, afterGenerated)
 	return before, after, nil
+}
+
+// goneEnvironments warns of each environment that the project no longer has, since no plan would show it.
+func goneEnvironments(earlier, current loader.Input) (warnings manifest.Findings) {
+	had, _ := earlier.Environments() // both projects have been read
+	has, _ := current.Environments()
+	for _, old := range had {
+		if !slices.ContainsFunc(has, func(e loader.Environment) bool { return e.Name == old.Name }) {
+			warnings = append(warnings, manifest.Finding{
+				Rule: project.Rule, Severity: manifest.Warning, Position: manifest.Position{File: project.File(current.Project)},
+				Message: fmt.Sprintf("the environment %q is gone, but what it installed stays in its cluster; delete that first", old.Name),
+			})
+		}
+	}
+	return warnings
 }
 
 // loadToCompare loads an input as lint does, with stand-ins for the secrets that it cannot have.

@@ -15,17 +15,25 @@ package planner
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"github.com/kx-engine/kx/engine/internal/change/plan"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
 )
 
+// oldestMinor is the first version of Kubernetes 1 with strict field validation.
+const oldestMinor = 25
+
 // Make plans applying a bundle. namespace is the default where the bundle sets none. With the zero Cluster it plans for
 // an empty one, and contacts nothing.
 func Make(ctx context.Context, cluster Cluster, bundle *pipeline.Bundle, namespace string, options plan.Options) (*plan.Plan, error) {
 	if len(bundle.Objects) == 0 {
 		return nil, errors.New("the input has no objects; to remove an installation, delete it")
+	}
+	if minor := cluster.Minor(); minor > 0 && minor < oldestMinor {
+		return nil, fmt.Errorf("the cluster runs Kubernetes %s, which may drop a misspelt field without a word; kx applies only to 1.%d or later",
+			cluster.Version, oldestMinor)
 	}
 	if cluster.Server == nil {
 		cluster.API = builtinAPI()

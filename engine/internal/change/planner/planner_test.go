@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"github.com/kx-engine/kx/engine/internal/change/plan"
+	"github.com/kx-engine/kx/engine/internal/change/planner"
 	"github.com/kx-engine/kx/engine/internal/clustertest"
 )
 
@@ -195,4 +196,12 @@ func TestDecisions(t *testing.T) {
 			assert.Contains(t, fmt.Sprint(made.Findings), test.warning)
 		})
 	}
+}
+
+func TestAServerWithoutStrictValidationIsRefused(t *testing.T) {
+	bundle := clustertest.New(t).Bundle(old)
+	_, err := planner.Make(t.Context(), planner.Cluster{Version: "v1.24.17-eks-1"}, bundle, "", plan.Options{})
+	require.ErrorContains(t, err, "1.25 or later")
+	_, err = planner.Make(t.Context(), planner.Cluster{Version: "v1.25.0"}, bundle, "", plan.Options{})
+	require.NoError(t, err)
 }
