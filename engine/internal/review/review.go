@@ -42,13 +42,14 @@ func Sides(ctx context.Context, in loader.Input, revision string) (before, after
 		return nil, nil, err
 	}
 	before, beforeGenerated := pipeline.Describe(&project.Project{}), generatedFields{}
-	if earlier, exists := (checkout{root, copyOfRoot}).input(in); exists {
+	earlier, exists := (checkout{root, copyOfRoot}).input(in)
+	after.Findings = append(after.Findings, goneEnvironments(earlier, in)...)
+	if exists {
 		if before, beforeGenerated, err = loadToCompare(ctx, earlier, loader.NoChecks); err != nil {
 			// The copy is about to go, so its files get the names that git show takes.
 			cause := strings.ReplaceAll(err.Error(), copyOfRoot+string(filepath.Separator), revision+":")
 			return nil, nil, errors.Join(fmt.Errorf("the input cannot be read as it was at %s:\n%s", revision, cause), ctx.Err())
 		}
-		after.Findings = append(after.Findings, goneEnvironments(earlier, in)...)
 	}
 	equalizeGenerated(before, after, beforeGenerated, afterGenerated)
 	return before, after, nil
@@ -56,7 +57,7 @@ func Sides(ctx context.Context, in loader.Input, revision string) (before, after
 
 // goneEnvironments warns of each environment that the project no longer has, since no plan would show it.
 func goneEnvironments(earlier, current loader.Input) (warnings manifest.Findings) {
-	had, _ := earlier.Environments() // both projects have been read
+	had, _ := earlier.Environments() // a project that was not there yet had none
 	has, _ := current.Environments()
 	for _, old := range had {
 		if !slices.ContainsFunc(has, func(e loader.Environment) bool { return e.Name == old.Name }) {
