@@ -24,7 +24,9 @@ func (c *Chart) Blame(ctx context.Context, failure error) manifest.Position {
 	}
 	// A switch mostly just turns on the template in which another value is wrong.
 	switches, others := split(settingsOf(c.Given), setting.isBool)
-	for _, group := range [][]setting{others, switches} {
+	// A chart may need most of its values, and fail without them too. Its message often quotes the one that is wrong.
+	quoted, _ := split(others, func(s setting) bool { return len(s.text()) > 3 && strings.Contains(failure.Error(), s.text()) })
+	for _, group := range [][]setting{quoted, others, switches} {
 		if path := c.culprit(ctx, group); path != nil {
 			return c.userValues().place(path).Editable()
 		}

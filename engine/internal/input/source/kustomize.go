@@ -9,10 +9,13 @@ import (
 	"slices"
 	"sync"
 
+	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/provenance"
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
+	kyaml "sigs.k8s.io/kustomize/kyaml/yaml"
 
 	"github.com/kx-engine/kx/engine/internal/input/fetch"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
@@ -118,7 +121,25 @@ func runKustomizer(options *krusty.Options, files filesys.FileSystem, dir string
 	if err != nil {
 		return nil, err
 	}
-	return resources.Resources(), nil
+	return resources.Resources(), nameKustomize(resources.Resources())
+}
+
+// kustomizeVersion is the release of the program that has the same library.
+const kustomizeVersion = "v5.8.1"
+
+var ownLabel = sync.OnceValue(func() string { return "kustomize-" + provenance.GetProvenance().Semver() })
+
+// nameKustomize corrects the label that managedByLabel asks for. The library puts the running program's version there, and
+// kx's is often no valid label.
+func nameKustomize(resources []*resource.Resource) error {
+	for _, r := range resources {
+		if r.GetLabels(konfig.ManagedbyLabelKey)[konfig.ManagedbyLabelKey] == ownLabel() {
+			if err := r.PipeE(kyaml.SetLabel(konfig.ManagedbyLabelKey, "kustomize-"+kustomizeVersion)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // originOf names the file that an object came from, and gives its origin with no stand-in in it. root is dir's real path.

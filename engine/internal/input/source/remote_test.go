@@ -127,6 +127,14 @@ replacements: [{source: {kind: ConfigMap, fieldPath: metadata.annotations}, targ
 	require.Equal(t, filepath.Join(dir, "a.yaml"), objects[0].Position().File)
 }
 
+func TestKustomizeNamesItselfAsTheProgramDoes(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir, map[string]string{"a.yaml": configMap("a"), "kustomization.yaml": "resources: [a.yaml]\nbuildMetadata: [managedByLabel]\n"})
+	objects, err := read(t.Context(), project.Source{Kustomize: dir})
+	require.NoError(t, err)
+	require.Equal(t, "kustomize-v5.8.1", objects[0].Body().Label("app.kubernetes.io/managed-by"))
+}
+
 func TestKustomizeHasTheLimitOnAliases(t *testing.T) {
 	growing := configMap("a") + "a0: &a0 [x, x, x, x]\n"
 	for i := range 20 {

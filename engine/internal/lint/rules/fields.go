@@ -261,6 +261,9 @@ func (n *node) notOneOf(allowed []string) {
 	n.malformed(n.unknown(), ruleEnum, "%s is not allowed here; %s", n, advice)
 }
 
+// OnlyServerSide is in the message of a finding that other ways to apply let pass.
+const OnlyServerSide = "which server-side apply refuses"
+
 // checkListKeys finds what makes server-side apply refuse a list that a plain create would take.
 func (n *node) checkListKeys(member *schema.Member) {
 	items := n.items()
@@ -283,7 +286,7 @@ func (n *node) checkListKeys(member *schema.Member) {
 		id := strings.Join(key, " and ")
 		if first, repeated := seen[id]; repeated && key != nil {
 			item.mark(false)
-			item.record(n.verdict(), ruleDuplicate, "%s[%d] has %s too, which server-side apply refuses; remove or change one", n.key, first, id)
+			item.record(n.verdict(), ruleDuplicate, "%s[%d] has %s too, %s; remove or change one", n.key, first, id, OnlyServerSide)
 		} else {
 			seen[id] = i
 		}

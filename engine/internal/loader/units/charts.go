@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -43,7 +44,7 @@ func (s *survey) inspect(ctx context.Context, c project.Chart) *chartFacts {
 		}
 		render.Walk(f.chart, func(c *helm.Chart) {
 			for _, template := range c.Templates {
-				f.asks = append(f.asks, askedAPIs(template.Data)...)
+				f.asks = append(f.asks, askedAPIs(template.Data, strings.HasPrefix(path.Base(template.Name), "_"))...)
 				f.mayDeliver = f.mayDeliver || repository.MayDeliver(template.Data)
 			}
 		})
@@ -56,11 +57,13 @@ func (s *survey) inspect(ctx context.Context, c project.Chart) *chartFacts {
 
 var quotedAPI = regexp.MustCompile(`"(([a-z0-9-]+(?:\.[a-z0-9-]+)+)/v\d\w*(?:/\w+)?)`)
 
-// askedAPIs looks at the lines that use .Capabilities.APIVersions, or a helper of such a name. Of an API that a
-// template puts together, as in "example.com/v1/%s", it returns the start.
-func askedAPIs(template []byte) (apis []string) {
+// askedAPIs looks at the lines that use .Capabilities.APIVersions, or a helper of such a name. In a file of helpers it looks at
+// all, since one may return the API to ask for. Of an API that a template puts together, as in "example.com/v1/%s", it returns
+// the start.
+func askedAPIs(template []byte, hasHelpers bool) (apis []string) {
 	asks := func(text []byte) bool {
-		return bytes.Contains(text, []byte("APIVersions")) || bytes.Contains(text, []byte("apiVersions.has"))
+		return bytes.Contains(text, []byte("APIVersions")) || bytes.Contains(text, []byte("apiVersions.has")) ||
+			hasHelpers && bytes.Contains(text, []byte("/v"))
 	}
 	if !asks(template) {
 		return nil

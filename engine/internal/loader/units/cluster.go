@@ -20,6 +20,8 @@ type cluster struct {
 	// defined has the groups of its CRDs.
 	defined map[string]bool
 	byKind  map[groupKind][]int
+	// rivals pairs a member with each other form of it that another owner delivers.
+	rivals [][2]member
 }
 
 // member is an object with the part that delivers it.
@@ -47,6 +49,8 @@ func (c *cluster) add(m member) {
 	if at, taken := c.places[id]; taken {
 		if earlier := c.members[at].part; earlier.Delivery == nil || m.part.Delivery != nil && earlier.slot.owner == m.part.slot.owner {
 			c.members[at] = m
+		} else if m.part.Delivery != nil && !object.Equal(c.members[at].object.Body(), m.object.Body()) {
+			c.rivals = append(c.rivals, [2]member{c.members[at], m})
 		}
 		return
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/input/repository"
 	"github.com/kx-engine/kx/engine/internal/input/repository/flux"
 	"github.com/kx-engine/kx/engine/internal/input/source"
+	"github.com/kx-engine/kx/engine/internal/lint/rules"
 	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/parallel"
 )
@@ -137,7 +138,7 @@ var sureRules = []string{"unknown-field", "wrong-type", "syntax", "removed-api",
 func (p *part) soften(f manifest.Finding) manifest.Finding {
 	switch {
 	case f.Severity != manifest.Error:
-	case f.Rule == "duplicate-object" && p.ToleratesDuplicates:
+	case f.Rule == "duplicate-object" && p.ToleratesDuplicates, p.ClientSide && strings.Contains(f.Message, rules.OnlyServerSide):
 		f.Severity = manifest.Warning
 	case p.Incomplete && !slices.Contains(sureRules, f.Rule):
 		f.Severity, f.Message = manifest.Warning, f.Message+" (unless values that only the cluster has change this)"

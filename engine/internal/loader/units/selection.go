@@ -106,12 +106,29 @@ func (w *walk) units(pick func(*part) (includes func(*manifest.Object) bool, con
 				u.CRDs = append(u.CRDs, m.object)
 			}
 		}
-		u.CRDs, u.cluster.findings = onlyCRDs(u.CRDs), slices.Concat(u.cluster.findings, u.skipWarnings())
+		rivalries := w.clusters[destination].rivalries(func(p *part) bool { return filters[p] != nil })
+		u.CRDs, u.cluster.findings = onlyCRDs(u.CRDs), slices.Concat(u.cluster.findings, u.skipWarnings(), rivalries)
 		if u.cluster.parts != nil {
 			units = append(units, &u)
 		}
 	}
 	return units
+}
+
+// rivalries warns, once for each part, of the objects that another has delivered already in a different form.
+func (c *cluster) rivalries(concerns func(*part) bool) (warnings manifest.Findings) {
+	warned := map[*part]bool{}
+	for _, pair := range c.rivals {
+		if first, second := pair[0], pair[1]; concerns(second.part) && !warned[second.part] {
+			warned[second.part] = true
+			warnings = append(warnings, manifest.Finding{
+				Rule: "duplicate-object", Severity: manifest.Warning, Position: second.part.position(),
+				Message: fmt.Sprintf("%s and %s deliver different forms of %s, and only the first is checked; leave it to one of them",
+					first.part.Owner.Ref(), second.part.Owner.Ref(), second.object.Ref()),
+			})
+		}
+	}
+	return warnings
 }
 
 func (u *Unit) count(p *part) {

@@ -2,6 +2,7 @@
 package argo
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"os"
@@ -61,7 +62,7 @@ func (Reader) Read(ctx context.Context, o gitops.Object, cluster gitops.Cluster)
 		}
 		d := &gitops.Delivery{
 			Owner: o, Field: gitops.Below(field, "path"), Destination: destinationOf(o), Namespace: o.Spec("destination", "namespace").Text(),
-			ToleratesDuplicates: true,
+			ToleratesDuplicates: true, ClientSide: !bytes.Contains(o.Spec("syncPolicy", "syncOptions"), []byte(`"ServerSideApply=true"`)),
 		}
 		d.Err = (&application{Delivery: d, cluster: cluster, field: field, source: spec}).read(ctx)
 		deliveries = append(deliveries, d)

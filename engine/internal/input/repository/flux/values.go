@@ -14,6 +14,9 @@ import (
 
 var notInName = regexp.MustCompile(`\W`)
 
+// asLiteral escapes a value for Helm's --set-string. Its --set-literal would not do, since that knows no escapes in a path.
+var asLiteral = strings.NewReplacer(`\`, `\\`, ",", `\,`, "{", `\{`).Replace
+
 // addValuesFrom adds the values of one item of valuesFrom.
 func addValuesFrom(d *gitops.Delivery, cluster gitops.Cluster, values *gitops.Values, field fieldpath.Path) error {
 	o := d.Owner
@@ -39,14 +42,14 @@ func addValuesFrom(d *gitops.Delivery, cluster gitops.Cluster, values *gitops.Va
 	place := func() manifest.Position { return o.Place(gitops.Below(field, "targetPath")) }
 	switch {
 	case !found || entry.Sealed:
-		parse, value = strvals.ParseLiteralInto, "${"+notInName.ReplaceAllString(key, "_")+"}"
+		parse, value = strvals.ParseIntoString, asLiteral("${"+notInName.ReplaceAllString(key, "_")+"}")
 	case string(reference.Get("literal")) == "true":
-		parse = strvals.ParseLiteralInto
+		parse, value = strvals.ParseIntoString, asLiteral(value)
 	case len(value) > 1 && strings.ContainsAny(value[:1], `'"`) && value[0] == value[len(value)-1]:
 		parse, value = strvals.ParseIntoString, strings.Trim(value, `'"`)
 	}
 	if found && holder.IsSecret() && !entry.Sealed {
-		d.Sensitive = append(d.Sensitive, value)
+		d.Sensitive = append(d.Sensitive, entry.Text, strings.Trim(entry.Text, `'"`))
 	}
 	// Flux merges the release's own values first, so that a targetPath can lead into one of their lists.
 	values.MergeField(o, fieldpath.Path{"spec", "values"})

@@ -92,6 +92,8 @@ type Delivery struct {
 	Incomplete bool
 	// ToleratesDuplicates is true where the controller takes the last of two objects with one name.
 	ToleratesDuplicates bool
+	// ClientSide is true where it does not use server-side apply, which is stricter about lists.
+	ClientSide bool
 
 	Findings manifest.Findings
 	// Err says why there are no sources. It is a manifest.Findings for a mistake in the repository.
