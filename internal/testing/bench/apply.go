@@ -81,30 +81,60 @@ func (t trial) first(b *bench, name string, install installer) contender {
 	}}
 }
 
-// lasting is a cluster that is started and filled at its first use, and then serves every run.
+// lasting is a cluster that is started and filled at its first use, and then serves every run. The baseline gets another,
+// since it may not read what a later kx has stored.
 type lasting struct {
 	fill installer
-	cp   *controlplane.ControlPlane
+	// runsJobs is for charts, whose hooks wait for their Jobs.
+	runsJobs bool
+	started  map[bool]*controlplane.ControlPlane
 }
 
 func (l *lasting) stop() {
-	if l.cp != nil {
-		l.cp.Stop()
+	for _, cp := range l.started {
+		cp.Stop()
 	}
+}
+
+// renew replaces the cluster with an empty one.
+func (l *lasting) renew(b *bench) (*controlplane.ControlPlane, error) {
+	if l.started == nil {
+		l.started = map[bool]*controlplane.ControlPlane{}
+	} else if old := l.started[b.baseline.active]; old != nil {
+		old.Stop()
+		delete(l.started, b.baseline.active)
+	}
+	cp, err := controlplane.Start(b.ctx, controlplane.Options{APIServerOnly: !l.runsJobs, NoControllerManager: l.runsJobs})
+	if err == nil {
+		l.started[b.baseline.active] = cp
+	}
+	return cp, err
+}
+
+// filling measures the filling of a new cluster, which stays for later runs.
+func (t trial) filling(b *bench, name string, cluster *lasting) contender {
+	return contender{name: name, run: func() (sample, error) {
+		cp, err := cluster.renew(b)
+		if err != nil {
+			return sample{}, err
+		}
+		return t.measure(cp, cluster.fill)
+	}}
 }
 
 // again measures each run on the same cluster.
 func (t trial) again(b *bench, name string, cluster *lasting, install installer) contender {
 	return contender{name: name, run: func() (_ sample, err error) {
-		if cluster.cp == nil {
-			if cluster.cp, err = controlplane.Start(b.ctx, controlplane.Options{APIServerOnly: true}); err != nil {
+		cp := cluster.started[b.baseline.active]
+		if cp == nil {
+			if cp, err = cluster.renew(b); err != nil {
 				return sample{}, err
 			}
-			if _, err := cluster.fill(cluster.cp.Config()); err != nil {
+			if _, err := cluster.fill(cp.Config()); err != nil {
 				return sample{}, err
 			}
 		}
-		return t.measure(cluster.cp, install)
+		return t.measure(cp, install)
 	}}
 }
 
@@ -155,8 +185,7 @@ func (b *bench) noChange() error {
 	defer ofKubectl.stop()
 	defer ofHelm.stop()
 	t := trial{distance: farAway, inspect: b.digestCluster}
-	kubectl, helm := t.again(b, "kubectl", ofKubectl, ofKubectl.fill), t.again(b, "Helm", ofHelm, ofHelm.fill)
-	kubectl.slow, helm.slow = true, true
+	kubectl, helm := once(t.again(b, "kubectl", ofKubectl, ofKubectl.fill)), once(t.again(b, "Helm", ofHelm, ofHelm.fill))
 	return b.compare(fmt.Sprintf("No change to %s objects, 30 ms away", count(len(documents))), t.again(b, "kx", ofKx, ofKx.fill),
 		kubectl, helm, t.again(b, "bare requests", ofKx, b.bareLists))
 }

@@ -3,7 +3,9 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/kx-engine/kx/internal/testing/controlplane"
@@ -11,62 +13,50 @@ import (
 
 const chartCount = 20
 
+// platform names the charts that a small team's cluster might have. The first is by far the largest.
+var platform = []string{"kube-prometheus-stack", "argo-cd", "cert-manager", "ingress-nginx", "postgresql", "redis"}
+
 // installCharts sets kx beside helmfile, with each chart in a namespace of its own and with its default values.
 func (b *bench) installCharts() error {
-	n, err := b.writeChartProjects()
+	folders, err := b.chartFolders()
 	if err != nil {
 		return err
 	}
-	var first, again [2][]sample
-	names := [2]string{"kx", "helmfile"}
-	// helmfile runs all releases at once by default.
-	installers := [2]installer{
-		b.commands([]string{b.kx, "apply", "--yes", "--wait=false", "-c", "charts.yaml"}),
-		b.commands([]string{"helmfile", "sync", "--skip-deps", "--file", "helmfile.yaml"}),
-	}
-	for range b.runs {
-		if err := b.installTwice(names[0], installers[0], &first[0], &again[0]); err != nil {
+	return b.withChartClusters(folders, func(t trial, ours, theirs *lasting) error {
+		if err := b.compare(fmt.Sprintf("First install of %d charts, 30 ms away", len(folders)),
+			t.filling(b, "kx", ours), once(t.filling(b, "helmfile", theirs))); err != nil {
 			return err
 		}
-	}
-	figures := func(samples [2][]sample) (all []figure) {
-		for i, name := range names {
-			if len(samples[i]) > 0 {
-				all = append(all, figure{name: name, sample: summarize(samples[i]), once: len(samples[i]) < b.runs})
-			}
-		}
-		return all
-	}
-	if b.peers.match(names[1]) {
-		if err := b.installTwice(names[1], installers[1], &first[1], &again[1]); err != nil {
-			return err
-		}
-		if ours, theirs := again[0][0].result, again[1][0].result; ours != theirs {
-			return fmt.Errorf("results differ: kx gave %s, and helmfile gave %s", ours, theirs)
-		}
-	}
-	b.report.compare(fmt.Sprintf("First install of %d charts, 30 ms away", n), figures(first)[0], figures(first)[1:]...)
-	b.report.compare(fmt.Sprintf("No change to %d charts, 30 ms away", n), figures(again)[0], figures(again)[1:]...)
-	return nil
+		return b.compare(fmt.Sprintf("No change to %d charts, 30 ms away", len(folders)),
+			t.again(b, "kx, no change", ours, ours.fill), once(t.again(b, "helmfile", theirs, theirs.fill)))
+	})
 }
 
-// installTwice uses a control plane with the stand-in, since a chart's hooks wait for their Jobs.
-func (b *bench) installTwice(name string, install installer, first, again *[]sample) error {
-	cp, err := controlplane.Start(b.ctx, controlplane.Options{NoControllerManager: true})
-	if err != nil {
+func (b *bench) unchangedPlatform() error {
+	var folders []string
+	for _, name := range platform {
+		folder, err := filepath.Abs(filepath.Join(b.charts, name))
+		if _, missing := os.Stat(folder); err != nil || missing != nil {
+			return fmt.Errorf("name a folder that has %s, with -charts or KX_CHARTS", strings.Join(platform, ", "))
+		}
+		folders = append(folders, folder)
+	}
+	return b.withChartClusters(folders, func(t trial, ours, theirs *lasting) error {
+		return b.compare("No change to six charts with kube-prometheus-stack, 30 ms away",
+			t.again(b, "kx", ours, ours.fill), t.again(b, "helmfile", theirs, theirs.fill))
+	})
+}
+
+// withChartClusters gives kx and helmfile a cluster each. helmfile runs all releases at once by default.
+func (b *bench) withChartClusters(folders []string, use func(t trial, ours, theirs *lasting) error) error {
+	if err := b.writeChartProjects(folders); err != nil {
 		return err
 	}
-	defer cp.Stop()
-	t := trial{distance: farAway, inspect: b.digestNames}
-	for _, samples := range []*[]sample{first, again} {
-		s, err := t.measure(cp, install)
-		if err != nil {
-			return fmt.Errorf("%s: %w", name, err)
-		}
-		s.log(name)
-		*samples = append(*samples, s)
-	}
-	return nil
+	ours := &lasting{runsJobs: true, fill: b.commands([]string{b.kx, "apply", "--yes", "--wait=false", "-c", "charts.yaml"})}
+	theirs := &lasting{runsJobs: true, fill: b.commands([]string{"helmfile", "sync", "--skip-deps", "--file", "helmfile.yaml"})}
+	defer ours.stop()
+	defer theirs.stop()
+	return use(trial{distance: farAway, inspect: b.digestNames}, ours, theirs)
 }
 
 // digestNames compares only which objects exist, since charts draw random values. Each tool keeps Secrets of its own.
@@ -80,12 +70,14 @@ func (b *bench) digestNames(cp *controlplane.ControlPlane) (string, error) {
 	return digest(strings.Split(string(names), "\n")), err
 }
 
+// chartFolders leaves out the largest chart, which would outweigh the others.
 func (b *bench) chartFolders() (folders []string, _ error) {
 	if b.charts == "" {
 		return nil, errors.New("name a folder of charts with -charts or KX_CHARTS")
 	}
 	dir, err := filepath.Abs(b.charts)
 	found, _ := filepath.Glob(filepath.Join(dir, "*", "Chart.yaml"))
+	found = slices.DeleteFunc(found, func(file string) bool { return filepath.Base(filepath.Dir(file)) == platform[0] })
 	if len(found) == 0 {
 		return nil, errors.Join(err, fmt.Errorf("no folder in %s has a Chart.yaml", dir))
 	}
@@ -95,16 +87,12 @@ func (b *bench) chartFolders() (folders []string, _ error) {
 	return folders, nil
 }
 
-func (b *bench) writeChartProjects() (int, error) {
-	found, err := b.chartFolders()
-	if err != nil {
-		return 0, err
-	}
+func (b *bench) writeChartProjects(folders []string) error {
 	project, helmfile := projectHeader+"name: charts\nsources:\n", "releases:\n"
-	for _, chart := range found {
+	for _, chart := range folders {
 		name := filepath.Base(chart)
 		project += fmt.Sprintf("  - {name: %[1]q, helm: {chart: %[2]q, namespace: %[1]q, createNamespace: true}}\n", name, chart)
 		helmfile += fmt.Sprintf("  - {name: %[1]q, chart: %[2]q, namespace: %[1]q}\n", name, chart)
 	}
-	return len(found), errors.Join(b.write("charts.yaml", project), b.write("helmfile.yaml", helmfile))
+	return errors.Join(b.write("charts.yaml", project), b.write("helmfile.yaml", helmfile))
 }

@@ -23,13 +23,15 @@ import (
 type bench struct {
 	ctx       context.Context
 	root, dir string
-	cache     string
 	kx        string
+	baseline  baseline
 	charts    string
 	peers     globs
 	runs      int
 	divisor   int
-	report    report
+	// row names the one that is being measured.
+	row    string
+	report report
 }
 
 type row struct {
@@ -54,6 +56,7 @@ var rows = append([]row{
 	{"one-change", (*bench).oneChange},
 	{"history", (*bench).costOfHistory},
 	{"charts", (*bench).installCharts},
+	{"platform", (*bench).unchangedPlatform},
 	{"sensitive", (*bench).costOfSensitive},
 	{"why", (*bench).costOfWhy},
 	{"flux-repository", (*bench).fluxRepository},
@@ -92,10 +95,11 @@ func main() {
 	b := &bench{}
 	picked := flag.String("rows", "*,!growth-*", "the rows to run, as `globs` with commas between them; !GLOB leaves rows out.\nThere are "+strings.Join(names, ", "))
 	peers := flag.String("peers", "*", "the peers to run, as `globs` in the same form, such as '*,!Helm'")
-	flag.StringVar(&b.charts, "charts", os.Getenv("KX_CHARTS"), "the `folder` whose first 20 subfolders are the charts to install")
+	flag.StringVar(&b.charts, "charts", os.Getenv("KX_CHARTS"), "the `folder` whose subfolders are the charts to install")
 	flag.IntVar(&b.runs, "runs", 5, "runs for each median")
 	flag.IntVar(&b.divisor, "divide", 1, "divide every generated workload by this, to try the driver quickly")
 	flag.StringVar(&b.kx, "kx", "", "measure this kx `binary` (default: a static build of this tree)")
+	flag.StringVar(&b.baseline.binary, "baseline", "", "repeat each run of kx with this `binary`, such as an earlier release; give an absolute path")
 	flag.Parse()
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -124,7 +128,6 @@ func (b *bench) run(picked globs, names []string) (err error) {
 		return err
 	}
 	defer os.RemoveAll(b.dir)
-	b.cache = filepath.Join(b.dir, "cache")
 	if b.kx == "" {
 		b.kx, err = b.goBuild("kx", []string{"CGO_ENABLED=0"}, "./cmd/kx")
 	} else {
@@ -139,6 +142,7 @@ func (b *bench) run(picked globs, names []string) (err error) {
 		if !picked.match(r.name) || b.ctx.Err() != nil {
 			continue
 		}
+		b.row = r.name
 		fmt.Fprintln(os.Stderr, r.name)
 		if err := r.run(b); err != nil {
 			b.report.missing = append(b.report.missing, r.name)

@@ -31,6 +31,11 @@ type contender struct {
 	slow bool // run once only
 }
 
+func once(c contender) contender {
+	c.slow = true
+	return c
+}
+
 // figure is a contender's median time and highest peak.
 type figure struct {
 	name string
@@ -40,12 +45,13 @@ type figure struct {
 
 // race runs the contenders in turn, so that a drift in the machine's speed touches all alike.
 func (b *bench) race(contenders ...contender) ([]figure, error) {
-	samples := make([][]sample, len(contenders))
+	samples, earlier := make([][]sample, len(contenders)), make([][]time.Duration, len(contenders))
 	for round := range b.runs {
 		for i, c := range contenders {
 			if c.slow && round > 0 {
 				continue
 			}
+			b.baseline.wanted = false
 			s, err := c.run()
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", c.name, err)
@@ -55,11 +61,13 @@ func (b *bench) race(contenders ...contender) ([]figure, error) {
 			if first := samples[0][0].result; s.result != first {
 				return nil, fmt.Errorf("results differ: %s gave %s, and %s gave %s", contenders[0].name, first, c.name, s.result)
 			}
+			b.baseline.repeat(c, &earlier[i])
 		}
 	}
 	figures := make([]figure, len(contenders))
 	for i, c := range contenders {
 		figures[i] = figure{name: c.name, sample: summarize(samples[i]), once: len(samples[i]) < b.runs}
+		b.besideBaseline(figures[i], earlier[i])
 	}
 	return figures, nil
 }
@@ -96,10 +104,10 @@ func (b *bench) execute(env []string, command ...string) (sample, error) {
 		return sample{}, err
 	}
 	var stderr strings.Builder
-	cmd := exec.CommandContext(b.ctx, self, append([]string{launcherFlag}, command...)...)
+	cmd := exec.CommandContext(b.ctx, self, append([]string{launcherFlag}, b.baseline.swap(command, b.kx)...)...)
 	cmd.Dir, cmd.Stderr = b.dir, &stderr
 	cmd.Env = slices.Concat(os.Environ(), []string{
-		"KUBECONFIG=" + os.DevNull, "KX_CACHE_DIR=" + b.cache, "HELM_PLUGINS=" + filepath.Join(b.dir, "no-plugins"),
+		"KUBECONFIG=" + os.DevNull, "KX_CACHE_DIR=" + b.cache(), "HELM_PLUGINS=" + filepath.Join(b.dir, "no-plugins"),
 	}, env)
 	runtime.GC() // now, rather than on a core that the command needs
 	figures, failure := cmd.Output()
@@ -111,6 +119,9 @@ func (b *bench) execute(env []string, command ...string) (sample, error) {
 	}
 	return s, err
 }
+
+// cache is the folder in which kx keeps compiled code. The baseline has its own.
+func (b *bench) cache() string { return filepath.Join(b.dir, fmt.Sprint("cache-", b.baseline.active)) }
 
 const stdoutFile = "stdout"
 

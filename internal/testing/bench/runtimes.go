@@ -52,7 +52,7 @@ func (b *bench) onBothRuntimes(kx, language string, build func() (string, error)
 
 func (b *bench) withEmptyCache(c contender) contender {
 	return contender{name: c.name + ", cold", run: func() (sample, error) {
-		if err := os.RemoveAll(b.cache); err != nil {
+		if err := os.RemoveAll(b.cache()); err != nil {
 			return sample{}, err
 		}
 		return c.run()
