@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"time"
 
+	_ "github.com/kx-engine/kx/cmd/kx/internal/collector" // for its effect
 	"github.com/kx-engine/kx/cmd/kx/internal/view"
 )
 
@@ -35,7 +37,10 @@ func main() {
 func run(ctx context.Context, args []string, t *view.Terminal) int {
 	root := newRootCommand(args[0], t)
 	root.SetArgs(args[1:])
-	err := root.ExecuteContext(ctx)
+	stopProfile, err := startProfile()
+	if err == nil {
+		err = cmp.Or(root.ExecuteContext(ctx), stopProfile())
+	}
 	var code exitCode
 	switch {
 	case err == nil:

@@ -182,36 +182,52 @@ func (v JSON) Decode() any {
 	if v == nil {
 		return nil
 	}
-	value, _ := decode(v, 0)
+	value, _ := decoder{v, string(v)}.value(0)
 	return value
 }
 
-func decode(v JSON, i int) (value any, end int) {
+// decoder cuts its strings out of one copy of the JSON, which saves an allocation for each.
+type decoder struct {
+	JSON
+	copied string
+}
+
+func (d decoder) value(i int) (value any, end int) {
+	v := d.JSON
 	switch v[i] {
 	case '{':
 		object := map[string]any{}
 		for i = skipSpace(v, i+1); v[i] != '}'; i = skipComma(v, i) {
-			keyEnd := skipString(v, i)
-			key := v[i:keyEnd].Text()
-			object[key], i = decode(v, skipSpace(v, skipSpace(v, keyEnd)+1))
+			key, keyEnd := d.text(i)
+			object[key], i = d.value(skipSpace(v, skipSpace(v, keyEnd)+1))
 		}
 		return object, i + 1
 	case '[':
 		array := []any{}
 		for i = skipSpace(v, i+1); v[i] != ']'; i = skipComma(v, i) {
-			value, i = decode(v, i)
+			value, i = d.value(i)
 			array = append(array, value)
 		}
 		return array, i + 1
+	case '"':
+		return d.text(i)
 	}
 	end = skipValue(v, i)
 	return v[i:end].scalar(), end
 }
 
+func (d decoder) text(start int) (text string, end int) {
+	for i := start + 1; d.copied[i] != '\\'; i++ {
+		if d.copied[i] == '"' {
+			return d.copied[start+1 : i], i + 1
+		}
+	}
+	end = skipString(d.JSON, start)
+	return d.JSON[start:end].Text(), end
+}
+
 func (v JSON) scalar() any {
 	switch v.Type() {
-	case String:
-		return v.Text()
 	case Bool:
 		return v[0] == 't'
 	case Number:

@@ -19,6 +19,8 @@ type index struct {
 	forms map[string]*form
 	// lengths lists the forms' lengths by their first bytes.
 	lengths map[string][]int
+	// starts marks the very first bytes, which rules out most places without a lookup.
+	starts [256]bool
 }
 
 // form is one way to spell a value, such as its base64.
@@ -99,6 +101,7 @@ func (x *index) merge(spelling string, added form) {
 			known.originals = append(known.originals, original)
 		}
 	}
+	x.starts[spelling[0]] = true
 	prefix := spelling[:min(len(spelling), wordLength)]
 	if !slices.Contains(x.lengths[prefix], len(spelling)) {
 		x.lengths[prefix] = append(x.lengths[prefix], len(spelling))
@@ -150,6 +153,9 @@ func (x *index) search(text string, kind textKind) (matches []match) {
 		return nil
 	}
 	for start := range len(text) {
+		if !x.starts[text[start]] {
+			continue
+		}
 		shortest := wordLength
 		if start == 0 || !alphanumeric(text[start-1]) {
 			shortest = 1
