@@ -19,7 +19,8 @@ type charts struct {
 	sources []project.Source
 	access  project.SecretAccess
 	// releases has an entry for each source, which is nil unless that is a chart.
-	releases []*chart.Release
+	releases    []*chart.Release
+	definitions chart.Definitions
 }
 
 // newCharts also reports what is wrong with the sources' charts as a whole, before any of them is read.
@@ -54,7 +55,7 @@ func (c chartSource) Read(ctx context.Context) ([]*manifest.Object, manifest.Fin
 	}
 	c.releases[i] = chart.Open(ctx, c.sources[i], chart.Surroundings{
 		Options: c.options, Installation: installation.Ref{Name: r.bundle.Name, Namespace: r.Namespace},
-		Capabilities: r.Capabilities, Secrets: r.bundle.Secrets, SecretAccess: c.access,
+		Capabilities: r.Capabilities, Secrets: r.bundle.Secrets, SecretAccess: c.access, Definitions: &c.definitions,
 		Load: load.Options{Fetcher: o.Fetcher, ReadValues: o.ReadChartValues, Log: r.log, Cache: c.options.Cache},
 	})
 	return c.releases[i].Provisional(), nil

@@ -12,6 +12,7 @@ import (
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/internal/object/kinds"
+	"github.com/kx-engine/kx/internal/parallel"
 )
 
 // capabilities is a cluster's version and its APIs, each as group/version and as group/version/Kind.
@@ -67,15 +68,23 @@ func (c capabilities) without(hidden []string) []string {
 	})
 }
 
+// Definitions remembers what each CRD defines. A large one takes long to read, and every chart of a run asks.
+type Definitions struct {
+	apis parallel.Memo[*manifest.Object, []string]
+}
+
 // definedAPIs lists what the CRDs and APIServices among objects add to a cluster.
-func definedAPIs(objects []*manifest.Object) []string {
+func (d *Definitions) definedAPIs(objects []*manifest.Object) []string {
 	var apis []string
 	for _, o := range objects {
 		switch id := o.ID(); {
 		case id.Group == kube.Definitions.Group && id.Kind == kube.Definitions.Kind:
-			for _, resource := range kube.Defined(o.Body()) {
-				apis = append(apis, resource.APIVersion(), resource.APIVersion()+"/"+resource.Kind)
-			}
+			apis = append(apis, d.apis.Get(o, func() (own []string) {
+				for _, resource := range kube.Defined(o.Body()) {
+					own = append(own, resource.APIVersion(), resource.APIVersion()+"/"+resource.Kind)
+				}
+				return own
+			})...)
 		case id.Group == "apiregistration.k8s.io" && id.Kind == "APIService":
 			apis = append(apis, o.Body().Get("spec", "group").Text()+"/"+o.Body().Get("spec", "version").Text())
 		}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
+	"github.com/kx-engine/kx/engine/internal/input/chart/generated"
 	"github.com/kx-engine/kx/engine/internal/input/chart/load"
 	"github.com/kx-engine/kx/engine/internal/input/fetch"
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
@@ -60,6 +61,8 @@ type Surroundings struct {
 	Capabilities func(ctx context.Context) (kubeVersion string, apiVersions []string, err error)
 	SecretAccess project.SecretAccess
 	Secrets      *secret.Set
+	// Definitions may be shared with the run's other charts, or be nil.
+	Definitions *Definitions
 }
 
 // Release is one chart source in one run.
@@ -123,9 +126,8 @@ func (r *Release) TellApart(ctx context.Context, others []*Release) {
 // Objects returns the chart's objects, hooks included, given the objects that earlier sources install in this run. It
 // renders the chart again only if those change what the chart sees.
 func (r *Release) Objects(ctx context.Context, earlier []*manifest.Object) ([]*manifest.Object, manifest.Findings) {
-	if r.Loaded != nil && r.target.wouldShow(earlier, r.result) {
-		r.target.earlier = earlier
-		r.decide(ctx)
+	if r.Loaded != nil {
+		r.comeAfter(ctx, earlier)
 	}
 	if r.err != nil {
 		rule := source.Rule
@@ -137,6 +139,30 @@ func (r *Release) Objects(ctx context.Context, earlier []*manifest.Object) ([]*m
 	}
 	findings := slices.Concat(r.result.Findings, r.result.warnings)
 	return slices.Clone(r.result.Objects), findings
+}
+
+func (r *Release) comeAfter(ctx context.Context, earlier []*manifest.Object) {
+	t := r.target
+	mayDiffer := r.result == nil && len(earlier) > len(t.earlier) || r.result != nil && t.wouldFind(earlier, r.result)
+	hasNewAPIs := r.result != nil && len(without(t.definedAPIs(earlier), r.result.apis)) > 0
+	if !mayDiffer && !hasNewAPIs {
+		return
+	}
+	t.earlier = earlier
+	if mayDiffer || r.err != nil || !r.isBlindToNewAPIs(ctx) {
+		r.decide(ctx)
+	}
+}
+
+// isBlindToNewAPIs spares most charts a new decision, which takes several renderings and makes new keys.
+func (r *Release) isBlindToNewAPIs(ctx context.Context) bool {
+	again, err := renderChart(ctx, r.target, r.Loaded.Configured, r.result.situation, r.result.values.Replay(generated.StandIn))
+	sameQuestion := func(a, b installation.Lookup) bool { return a.ID() == b.ID() }
+	if err != nil || again.Digest != r.result.Digest || again.Notes != r.result.Notes || !slices.EqualFunc(again.view.asked, r.result.view.asked, sameQuestion) {
+		return false
+	}
+	r.result.apis = again.apis
+	return true
 }
 
 func warning(s project.Source, rule, format string, args ...any) manifest.Finding {

@@ -82,7 +82,7 @@ func (m *memory) situation() situation {
 func memorize(t *target, s project.Source, loaded *load.Loaded, r *revision) *memory {
 	m := &memory{
 		Revision: r.number, Upgrade: r.upgrade, Input: loaded.Digest, Output: r.Digest, Values: r.values,
-		Defines: definedAPIs(r.Objects), Own: map[string]json.RawMessage{},
+		Defines: t.definedAPIs(r.Objects), Own: map[string]json.RawMessage{},
 	}
 	var own []object.ID
 	for _, o := range r.Objects {
@@ -126,7 +126,7 @@ func (r *Release) Record(all []*manifest.Object) *installation.Chart {
 		return record
 	}
 	next := *r.result.memory
-	next.Unseen, next.Moved, next.Objects = union(next.Unseen, without(definedAPIs(all), r.result.apis)), t.moved, ownKeys(t, r.result)
+	next.Unseen, next.Moved, next.Objects = union(next.Unseen, without(t.definedAPIs(all), r.result.apis)), t.moved, ownKeys(t, r.result)
 	if content := object.Encode(next); t.stored.memory == nil || string(content) != string(object.Encode(t.stored.memory)) {
 		record.Memory = json.RawMessage(content)
 	}

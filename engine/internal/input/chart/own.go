@@ -65,7 +65,7 @@ func (c *chooser) protectOwn(ctx context.Context, trial *revision) *revision {
 	}
 	s := trial.hiding(missing...)
 	if m != nil {
-		s.hiddenAPIs = without(m.Defines, definedAPIs(trial.Objects))
+		s.hiddenAPIs = without(m.Defines, t.definedAPIs(trial.Objects))
 	}
 	if len(missing)+len(s.hiddenAPIs) == 0 {
 		return trial
@@ -78,7 +78,7 @@ func (c *chooser) protectOwn(ctx context.Context, trial *revision) *revision {
 	needed := trial.hiding(slices.DeleteFunc(missing, func(id object.ID) bool {
 		return t.find(blind.Objects, id) == nil
 	})...)
-	needed.hiddenAPIs = without(s.hiddenAPIs, without(s.hiddenAPIs, definedAPIs(blind.Objects)))
+	needed.hiddenAPIs = without(s.hiddenAPIs, without(s.hiddenAPIs, t.definedAPIs(blind.Objects)))
 	if protected, err := c.try(ctx, needed); err == nil {
 		return protected
 	}

@@ -53,7 +53,7 @@ func (r *revision) input(t *target) render.Input {
 // renderChart runs the templates once. Also beside an error it returns what they drew and looked up.
 func renderChart(ctx context.Context, t *target, chart *render.Configured, s situation, from generated.Source) (*revision, error) {
 	r := &revision{situation: s, view: newView(t, s.instead)}
-	r.apis = union(t.served.without(s.hiddenAPIs), definedAPIs(chart.CRDs()), definedAPIs(t.earlier))
+	r.apis = union(t.served.without(s.hiddenAPIs), t.definedAPIs(chart.CRDs()), t.definedAPIs(t.earlier))
 	in := r.input(t)
 	in.Generate = r.values.Record(from)
 	if t.cluster != nil {

@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -21,6 +22,7 @@ import (
 // target is where a release goes: its name and namespace, and the cluster as this run finds it. It asks the cluster each
 // question once, so that all the renderings of a run see the same.
 type target struct {
+	*Definitions
 	name, namespace string
 	installation    installation.Ref
 	access          project.SecretAccess
@@ -41,7 +43,7 @@ type target struct {
 func newTarget(ctx context.Context, s project.Source, chartName string, surroundings Surroundings) (t *target, err error) {
 	t = &target{
 		namespace: releaseNamespace(s, surroundings), installation: surroundings.Installation, access: surroundings.SecretAccess,
-		live: map[object.ID]object.JSON{},
+		live: map[object.ID]object.JSON{}, Definitions: cmp.Or(surroundings.Definitions, &Definitions{}),
 	}
 	if t.name, err = releaseName(s, chartName); err != nil {
 		return nil, err
@@ -166,12 +168,9 @@ func (t *target) readLive(ctx context.Context, objects []*manifest.Object) (map[
 	return live, ctx.Err()
 }
 
-// wouldShow reports whether a rendering would have seen something of the objects, had they been in the cluster already.
-func (t *target) wouldShow(objects []*manifest.Object, in *revision) bool {
-	if in == nil {
-		return len(objects) > len(t.earlier)
-	}
-	return len(without(definedAPIs(objects), in.apis)) > 0 || len(in.view.asked) > 0 && slices.ContainsFunc(objects, func(o *manifest.Object) bool {
+// wouldFind reports whether a rendering's lookups would have found one of the objects, had it been in the cluster already.
+func (t *target) wouldFind(objects []*manifest.Object, in *revision) bool {
+	return len(in.view.asked) > 0 && slices.ContainsFunc(objects, func(o *manifest.Object) bool {
 		id := t.identifyIn(o, t.installation.Namespace)
 		return in.view.shown[id] == nil && in.view.covers(id)
 	})

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
-	"maps"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
 	releaseutil "helm.sh/helm/v4/pkg/release/v1/util"
 
@@ -82,11 +82,7 @@ func (c *Chart) readOutput(f file) (read documents) {
 	if first, ok := c.outputs.Load(f.name); ok && first.(readText).text == f.text {
 		return first.(readText).documents
 	}
-	// Helm's splitter also cuts where a trimmed line break has joined "---" to the next word.
-	texts := releaseutil.SplitManifests(f.text)
-	byNumber := func(a, b string) int { return cmp.Or(len(a)-len(b), strings.Compare(a, b)) }
-	for _, key := range slices.SortedFunc(maps.Keys(texts), byNumber) {
-		text := texts[key]
+	for _, text := range splitAsHelm(f.text) {
 		// Helm adds a line break, which matters only to a block that keeps its last ones.
 		if !strings.HasSuffix(text, "\n") || strings.Contains(text, "|+") || strings.Contains(text, ">+") {
 			text += "\n"
@@ -95,6 +91,22 @@ func (c *Chart) readOutput(f file) (read documents) {
 	}
 	c.outputs.LoadOrStore(f.name, readText{f.text, read})
 	return read
+}
+
+// splitAsHelm also cuts where a trimmed line break has joined "---" to the next word. Helm's own splitter does that with a
+// regular expression, which takes longer on a large CRD than parsing it.
+func splitAsHelm(text string) (documents []string) {
+	for text = strings.TrimPrefix(strings.TrimLeftFunc(text, unicode.IsSpace), "---"); text != ""; {
+		end, next := len(text), len(text)
+		if at := strings.Index(text, "\n---"); at >= 0 {
+			end, next = at+1, at+len("\n---")
+		}
+		if document := strings.TrimLeftFunc(text[:end], unicode.IsSpace); document != "" {
+			documents = append(documents, document)
+		}
+		text = text[next:]
+	}
+	return documents
 }
 
 func (c *Chart) readCRDs(f file) documents {
