@@ -9,7 +9,6 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/kx-engine/kx/engine/internal/change/planner"
-	"github.com/kx-engine/kx/engine/internal/cluster/installation"
 	"github.com/kx-engine/kx/engine/internal/cluster/kube"
 	"github.com/kx-engine/kx/engine/internal/pipeline"
 )
@@ -58,7 +57,8 @@ const (
 const windDown = time.Second
 
 // gather returns the input's bundle and the cluster's survey. It returns soon after the context ends, even if reading is
-// stuck where no context reaches, as on a pipe that nobody writes to.
+// stuck where no context reaches, as on a pipe that nobody writes to. Requests go on in the background until the
+// caller ends the context.
 func (c *Cluster) gather(ctx context.Context, in Input, concurrency int, need demand) (*pipeline.Bundle, planner.Cluster, error) {
 	var bundle *pipeline.Bundle
 	var surveyed planner.Cluster
@@ -82,33 +82,26 @@ func (c *Cluster) gather(ctx context.Context, in Input, concurrency int, need de
 }
 
 func (c *Cluster) loadAndSurvey(ctx context.Context, in Input, concurrency int, need demand) (*pipeline.Bundle, planner.Cluster, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
 	client := c.client.WithConcurrency(concurrency)
 	survey := startSurvey(ctx, client)
 	var bundle *pipeline.Bundle
+	var ahead *planner.Ahead
 	var err error
 	if need == needMembers {
 		bundle, err = in.describe(ctx)
 	}
 	if err == nil && (bundle == nil || bundle.Name == "") {
 		in.Charts = in.Charts.onCluster(survey, need)
-		bundle, err = load(ctx, in, loadOptions{checks: need == needCheckedObjects, namespace: c.namespace})
+		bundle, err = load(ctx, in, loadOptions{checks: need == needCheckedObjects, namespace: c.namespace, onDescribed: func(b *pipeline.Bundle) {
+			if ref := planner.InstallationOf(b, c.namespace); need == needCheckedObjects && b.Name != "" && ref.Validate() == nil {
+				ahead = planner.ReadAhead(ctx, client, survey, ref, in.selection())
+			}
+		}})
 	}
 	if err != nil {
 		return nil, planner.Cluster{}, err
 	}
-	ref := planner.InstallationOf(bundle, c.namespace)
-	if need != needCheckedObjects || bundle.Name == "" || ref.Validate() != nil {
-		s, err := survey()
-		return bundle, s, err
-	}
-	// Reading the inventory beside the survey saves a round trip.
-	inventory := sync.OnceValues(func() (*installation.Inventory, error) { return installation.Read(ctx, client, ref) })
-	go inventory() //nolint:errcheck // the next call gets the error
 	s, err := survey()
-	if err == nil {
-		s.ReadAhead, err = inventory()
-	}
+	s.Ahead = ahead
 	return bundle, s, err
 }

@@ -23,6 +23,8 @@ type loadOptions struct {
 	checks bool // run users' checks too
 	// namespace is the kubeconfig's, for objects and charts that get none from the input.
 	namespace string
+	// onDescribed is as in loader.Input.
+	onDescribed func(*pipeline.Bundle)
 }
 
 // load reads and transforms the input.
@@ -32,7 +34,9 @@ func load(ctx context.Context, in Input, o loadOptions) (*pipeline.Bundle, error
 	if o.checks {
 		checks = loader.AllChecks
 	}
-	bundle, err := in.internal().Load(ctx, checks)
+	internal := in.internal()
+	internal.OnDescribed = o.onDescribed
+	bundle, err := internal.Load(ctx, checks)
 	return bundle, publicError(err, nil)
 }
 

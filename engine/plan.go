@@ -179,7 +179,9 @@ func (o PlanOptions) internal(in Input) plan.Options {
 // is Findings and there is no plan.
 func (c *Cluster) Plan(ctx context.Context, in Input, options PlanOptions) (*Plan, error) {
 	in.chartTests = options.RunTests
-	bundle, survey, err := c.gather(ctx, in, options.Concurrency, needCheckedObjects)
+	reading, stopReading := context.WithCancel(ctx)
+	defer stopReading()
+	bundle, survey, err := c.gather(reading, in, options.Concurrency, needCheckedObjects)
 	if err != nil {
 		return nil, err
 	}

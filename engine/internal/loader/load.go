@@ -47,6 +47,8 @@ type Input struct {
 	Boundary *project.Boundary
 	// OnFetch is set while a new lock is worked out. It hears of each included project that is fetched.
 	OnFetch func(fetch.Entry, []byte)
+	// OnDescribed, if set, hears what the project says of itself, before any source is read.
+	OnDescribed func(*pipeline.Bundle)
 	// Shared is set by Environments.
 	Shared *Shared
 }
@@ -88,6 +90,9 @@ func (in Input) load(ctx context.Context, checks Checks, why Purpose) (*pipeline
 	}
 	if err != nil {
 		return nil, err
+	}
+	if in.OnDescribed != nil {
+		in.OnDescribed(pipeline.Describe(p))
 	}
 	switch checks {
 	case NoChecks:

@@ -21,8 +21,8 @@ type Cluster struct {
 	API      *kube.API
 	Version  string
 	Identity kube.Identity
-	// ReadAhead is the inventory of the bundle to be planned, if the caller has just read it.
-	ReadAhead *installation.Inventory
+	// Ahead, if set, has begun to read the installation that is to be planned.
+	Ahead *Ahead
 }
 
 // InstallationOf says where a bundle's inventory is. namespace is the default where the bundle sets none.

@@ -24,7 +24,7 @@ type observation struct {
 
 func observe(ctx context.Context, selected *selection) (*observation, error) {
 	o := &observation{selection: selected, others: map[string]installation.Ref{}}
-	o.members = &memberLog{Reader: o.Server, selector: o.Installation.Selector(), seen: map[object.ID]bool{}}
+	o.members = &memberLog{Reader: o.memberReader(), selector: o.Installation.Selector(), seen: map[object.ID]bool{}}
 	if o.offline() {
 		o.findAutoscaled(ctx)
 		return o, nil

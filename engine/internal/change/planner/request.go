@@ -33,6 +33,7 @@ type request struct {
 
 func newRequest(ctx context.Context, cluster Cluster, mode plan.Mode, bundle *pipeline.Bundle, namespace string, options plan.Options) (*request, error) {
 	options.NoPrune = options.NoPrune || mode == plan.ModeApply && len(bundle.Unread) > 0
+	cluster.Ahead = cluster.Ahead.unlessOld()
 	r := &request{Cluster: cluster, bundle: bundle, untouched: map[object.ID]bool{}, Plan: &plan.Plan{
 		Cluster: cluster.Identity, Installation: InstallationOf(bundle, namespace), Mode: mode, Options: options,
 		Draft: &plan.Draft{}, Secrets: bundle.Secrets,
@@ -52,8 +53,8 @@ func (r *request) readInventory(ctx context.Context) (err error) {
 		r.Inventory, err = installation.Open(ctx, r.Server, r.Installation)
 	case r.Installation.Validate() != nil || r.offline():
 		return r.Installation.Validate()
-	case r.ReadAhead != nil:
-		r.Inventory = r.ReadAhead
+	case r.Ahead != nil:
+		r.Inventory, err = r.Ahead.inventory()
 	default:
 		r.Inventory, err = installation.Read(ctx, r.Server, r.Installation)
 	}
