@@ -27,7 +27,7 @@ var builtins = map[string]func(*change){
 	"apps/DaemonSet":                                immutable("spec.selector"),
 	"apps/Deployment":                               immutable("spec.selector"),
 	"apps/ReplicaSet":                               immutable("spec.selector"),
-	"apps/StatefulSet":                              immutable("spec.selector", "spec.serviceName", "spec.podManagementPolicy", "spec.volumeClaimTemplates"),
+	"apps/StatefulSet":                              statefulSet,
 	"batch/Job":                                     job,
 	"certificates.k8s.io/ClusterTrustBundle":        immutable("spec.signerName"),
 	"certificates.k8s.io/PodCertificateRequest":     immutable("spec"),
@@ -77,6 +77,15 @@ func node(c *change) {
 	c.immutable("spec.externalID")
 }
 
+func statefulSet(c *change) {
+	// The server keeps no type for a claim's template.
+	for _, claim := range slices.Concat(items(c.old("spec.volumeClaimTemplates")), items(c.new("spec.volumeClaimTemplates"))) {
+		delete(fields(claim), "apiVersion")
+		delete(fields(claim), "kind")
+	}
+	c.immutable("spec.selector", "spec.serviceName", "spec.podManagementPolicy", "spec.volumeClaimTemplates")
+}
+
 func quota(c *change) {
 	if !includes(c.old("spec.scopes"), c.new("spec.scopes")) || !includes(c.new("spec.scopes"), c.old("spec.scopes")) {
 		c.immutable("spec.scopes")
@@ -124,7 +133,9 @@ func claim(c *change) {
 		}
 		return get(side, "spec.dataSource")
 	}
-	if source(c.after) != nil && !same(source(c.before), source(c.after)) {
+	isElsewhere := func(written map[string]any) bool { return !isEmpty(get(written, "spec.dataSourceRef.namespace")) }
+	moved := source(c.before) != nil && isElsewhere(c.writtenBefore) != isElsewhere(c.writtenAfter)
+	if source(c.after) != nil && (moved || !same(source(c.before), source(c.after))) {
 		c.refuse("spec.dataSource", "is immutable")
 	}
 	c.immutableExcept("spec", "dataSource", "dataSourceRef", "volumeName", "storageClassName", "volumeAttributesClassName")

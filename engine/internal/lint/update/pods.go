@@ -23,6 +23,7 @@ func job(c *change) {
 			disregardInContainers(c, "spec.template.spec", "resources")
 		}
 	}
+	disregardWhatTheServerUndoes(c, "spec.template.spec")
 	c.immutable("spec.template")
 }
 
@@ -66,7 +67,21 @@ func pod(c *change) {
 		}
 		disregardNodeAffinity(c, "spec")
 	}
+	disregardWhatTheServerUndoes(c, "spec")
 	c.immutableExcept("spec", "activeDeadlineSeconds", "tolerations", "schedulingGates")
+}
+
+func disregardWhatTheServerUndoes(c *change, podSpec string) {
+	// Until 1.35 only an init container keeps its restartPolicy.
+	if c.minor < 35 {
+		for _, container := range slices.Concat(items(c.old(podSpec+".containers")), items(c.new(podSpec+".containers"))) {
+			delete(fields(container), "restartPolicy")
+		}
+	}
+	// The server has copied the account into a second field, from where it comes back.
+	if isEmpty(get(c.writtenAfter, podSpec+".serviceAccountName")) && isEmpty(get(c.writtenAfter, podSpec+".serviceAccount")) {
+		c.disregard(podSpec, "serviceAccountName", "serviceAccount")
+	}
 }
 
 func disregardInContainers(c *change, podSpec, key string) {

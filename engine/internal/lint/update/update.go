@@ -58,7 +58,9 @@ func Refusals(v *rules.Validator, ref object.Ref, before, after map[string]any) 
 	if check := builtins[id.Group+"/"+id.Kind]; check != nil {
 		earlier := ref
 		earlier.APIVersion, _ = before["apiVersion"].(string)
-		c := &change{before: v.WithDefaults(earlier, before), after: v.WithDefaults(ref, after), minor: v.Minor()}
+		c := &change{
+			before: v.WithDefaults(earlier, before), after: v.WithDefaults(ref, after), writtenBefore: before, writtenAfter: after, minor: v.Minor(),
+		}
 		check(c)
 		return append(c.refusals, leftovers(id, before, after)...)
 	}
@@ -89,8 +91,10 @@ func Refusals(v *rules.Validator, ref object.Ref, before, after map[string]any) 
 // fields, with dots between the keys.
 type change struct {
 	before, after map[string]any
-	minor         int
-	refusals      []Refusal
+	// writtenBefore and writtenAfter have no defaults, and have the fields that a feature gate drops.
+	writtenBefore, writtenAfter map[string]any
+	minor                       int
+	refusals                    []Refusal
 }
 
 func (c *change) refuse(field, reason string) {
