@@ -202,16 +202,18 @@ func (c *Chart) locateDefault(at fieldpath.Path) manifest.Position {
 type parsedValues struct {
 	ValuesFile
 	documents []*manifest.Document
+	lines     []string
+	index     *object.Index
 }
 
 func (f ValuesFile) parse() parsedValues {
 	documents, _ := manifest.File{Name: f.Name}.Documents(f.Text) // Helm has read it
-	return parsedValues{f, documents}
+	return parsedValues{f, documents, strings.SplitAfter(string(f.Text), "\n"), &object.Index{}}
 }
 
 func (f parsedValues) locate(path fieldpath.Path) (manifest.Position, bool) {
 	for _, document := range slices.Backward(f.documents) {
-		if document.Value.Get(path...) != nil {
+		if f.index.Get(document.Value, path...) != nil {
 			return document.Locate(path), true
 		}
 	}
@@ -219,13 +221,10 @@ func (f parsedValues) locate(path fieldpath.Path) (manifest.Position, bool) {
 }
 
 func (f parsedValues) line(number int) string {
-	for line := range strings.Lines(string(f.Text)) {
-		number--
-		if number == 0 {
-			return line
-		}
+	if number < 1 || number > len(f.lines) {
+		return ""
 	}
-	return ""
+	return f.lines[number-1]
 }
 
 // userValues finds the lines of the user's values.

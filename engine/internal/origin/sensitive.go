@@ -9,6 +9,7 @@ import (
 
 	"github.com/kx-engine/kx/engine/internal/input/manifest"
 	"github.com/kx-engine/kx/engine/internal/secret"
+	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/fieldpath"
 )
 
@@ -134,8 +135,9 @@ func (f *Sensitive) sort(o *manifest.Object, values, standIns, secrets *secret.S
 	if sorted {
 		return paths
 	}
+	var index object.Index
 	for _, r := range f.shadow.replacements(o) {
-		value := o.Body().Get(r.path...)
+		value := index.Get(o.Body(), r.path...)
 		if value == nil || o.IsSecret() && len(r.path) > 1 && (r.path[0] == "data" || r.path[0] == "stringData") {
 			continue
 		}

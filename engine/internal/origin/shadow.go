@@ -75,8 +75,9 @@ func (s *shadow) compare(objects, twins []*manifest.Object) error {
 	for i, o := range objects {
 		twin := twins[i].Body()
 		var own []replacement
+		var index object.Index
 		for _, path := range differences(nil, o.Body(), twin) {
-			value, other := o.Body().Get(path...), twin.Get(path...)
+			value, other := index.Get(o.Body(), path...), index.Get(twin, path...)
 			isName := slices.ContainsFunc(names, func(n [2]object.JSON) bool { return bytes.Equal(n[0], value) && bytes.Equal(n[1], other) })
 			if !isIdentity(path) && !isName && !slices.Equal(path, fieldpath.Path{"metadata"}) {
 				own = append(own, replacement{path, other})

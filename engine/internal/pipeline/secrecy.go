@@ -1,7 +1,6 @@
 package pipeline
 
 import (
-	"bytes"
 	"maps"
 	"slices"
 	"strings"
@@ -21,12 +20,25 @@ const (
 // out the objects with the latter, so that no later finding names them.
 func (r *run) checkSecrecy(objects []*manifest.Object, sensitive map[string]string) []*manifest.Object {
 	names := slices.DeleteFunc(slices.Sorted(maps.Keys(sensitive)), func(name string) bool { return project.LikeAName.MatchString(sensitive[name]) })
+	// A Replacer looks for all the values in one pass.
+	var pairs []string
+	for _, name := range names {
+		pairs = append(pairs, sensitive[name], "")
+	}
+	remover := strings.NewReplacer(pairs...)
+	holdsAny := func(text string) bool { return remover.Replace(text) != text }
 	return slices.DeleteFunc(objects, func(o *manifest.Object) bool {
-		for _, name := range names {
-			value, ref := sensitive[name], o.Ref()
-			if strings.Contains(ref.Namespace+"/"+ref.Name, value) || bytes.Contains(o.Body(), []byte(value)) && hasInKey(o.Body(), value) {
+		ref := o.Ref()
+		inView := func(holds func(string) bool) bool {
+			return holds(ref.Namespace+"/"+ref.Name) || holds(string(o.Body())) && hasKey(o.Body(), holds)
+		}
+		if len(names) > 0 && inView(holdsAny) {
+			at := slices.IndexFunc(names, func(name string) bool {
+				return inView(func(text string) bool { return strings.Contains(text, sensitive[name]) })
+			})
+			if at >= 0 {
 				r.record(manifest.Findings{o.Position().Errorf(ruleUnmasked,
-					"this %s has the sensitive variable %q in its name, its namespace or a key, which kx must be able to show; use it only in values", ref.Kind, name)})
+					"this %s has the sensitive variable %q in its name, its namespace or a key, which kx must be able to show; use it only in values", ref.Kind, names[at])})
 				return true
 			}
 		}
@@ -51,14 +63,14 @@ func (r *run) refuseEncrypted(o *manifest.Object) {
 	}
 }
 
-func hasInKey(value object.JSON, text string) bool {
+func hasKey(value object.JSON, matches func(string) bool) bool {
 	for key, member := range value.Members() {
-		if strings.Contains(key.Text(), text) || hasInKey(member, text) {
+		if matches(key.Text()) || hasKey(member, matches) {
 			return true
 		}
 	}
 	for _, element := range value.Elements() {
-		if hasInKey(element, text) {
+		if hasKey(element, matches) {
 			return true
 		}
 	}
