@@ -2,10 +2,12 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -22,15 +24,17 @@ type dimension struct {
 	// command is kx's arguments, with spaces between them. It runs in a folder that holds the input.
 	command string
 	input   func(n int) files
+	// committed, if set, is the input as git has it.
+	committed func(n int) files
 	// finds is a word that the output must have. The command is then expected to fail.
 	finds string
 }
 
 func growthRows() (rows []row) {
-	for _, d := range dimensions {
+	for _, d := range slices.Concat(dimensions, featureDimensions) {
 		rows = append(rows, row{"growth-" + d.name, func(b *bench) error { return b.grow(d) }})
 	}
-	for _, s := range scenarios {
+	for _, s := range slices.Concat(scenarios, featureScenarios) {
 		rows = append(rows, row{"growth-" + s.name, func(b *bench) error { return b.growInCluster(s) }})
 	}
 	return rows
@@ -84,7 +88,13 @@ func (b *bench) writeAll(input files) error {
 }
 
 func (b *bench) sized(d dimension, n int) (contender, error) {
-	inner, err := b.within(fmt.Sprint("growth-", n), d.input(n))
+	inner, err := b.within(fmt.Sprint("growth-", n), nil)
+	if err == nil && d.committed != nil {
+		err = cmp.Or(inner.writeAll(d.committed(n)), inner.commit("."))
+	}
+	if err == nil {
+		err = inner.writeAll(d.input(n))
+	}
 	return contender{name: count(n), run: func() (sample, error) {
 		s, err := inner.execute(nil, append([]string{b.kx}, strings.Fields(d.command)...)...)
 		if d.finds == "" {

@@ -23,6 +23,7 @@ import (
 type bench struct {
 	ctx       context.Context
 	root, dir string
+	caches    string
 	kx        string
 	baseline  baseline
 	charts    string
@@ -128,8 +129,9 @@ func (b *bench) run(picked globs, names []string) (err error) {
 		return err
 	}
 	defer os.RemoveAll(b.dir)
+	b.caches = filepath.Join(b.dir, "caches")
 	if b.kx == "" {
-		b.kx, err = b.goBuild("kx", []string{"CGO_ENABLED=0"}, "./cmd/kx")
+		b.kx, err = b.goBuild("kx", []string{"CGO_ENABLED=0"}, "-pgo=auto", "./cmd/kx")
 	} else {
 		b.kx, err = filepath.Abs(b.kx)
 	}

@@ -121,7 +121,7 @@ func (b *bench) execute(env []string, command ...string) (sample, error) {
 }
 
 // cache is the folder in which kx keeps compiled code. The baseline has its own.
-func (b *bench) cache() string { return filepath.Join(b.dir, fmt.Sprint("cache-", b.baseline.active)) }
+func (b *bench) cache() string { return filepath.Join(b.caches, fmt.Sprint(b.baseline.active)) }
 
 const stdoutFile = "stdout"
 

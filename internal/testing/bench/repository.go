@@ -114,6 +114,11 @@ func (b *bench) writeFluxRepository() (releases int, _ error) {
 	if err := errors.Join(err, b.write("releases.txt", list)); err != nil {
 		return 0, err
 	}
-	_, err = b.execute(nil, "sh", "-c", "cd flux && git init -q && git add . && git -c user.name=bench -c user.email=bench@example.com commit -qm start")
-	return releases, err
+	return releases, b.commit("flux")
+}
+
+// commit makes a folder a git repository, with all that it holds in one commit.
+func (b *bench) commit(dir string) error {
+	_, err := b.execute(nil, "sh", "-c", `cd "$0" && git init -q && git add . && git -c user.name=bench -c user.email=bench@example.com commit -qm start`, dir)
+	return err
 }
