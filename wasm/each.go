@@ -43,8 +43,8 @@ func (m *Module) RunEach(ctx context.Context, header []byte, objects [][]byte, l
 	}
 	defer j.end()
 	size := shareSize
-	if m.options.OneInstance {
-		size = max(len(objects), 1)
+	if n := m.options.Instances; n > 0 {
+		size = max((len(objects)+n-1)/n, 1)
 	}
 	shares := cut(j.deadline, objects, size)
 	// Instances that crowd each other out of memory run again with fewer beside them, and at last alone.

@@ -70,8 +70,8 @@ type Module struct {
 
 // RunOptions adjust how a module runs.
 type RunOptions struct {
-	// OneInstance has RunEach give all the objects to one instance, for a guest that may keep state between them.
-	OneInstance bool
+	// Instances, if set, is how many instances RunEach shares the objects out among. Use 1 for a guest that keeps state.
+	Instances int
 	// RandomVariant picks another sequence of random bytes. Two runs that differ only in this show whether a result
 	// depends on those bytes.
 	RandomVariant uint64

@@ -27,6 +27,8 @@ const (
 	// WantsAll turns down the each protocol, because the script defines transform_all. It must then be run again with
 	// a ResourceList.
 	WantsAll = 3
+	// KeepsState turns down a share of the objects, because the result may depend on the earlier ones.
+	KeepsState = 4
 )
 
 // Language is a language whose interpreter is built into kx.
@@ -34,8 +36,8 @@ type Language struct {
 	Name string
 	// Interpreter returns the guest that runs it.
 	Interpreter func() []byte
-	// KeepsState says that a script can keep state between objects, so that one instance must see them all.
-	KeepsState bool
+	// AllowsState says that a script can keep state between objects. One that does must see them all in one instance.
+	AllowsState bool
 
 	extensions []string
 	// gather fills in the program's files, given the main file's text.
@@ -134,8 +136,9 @@ func FromAddress(ctx context.Context, address string, content []byte) ([]byte, e
 // Language returns the language that the program is written in.
 func (p *Program) Language() *Language { return LanguageOf(p.Main) }
 
-// Config returns what the interpreter takes as its config, under either protocol. The step's settings are JSON.
-func (p *Program) Config(settings []byte) ([]byte, error) {
+// Config returns what the interpreter takes as its config, under either protocol. The step's settings are JSON. shared says
+// that the objects are shared out among several instances.
+func (p *Program) Config(settings []byte, shared bool) ([]byte, error) {
 	code := *p
 	code.SourceMap, code.Bundled = nil, nil
 	return json.Marshal(struct {
@@ -144,7 +147,8 @@ func (p *Program) Config(settings []byte) ([]byte, error) {
 		Program
 		Prefix string          `json:"folder,omitempty"`
 		Config json.RawMessage `json:"config"`
-	}{"kx/v1", "Script", code, p.Folder, settings})
+		Shared bool            `json:"shared,omitempty"`
+	}{"kx/v1", "Script", code, p.Folder, settings, shared})
 }
 
 // A packed program is a WebAssembly module with one custom section and no code, so registries and caches treat it as

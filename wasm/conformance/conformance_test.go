@@ -87,7 +87,7 @@ func requireSameOnEveryRuntime(t *testing.T, step string) {
 	if language := script.LanguageOf(step); language != nil {
 		program, err := script.Pack(t.Context(), "", step, "", module)
 		require.NoError(t, err)
-		config, err = program.Config(config)
+		config, err = program.Config(config, false)
 		require.NoError(t, err)
 		module = language.Interpreter()
 	}
@@ -109,6 +109,7 @@ func requireSameOnEveryRuntime(t *testing.T, step string) {
 		replies, err := guest.RunEach(t.Context(), fmt.Appendf(nil, `{"config":%s}`, config), objects, wasm.Limits{})
 		require.NoError(t, err, "%s", replies.Stderr)
 		require.Equal(t, "{}", string(replies.Lines[6]), "an object left alone")
+		require.False(t, replies.DrewRandom, "kx runs a guest that draws random bytes twice")
 		if first == nil {
 			first = replies.Lines
 		}

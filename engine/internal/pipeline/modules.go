@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 	"sync"
 
@@ -159,11 +160,29 @@ func interpreterName(language *script.Language) string {
 	return "the " + language.Name + " interpreter"
 }
 
+// leastShare is the fewest objects that repay an instance of their own, with its search for state.
+const leastShare = 300
+
 func (g *guest) run(ctx context.Context, b *batch) error {
 	loaded, err := g.module()
 	if err != nil {
 		return err
 	}
+	loaded.program = cmp.Or(g.program, loaded.program)
+	if loaded.program == nil || !loaded.program.Language().AllowsState {
+		return g.runIn(ctx, loaded, b, 0)
+	}
+	// Each instance checks that it has kept nothing, so the result does not depend on their number.
+	if instances := min(runtime.GOMAXPROCS(0), len(b.inputs)/leastShare); instances > 1 {
+		if err := g.runIn(ctx, loaded, b, instances); exitCode(err) != script.KeepsState {
+			return err
+		}
+	}
+	return g.runIn(ctx, loaded, b, 1)
+}
+
+// runIn takes the number of instances, as in wasm.RunOptions.
+func (g *guest) runIn(ctx context.Context, loaded loadedModule, b *batch, instances int) error {
 	// A short reply can ask for much work, so the time limit covers that too.
 	limit := cmp.Or(g.limits.Timeout, wasm.DefaultTimeout)
 	var stop context.CancelFunc
@@ -171,13 +190,12 @@ func (g *guest) run(ctx context.Context, b *batch) error {
 		fmt.Errorf("applying its reply passed the time limit of %s; raise it with SandboxOptions.Timeout", limit))
 	defer stop()
 	b.outputLimit = g.limits.Output
-	loaded.program = cmp.Or(g.program, loaded.program)
 	options := g.options
-	options.OneInstance = loaded.program != nil && loaded.program.Language().KeepsState
+	options.Instances = instances
 	loaded.module = loaded.module.With(options)
 	switch {
 	case loaded.program != nil:
-		return g.runScript(ctx, loaded, b)
+		return g.runScript(ctx, loaded, b, instances > 1)
 	case g.protocol == "each" || g.protocol == "" && loaded.module.Each():
 		return g.runEach(ctx, loaded.module, b)
 	}

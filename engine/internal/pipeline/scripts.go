@@ -13,12 +13,12 @@ import (
 var errScriptProtocol = errors.New("a script takes no protocol: it defines transform or transform_all")
 
 // runScript offers the script one object at a time. Only its interpreter can tell whether it wants them all at once.
-func (g *guest) runScript(ctx context.Context, loaded loadedModule, b *batch) (err error) {
+func (g *guest) runScript(ctx context.Context, loaded loadedModule, b *batch, shared bool) (err error) {
 	if g.protocol != "" {
 		return errScriptProtocol
 	}
 	interpreter := *g
-	if interpreter.config, err = loaded.program.Config(g.config); err != nil {
+	if interpreter.config, err = loaded.program.Config(g.config, shared); err != nil {
 		return err
 	}
 	interpreter.script, b.step.translate = true, loaded.program.Translator()

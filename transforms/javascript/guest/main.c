@@ -21,6 +21,10 @@ static const char yaml_set_up_source[] = {
 #embed "yaml.js" suffix(, 0)
 };
 
+static const char state_source[] = {
+#embed "state.js" suffix(, 0)
+};
+
 static buffer line, replies;
 
 static void write_all(int stream, const char *bytes, size_t length) {
@@ -129,6 +133,9 @@ HOST_FUNCTION(host_yaml_sources) {
     return JS_NewArrayFrom(ctx, 2, sources);
 }
 
+// stateSource() returns the code of state.js, which only a large input needs.
+HOST_FUNCTION(host_state_source) { return JS_NewString(ctx, state_source); }
+
 // random() is Math.random, from the sandbox's random bytes.
 HOST_FUNCTION(host_random) {
     uint64_t bits;
@@ -177,10 +184,17 @@ static const JSCFunctionListEntry host_functions[] = {
     JS_CFUNC_DEF("evaluate", 1, host_evaluate), JS_CFUNC_DEF("yamlSources", 0, host_yaml_sources),
     JS_CFUNC_DEF("random", 0, host_random),     JS_CFUNC_DEF("onRejection", 1, host_on_rejection),
     JS_CFUNC_DEF("runJobs", 0, host_run_jobs),  JS_CFUNC_DEF("settled", 1, host_settled),
+    JS_CFUNC_DEF("stateSource", 0, host_state_source),
 };
 
+// fixed_bytes seeds QuickJS's hash tables. kx would take real random bytes for the script's, and run every step twice.
+static int fixed_bytes([[maybe_unused]] void *opaque, uint8_t *bytes, size_t length) {
+    for (size_t i = 0; i < length; i++) bytes[i] = (uint8_t)(i * 151 + 89);
+    return 0;
+}
+
 int main(void) {
-    JSRuntime *runtime = JS_NewRuntime();
+    JSRuntime *runtime = JS_NewRuntime3(&(JSRuntimeOptions){.version = JS_RUNTIME_OPTIONS_VERSION, .random_bytes = fixed_bytes});
     JS_SetMaxStackSize(runtime, MAX_STACK);
     JSContext *ctx = JS_NewContext(runtime);
     JSValue host = JS_NewObject(ctx);

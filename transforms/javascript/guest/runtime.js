@@ -2,6 +2,10 @@
 (function serve(host) {
   // The exit status with which a script that defines transform_all asks for all objects at once.
   const WANTS_ALL = 3;
+  // The one with which an instance that has only a share of the objects asks for one instance to have them all.
+  const KEEPS_STATE = 4;
+  // After this many objects an instance looks for state once, to give up early.
+  const FIRST_LOOK = 16;
   const MAX_PLACES = 4;
 
   const first = host.read();
@@ -35,7 +39,7 @@
   globalThis.console = { log, info: log, warn: log, error: log, debug: log };
   globalThis.structuredClone = host.clone;
   globalThis.self = globalThis;
-  // QuickJS would seed it from the fixed clock. This way kx sees that the script drew random bytes.
+  // QuickJS would seed it from fixed bytes. This way kx sees that the script drew random bytes.
   Math.random = host.random;
 
   // rejected has the reason of each promise that has failed and has no handler so far.
@@ -46,7 +50,7 @@
   function finish(returned) {
     host.runJobs();
     if (returned instanceof Promise) returned = host.settled(returned);
-    for (const reason of rejected.values()) throw reason;
+    if (rejected.size > 0) throw rejected.values().next().value;
     return returned;
   }
 
@@ -129,11 +133,18 @@
     return `${places[0]}: ${shown(failure)}${hint}${callers && ` (called from ${callers})`}`;
   }
 
+  // isAsLoaded is set only for a share of the objects.
+  let isAsLoaded;
+
   // load returns the script's function, and whether it takes all objects at once.
   function load() {
     const module = { exports: {} };
-    host.evaluate(program.files[program.main])(module, module.exports, require);
+    const code = program.files[program.main];
+    // Only code inside the bundle can read its variables.
+    const opened = program.shared ? code.replace(/\}\)\s*$/, ";return (kx$name) => eval(kx$name)})") : code;
+    const variable = host.evaluate(opened)(module, module.exports, require);
     finish();
+    if (program.shared) isAsLoaded = variable ? (0, eval)(host.stateSource())(code, variable, [program.config, files]) : () => false;
     const names = program.function ? [program.function] : ["transform", "transform_all"];
     const defined = names.filter((name) => module.exports[name] !== undefined);
     if (defined.length > 1) throw "export transform or transform_all, not both";
@@ -147,7 +158,7 @@
     [transform, takesAll] = load();
   } catch (failure) {
     host.log(describe(failure) + "\n");
-    return 1;
+    return program.shared ? KEEPS_STATE : 1;
   }
 
   // call returns the objects that stand for the subject.
@@ -185,9 +196,15 @@
     return 0;
   }
   if (takesAll) return WANTS_ALL;
+  if (program.shared && results.length > 0) return KEEPS_STATE;
   try {
-    for (let obj; (obj = host.read()) !== undefined; ) reply({ objects: call(obj) });
+    for (let obj, count = 1; (obj = host.read()) !== undefined; count++) {
+      reply({ objects: call(obj) });
+      if (program.shared && count === FIRST_LOOK && !isAsLoaded()) return KEEPS_STATE;
+    }
+    if (program.shared && !isAsLoaded()) return KEEPS_STATE;
   } catch (failure) {
+    if (program.shared) return KEEPS_STATE;
     // The run has failed, and one report of the bug is enough.
     crash(failure, {});
     while (host.read() !== undefined) reply({});

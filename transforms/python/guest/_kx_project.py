@@ -31,7 +31,7 @@ class Project:
         return self.spec(name, None, folders) if folders and not FrozenImporter.find_spec(name) else None
 
     def spec(self, name: str, file: str | None, folders: list[str] | None) -> ModuleSpec:
-        spec = ModuleSpec(name, self, origin=file)
+        spec = ModuleSpec(name, self, origin=file)  # type: ignore[arg-type]  # Loader would import much more
         spec.submodule_search_locations, spec.has_location = folders, file is not None
         return spec
 
@@ -39,5 +39,5 @@ class Project:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        if file := module.__spec__.origin:
+        if module.__spec__ and (file := module.__spec__.origin):
             exec(compile(self.files[file], file, "exec", dont_inherit=True), module.__dict__)

@@ -4,6 +4,7 @@ import gc
 import importlib.util
 import inspect
 import io
+import itertools
 import json
 import os
 import posix
@@ -14,9 +15,14 @@ from typing import Any, BinaryIO
 
 import kx
 from _kx_project import Project
+from _kx_state import State
 
 # The exit status with which a script that defines transform_all asks for all objects at once.
 WANTS_ALL = 3
+# The one with which an instance that has only a share of the objects asks for one instance to have them all.
+KEEPS_STATE = 4
+# After this many objects an instance looks for state once, to give up early.
+FIRST_LOOK = 16
 MAX_PLACES = 4
 # Modules that scripts often want. None may read the clock or random bytes when it is imported.
 PRELOADED = "base64 collections copy dataclasses datetime fnmatch functools hashlib ipaddress itertools math re string typing urllib.parse"
@@ -45,10 +51,10 @@ def report_unawaited(unraisable: Any) -> None:
         sys.__unraisablehook__(unraisable)
 
 
-scan = json.JSONDecoder().scan_once
+scan = json.JSONDecoder().scan_once  # type: ignore[attr-defined]
 # This is what json.dumps would build anew for every call. It finds a cycle by the record of the values that it is inside.
 inside: dict[int, Any] = {}
-encode_chunks = json.encoder.c_make_encoder(inside, refuse, json.encoder.encode_basestring, None, ":", ",", False, False, False)
+encode_chunks = json.encoder.c_make_encoder(inside, refuse, json.encoder.encode_basestring, None, ":", ",", False, False, False)  # type: ignore[attr-defined]
 
 
 def encode(value: Any) -> str:
@@ -139,22 +145,40 @@ def with_results(reply: dict[str, Any]) -> bytes:
     return line
 
 
+def answer(script: Script, lines: Iterable[bytes], out: BinaryIO) -> None:
+    for line in lines:
+        text = line.decode()
+        objects = script.call(scan(text, 0)[0])
+        if kx._results:
+            out.write(with_results({"objects": objects}))
+        elif (encoded := encode(objects))[1:-1] == text[:-1]:
+            out.write(b"{}\n")
+        else:
+            out.write(f'{{"objects":{encoded}}}\n'.encode())
+
+
 def serve_each(script: Script, lines: Iterable[bytes], out: BinaryIO) -> None:
     try:
-        for line in lines:
-            text = line.decode()
-            objects = script.call(scan(text, 0)[0])
-            if kx._results:
-                out.write(with_results({"objects": objects}))
-            elif (encoded := encode(objects))[1:-1] == text[:-1]:
-                out.write(b"{}\n")
-            else:
-                out.write(f'{{"objects":{encoded}}}\n'.encode())
+        answer(script, lines, out)
     except BaseException as failure:
         # The run has failed, and one report of the bug is enough.
         script.crash(failure)
         out.write(with_results({}))
         out.writelines(b"{}\n" for _ in lines)
+
+
+def serve_share(script: Script, lines: Iterable[bytes], out: BinaryIO) -> bool:
+    """Reports whether the replies are those that one instance with all the objects would give."""
+    if kx._results:
+        return False
+    try:
+        state = State(script.project, [script.function, script.arguments, kx._files])
+        for some in (itertools.islice(lines, FIRST_LOOK), lines):
+            answer(script, some, out)
+            state.check()
+    except BaseException:
+        return False
+    return True
 
 
 def serve_all(script: Script, items: list[Any], out: BinaryIO) -> None:
@@ -180,8 +204,10 @@ def serve(lines: BinaryIO, out: BinaryIO) -> int:
         serve_all(script, first["items"], out)
     elif script.takes_all:
         return WANTS_ALL
-    else:
+    elif not script.program.get("shared"):
         serve_each(script, lines, out)
+    elif not serve_share(script, lines, out):
+        return KEEPS_STATE
     out.flush()
     return 0
 
@@ -190,11 +216,11 @@ def prepare() -> Callable[[], int]:
     """Does all that is the same for every run, and returns the function that does the rest."""
     for name in PRELOADED.split():
         importlib.import_module(name)
-    lines, out = (open(stream, mode, 64 << 10, closefd=False) for stream, mode in [(0, "rb"), (1, "wb")])
+    lines, out = open(0, "rb", 64 << 10, closefd=False), open(1, "wb", 64 << 10, closefd=False)
     # The two streams belong to the protocol, so print goes to stderr.
     sys.stderr = io.TextIOWrapper(io.FileIO(2, "w", closefd=False), "utf-8", "backslashreplace", write_through=True)
-    sys.stdout = sys.__stdout__ = sys.__stderr__ = sys.stderr
-    sys.stdin = sys.__stdin__ = io.StringIO()
+    sys.stdout = sys.__stdout__ = sys.__stderr__ = sys.stderr  # type: ignore[misc]
+    sys.stdin = sys.__stdin__ = io.StringIO()  # type: ignore[misc, assignment]
     os.urandom = posix.urandom = refuse_random_bytes
     warnings.filterwarnings("error", "coroutine .* was never awaited")
     sys.unraisablehook = report_unawaited

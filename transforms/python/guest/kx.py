@@ -68,7 +68,7 @@ def data(name: str) -> Any:
 def random(name: str, length: int = 32) -> str:
     key = f"kx:random:{length}:{name}"
     if key in _files:
-        return _files[key]
+        return str(_files[key])
     # kx answers by running the script again, with the value among its data.
     _results.append({"severity": "info", "message": key, "tags": {"rule": "kx-random"}})
     return "x" * length
