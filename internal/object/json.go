@@ -10,8 +10,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"iter"
-	"math"
-	"strconv"
 )
 
 // JSON is one valid JSON value with no space around it. Nil stands for an absent one. Values share memory and are
@@ -175,71 +173,6 @@ func (v JSON) MarshalJSON() ([]byte, error) {
 		return []byte("null"), nil
 	}
 	return v, nil
-}
-
-// Decode returns a canonical value as maps, slices, strings, bools, int64s and float64s.
-func (v JSON) Decode() any {
-	if v == nil {
-		return nil
-	}
-	value, _ := decoder{v, string(v)}.value(0)
-	return value
-}
-
-// decoder cuts its strings out of one copy of the JSON, which saves an allocation for each.
-type decoder struct {
-	JSON
-	copied string
-}
-
-func (d decoder) value(i int) (value any, end int) {
-	v := d.JSON
-	switch v[i] {
-	case '{':
-		object := map[string]any{}
-		for i = skipSpace(v, i+1); v[i] != '}'; i = skipComma(v, i) {
-			key, keyEnd := d.text(i)
-			object[key], i = d.value(skipSpace(v, skipSpace(v, keyEnd)+1))
-		}
-		return object, i + 1
-	case '[':
-		array := []any{}
-		for i = skipSpace(v, i+1); v[i] != ']'; i = skipComma(v, i) {
-			value, i = d.value(i)
-			array = append(array, value)
-		}
-		return array, i + 1
-	case '"':
-		return d.text(i)
-	}
-	end = skipValue(v, i)
-	return v[i:end].scalar(), end
-}
-
-func (d decoder) text(start int) (text string, end int) {
-	for i := start + 1; d.copied[i] != '\\'; i++ {
-		if d.copied[i] == '"' {
-			return d.copied[start+1 : i], i + 1
-		}
-	}
-	end = skipString(d.JSON, start)
-	return d.JSON[start:end].Text(), end
-}
-
-func (v JSON) scalar() any {
-	switch v.Type() {
-	case Bool:
-		return v[0] == 't'
-	case Number:
-		if n, err := strconv.ParseInt(string(v), 10, 64); err == nil {
-			return n
-		}
-		// JSON has no infinity, so a number that is too large becomes the largest.
-		f, _ := strconv.ParseFloat(string(v), 64)
-		return min(max(f, -math.MaxFloat64), math.MaxFloat64)
-	default:
-		return nil
-	}
 }
 
 func skipSpace(data []byte, i int) int {

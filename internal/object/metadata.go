@@ -49,7 +49,7 @@ func (v JSON) Map() map[string]any {
 	if !gjson.ValidBytes(v) {
 		return nil
 	}
-	value, _ := decoder{v, string(v)}.value(skipSpace(v, 0))
+	value, _ := decoder{JSON: v, copied: string(v)}.value(skipSpace(v, 0))
 	body, _ := value.(map[string]any)
 	return body
 }

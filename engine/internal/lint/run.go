@@ -2,6 +2,7 @@ package lint
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strconv"
 	"sync"
@@ -45,7 +46,7 @@ type Result struct {
 	Suppressed int
 }
 
-// outcome is what is kept of one object, whose tree is dropped as soon as it has been checked.
+// outcome is what is kept of one object, whose tree is used for the next one as soon as it has been checked.
 type outcome struct {
 	checked    bool
 	findings   manifest.Findings
@@ -89,17 +90,23 @@ func Run(ctx context.Context, in Input) (Result, error) {
 	return result, nil
 }
 
+var scratches = sync.Pool{New: func() any { return new(object.Scratch) }}
+
 func (c *Checker) examine(ctx context.Context, o *manifest.Object, neighbours *rules.Neighbours, hasServices bool) outcome {
-	body := o.Map()
+	scratch := scratches.Get().(*object.Scratch)
+	defer scratches.Put(scratch)
+	body := scratch.Map(o.Body())
 	report := c.NewReport(o, body)
 	defer report.Close()
 	report.SkipPlaceholders()
-	ssa.Normalize(body, c.SchemaOf(o.Ref()))
-	result := outcome{checked: report.Check(), selector: report.ServiceSelector()}
+	ssa.NormalizeFrom(o.Body(), body, c.SchemaOf(o.Ref()))
+	result := outcome{checked: report.Check(), selector: maps.Clone(report.ServiceSelector())}
 	valid := !report.Failed()
 	report.CheckReferences(neighbours)
 	if hasServices {
-		result.podLabels = report.PodLabels()
+		for _, labels := range report.PodLabels() {
+			result.podLabels = append(result.podLabels, maps.Clone(labels))
+		}
 	}
 	result.findings, result.suppressed = report.Findings(c.turnedOff(o))
 	// The server, too, puts only a valid object to its admission policies.

@@ -160,12 +160,14 @@ func AnyIndex(path string) string { return listIndex.ReplaceAllString(path, "[*]
 
 // EachLeaf visits every value of a decoded object that is neither a map nor a list with something in it, in sorted
 // order. The path is only valid during the call.
-func EachLeaf(value any, visit func(Path, any)) { eachLeaf(nil, value, visit) }
+func EachLeaf(value any, visit func(Path, any)) { eachLeaf(make(Path, 0, 32), value, visit) }
 
 func eachLeaf(path Path, value any, visit func(Path, any)) {
 	members, _ := value.(map[string]any)
-	for _, key := range slices.Sorted(maps.Keys(members)) {
-		eachLeaf(append(path, key), members[key], visit)
+	if len(members) > 0 { // sorting even nothing allocates
+		for _, key := range slices.Sorted(maps.Keys(members)) {
+			eachLeaf(append(path, key), members[key], visit)
+		}
 	}
 	items, _ := value.([]any)
 	for i, item := range items {

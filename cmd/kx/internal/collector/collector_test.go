@@ -6,10 +6,8 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func TestTheHeapGrowsByWhatMustBeScanned(t *testing.T) {
-	const mb = 1 << 20
-	assert.Equal(t, 800, percent(0, 0), "at the start")
-	assert.Equal(t, 200, percent(16*mb, 8*mb), "a small heap")
-	assert.Equal(t, 25, percent(400*mb, 100*mb), "mostly text")
-	assert.Equal(t, 100, percent(400*mb, 500*mb), "all pointers, some of them new")
+func TestALargerHeapGrowsByASmallerShare(t *testing.T) {
+	for megabytes, want := range map[uint64]int{0: 800, 16: 200, 50: 100, 128: 50, 1000: 25} {
+		assert.Equal(t, want, percent(megabytes<<20), "%d MB", megabytes)
+	}
 }

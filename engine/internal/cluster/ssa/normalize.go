@@ -1,12 +1,14 @@
 package ssa
 
 import (
+	"bytes"
 	"encoding/base64"
 	"encoding/pem"
 	"slices"
 	"strings"
 
 	"github.com/kx-engine/kx/engine/internal/change/graph/annotation"
+	"github.com/kx-engine/kx/internal/object"
 	"github.com/kx-engine/kx/internal/object/kinds"
 )
 
@@ -16,7 +18,14 @@ var serverMetadata = []string{
 }
 
 // Normalize normalises body in place. crdSchema is the openAPIV3Schema of a custom resource, or nil for a built-in kind.
-func Normalize(body, crdSchema map[string]any) {
+func Normalize(body, crdSchema map[string]any) { normalize(body, crdSchema, true) }
+
+// NormalizeFrom is Normalize for a body that was just decoded from source. Most have no null, which saves a walk over them.
+func NormalizeFrom(source object.JSON, body, crdSchema map[string]any) {
+	normalize(body, crdSchema, bytes.Contains(source, []byte("null")))
+}
+
+func normalize(body, crdSchema map[string]any, mayHaveNulls bool) {
 	apiVersion, _ := body["apiVersion"].(string)
 	group, _, _ := strings.Cut(apiVersion, "/")
 	kind, _ := body["kind"].(string)
@@ -27,7 +36,9 @@ func Normalize(body, crdSchema map[string]any) {
 	}
 	delete(body, "metadata")
 	delete(body, "status")
-	dropNulls(body, crdSchema, textMaps)
+	if mayHaveNulls {
+		dropNulls(body, crdSchema, textMaps)
+	}
 	if metadata != nil {
 		cleanMetadata(metadata)
 		body["metadata"] = metadata
