@@ -7,17 +7,19 @@ WINE       ?= wine
 
 # kx loads no Go plugin, and kustomize's support for them would keep the linker from dropping unused symbols.
 NO_PLUGINS = kustomize_disable_go_plugin_support
-export GOFLAGS := $(shell go env GOFLAGS) -tags=$(NO_PLUGINS)
+# The profile cmd/kx/default.pgo has every library compiled once more, so only the program that people run is built with it.
+export GOFLAGS := $(shell go env GOFLAGS) -tags=$(NO_PLUGINS) -pgo=off
+PGO = auto
 
 # WITH_TOOLS installs the pinned programs if they are missing, and puts them first on PATH for the command after it.
 WITH_TOOLS = PATH="$$(go run ./internal/testing/tools)" &&
 GO_TOOL    = go tool -modfile=internal/testing/tools/tools.mod
 GO_TEST    = $(GO_TOOL) gotestsum --format-hide-empty-pkg -- -vet=off
 
-.PHONY: build install demo tools test race race-build race-core wasmtime lint faults convergence life operators windows oldest bench growth generate check-interpreters clean
+.PHONY: build install demo tools test race race-build race-core wasmtime lint faults convergence life operators windows oldest bench growth pgo generate check-interpreters clean
 
 build:
-	go build -tags '$(NO_PLUGINS),$(TAGS)' -ldflags '$(if $(VERSION),-X main.version=$(VERSION))' -o bin/kx ./cmd/kx
+	go build -pgo=$(PGO) -tags '$(NO_PLUGINS),$(TAGS)' -ldflags '$(if $(VERSION),-X main.version=$(VERSION))' -o bin/kx ./cmd/kx
 
 # The link makes it a kubectl plugin.
 install: build
@@ -25,6 +27,7 @@ install: build
 	install bin/kx '$(DESTDIR)$(BINDIR)/kx'
 	ln -sf kx '$(DESTDIR)$(BINDIR)/kubectl-kx'
 
+demo: PGO = off
 demo: build
 	GOOS=wasip1 GOARCH=wasm go build -o examples/demo/mirror.wasm ./examples/transforms/go
 	PATH="$(CURDIR)/bin:$$PATH" go run ./internal/testing/controlplane/up sh examples/demo/run.sh
@@ -107,6 +110,13 @@ bench: bin/kubeconform
 
 growth:
 	go run ./internal/testing/bench -rows 'growth-*' -runs 3 $(BENCHFLAGS)
+
+# Renews the profile, from those rows of the benchmark that generate their input.
+pgo: export GOFLAGS += -trimpath
+pgo: bin/kubeconform
+	$(WITH_TOOLS) profiles="$$(mktemp -d)" && PATH="$$PATH:$(CURDIR)/bin" KX_PROFILE_DIR="$$profiles" go run ./internal/testing/bench \
+		-rows first-step,lint,no-change,sensitive,scale-render,scale-lint -peers '' -runs 3 > /dev/null && \
+		go tool pprof -proto -output cmd/kx/default.pgo "$$profiles"/* && rm -r "$$profiles"
 
 bin/kubeconform:
 	GOBIN='$(CURDIR)/bin' go install -ldflags '-X main.version=v0.8.0' github.com/yannh/kubeconform/cmd/kubeconform@v0.8.0

@@ -57,7 +57,7 @@ func build(dir, name, race string, env []string) (string, error) {
 	defer unlock()
 
 	path := filepath.Join(outDir, name)
-	cmd := exec.Command("go", "build", "-buildvcs=false", race, "-o", path, ".")
+	cmd := exec.Command("go", "build", "-buildvcs=false", "-pgo=off", race, "-o", path, ".")
 	cmd.Dir = dir
 	cmd.Env = append(startEnv[:len(startEnv):len(startEnv)], env...)
 	if output, err := cmd.CombinedOutput(); err != nil {
