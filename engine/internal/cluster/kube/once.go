@@ -11,18 +11,18 @@ import (
 // its answer is needed.
 type Once struct {
 	Reader
-	objects parallel.Memo[string, answer[object.JSON]]
-	lists   parallel.Memo[[3]string, answer[[]object.JSON]]
+	objects parallel.Memo[string, outcome[object.JSON]]
+	lists   parallel.Memo[[3]string, outcome[[]object.JSON]]
 }
 
-type answer[T any] struct {
+type outcome[T any] struct {
 	value T
 	err   error
 }
 
 // Get returns the first answer about the object.
 func (o *Once) Get(ctx context.Context, t Target) (object.JSON, error) {
-	first := o.objects.Get(t.path(), func() (a answer[object.JSON]) {
+	first := o.objects.Get(t.path(), func() (a outcome[object.JSON]) {
 		a.value, a.err = o.Reader.Get(ctx, t)
 		return a
 	})
@@ -34,7 +34,7 @@ func (o *Once) List(ctx context.Context, t Target, options ListOptions) ([]objec
 	if options.MetadataOnly || options.Wanted != nil {
 		return o.Reader.List(ctx, t, options)
 	}
-	first := o.lists.Get([3]string{t.path(), options.Labels, options.Fields}, func() (a answer[[]object.JSON]) {
+	first := o.lists.Get([3]string{t.path(), options.Labels, options.Fields}, func() (a outcome[[]object.JSON]) {
 		a.value, a.err = o.Reader.List(ctx, t, options)
 		return a
 	})
