@@ -59,8 +59,8 @@ func TestServerDecidesWhatKxDoesNotKnow(t *testing.T) {
 	s := begin(t)
 	server := s.proxied()
 	// By kx's data for this release, the field does not exist yet.
-	server.ClaimVersion("v1.22.0")
-	s.manifests(namespace("$NS-x"), in("$NS-x", with(deployment("a"), "spec: {template: {spec: {hostUsers: true}}}")))
+	server.ClaimVersion("v1.25.0")
+	s.manifests(namespace("$NS-x"), in("$NS-x", with(deployment("a"), "spec: {template: {spec: {schedulingGates: [{name: later}]}}}")))
 	s.plan().is("create Namespace/$NS-x", "create Deployment/a").omits("warning")
 
 	// A release newer than kx's data may have relaxed a rule, but this one has not.

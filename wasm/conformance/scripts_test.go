@@ -230,7 +230,7 @@ func TestHostileScriptsEndAtTheLimits(t *testing.T) {
 		for extension, source := range scripts {
 			for _, runtime := range runtimes() {
 				sandbox := engine.SandboxOptions{Runtime: runtime, Memory: 64 << 20, Output: 1 << 20}
-				if strings.Contains(want, "timeout") {
+				if strings.Contains(want, "Timeout") {
 					sandbox.Timeout = 2 * time.Second
 				}
 				got := trial{files: files{"h" + extension: source}, step: engine.Step{Use: "h" + extension}, sandbox: sandbox}.run(t)
