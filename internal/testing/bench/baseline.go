@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -10,11 +11,12 @@ import (
 // slowest is how much longer than the baseline a run may take.
 const slowest = 1.1
 
-// baseline is an earlier kx. It repeats each run of kx right after it, so that both meet the machine in the same state.
+// baseline is an earlier kx. It repeats each run of kx, in turns right after it and right before it, since the second of two like
+// runs finds the machine warmer.
 type baseline struct {
 	binary string
-	// active says that commands run it in the place of kx, and wanted that one has run kx since the last repetition.
-	active, wanted bool
+	// active says that commands run it in the place of kx, and sawKx that one has run kx.
+	active, sawKx bool
 }
 
 // swap returns the command to run.
@@ -24,37 +26,49 @@ func (e *baseline) swap(command []string, kx string) []string {
 		return command
 	}
 	if !e.active {
-		e.wanted = true
+		e.sawKx = true
 		return command
 	}
 	return slices.Replace(slices.Clone(command), at, at+1, e.binary)
 }
 
-// repeat adds the baseline's time for the work that a contender has just done. Work that it cannot do has none.
-func (e *baseline) repeat(c contender, times *[]time.Duration) {
-	if !e.wanted {
-		return
+// around runs a contender, and adds the baseline's time for the same work. Work without kx has none, nor has work that the
+// baseline cannot do.
+func (e *baseline) around(c contender, round int, times *[]time.Duration) (sample, error) {
+	goesOn := round == len(*times)
+	if goesOn && round%2 == 1 {
+		e.repeat(c, times)
 	}
-	e.active, e.wanted = true, false
+	e.sawKx = false
+	s, err := c.run()
+	if err == nil && e.sawKx && goesOn && round%2 == 0 {
+		e.repeat(c, times)
+	}
+	return s, err
+}
+
+func (e *baseline) repeat(c contender, times *[]time.Duration) {
+	e.active = true
 	defer func() { e.active = false }()
 	s, err := c.run()
 	if err != nil {
 		fmt.Fprintf(os.Stderr, "  the baseline failed: %.200v\n", err)
 		return
 	}
-	s.log("the baseline")
+	s.log(c.name + ", baseline")
 	*times = append(*times, s.wall)
 }
 
-// besideBaseline reports a figure of the current row.
-func (b *bench) besideBaseline(f figure, times []time.Duration) {
+// besideBaseline compares the fastest runs, which the machine's other work has touched least.
+func (b *bench) besideBaseline(name string, samples []sample, times []time.Duration) {
 	if len(times) < b.runs {
 		return
 	}
-	earlier := median(times).Seconds()
-	ratio := fmt.Sprintf("%.2f×", f.wall.Seconds()/earlier)
-	if f.wall.Seconds() > slowest*earlier {
+	ours := slices.MinFunc(samples, func(a, b sample) int { return cmp.Compare(a.wall, b.wall) }).wall.Seconds()
+	earlier := slices.Min(times).Seconds()
+	ratio := fmt.Sprintf("%.2f×", ours/earlier)
+	if ours > slowest*earlier {
 		ratio += ", slower"
 	}
-	b.report.baseline = append(b.report.baseline, []string{b.row, f.name, fmt.Sprintf("%.3g s", f.wall.Seconds()), fmt.Sprintf("%.3g s", earlier), ratio})
+	b.report.baseline = append(b.report.baseline, []string{b.row, name, fmt.Sprintf("%.3g s", ours), fmt.Sprintf("%.3g s", earlier), ratio})
 }

@@ -51,8 +51,7 @@ func (b *bench) race(contenders ...contender) ([]figure, error) {
 			if c.slow && round > 0 {
 				continue
 			}
-			b.baseline.wanted = false
-			s, err := c.run()
+			s, err := b.baseline.around(c, round, &earlier[i])
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", c.name, err)
 			}
@@ -61,13 +60,12 @@ func (b *bench) race(contenders ...contender) ([]figure, error) {
 			if first := samples[0][0].result; s.result != first {
 				return nil, fmt.Errorf("results differ: %s gave %s, and %s gave %s", contenders[0].name, first, c.name, s.result)
 			}
-			b.baseline.repeat(c, &earlier[i])
 		}
 	}
 	figures := make([]figure, len(contenders))
 	for i, c := range contenders {
 		figures[i] = figure{name: c.name, sample: summarize(samples[i]), once: len(samples[i]) < b.runs}
-		b.besideBaseline(figures[i], earlier[i])
+		b.besideBaseline(c.name, samples[i], earlier[i])
 	}
 	return figures, nil
 }

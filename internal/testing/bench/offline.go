@@ -25,15 +25,20 @@ images: [{name: docker.io/example/app, newName: registry.example.com/example/app
 
 // printer is a command whose result is what verdict makes of its output.
 func (b *bench) printer(name string, verdict func([]byte) (string, error), command ...string) contender {
+	// A verdict can take longer than the command, and the output is mostly the same each time.
+	var judged []byte
+	var result string
 	return contender{name: name, run: func() (sample, error) {
 		s, err := b.execute(nil, command...)
 		if err != nil {
 			return s, err
 		}
 		stdout, err := b.stdout()
-		if err == nil {
-			s.result, err = verdict(stdout)
+		if err == nil && (result == "" || !bytes.Equal(stdout, judged)) {
+			judged = stdout
+			result, err = verdict(stdout)
 		}
+		s.result = result
 		return s, err
 	}}
 }

@@ -58,7 +58,7 @@ func (b *bench) print(w io.Writer) {
 	table(w, b.report.costs, "Work", "CPU", "Compared with", "CPU", "Ratio")
 	warm := count(10_000/b.divisor) + " objects, warm: "
 	table(w, b.report.guests, "Guest", "One object, cold compile: wazero", "wasmtime", warm+"wazero", "wasmtime")
-	table(w, b.report.baseline, "Row", "Run", "kx", "The baseline", "Ratio")
+	table(w, b.report.baseline, "Row", "Run", "kx at its fastest", "The baseline at its fastest", "Ratio")
 	if len(b.report.missing) > 0 {
 		fmt.Fprintf(w, "Not measured, or only in part: %s.\n\n", strings.Join(b.report.missing, ", "))
 	}
