@@ -59,15 +59,26 @@ func (b *bench) withChartClusters(folders []string, use func(t trial, ours, thei
 	return use(trial{distance: farAway, inspect: b.digestNames}, ours, theirs)
 }
 
-// digestNames compares only which objects exist, since charts draw random values. Each tool keeps Secrets of its own.
+// digestNames compares only which objects exist, since charts draw random values. Each tool keeps Secrets of its own. Hooks
+// are left out, since kx deletes them only if it waits for the last.
 func (b *bench) digestNames(cp *controlplane.ControlPlane) (string, error) {
 	const kinds = "deployments,statefulsets,daemonsets,services,configmaps,serviceaccounts,roles,rolebindings,clusterroles,customresourcedefinitions"
-	list := b.commands([]string{"kubectl", "get", kinds, "--all-namespaces", "--no-headers", "-o", "custom-columns=:kind,:metadata.namespace,:metadata.name"})
+	const columns = `custom-columns=:kind,:metadata.namespace,:metadata.name,:metadata.annotations.helm\.sh/hook`
+	list := b.commands([]string{"kubectl", "get", kinds, "--all-namespaces", "--no-headers", "-o", columns})
 	if _, err := list(cp.Config()); err != nil {
 		return "", err
 	}
-	names, err := b.stdout()
-	return digest(strings.Split(string(names), "\n")), err
+	listed, err := b.stdout()
+	var names []string
+	for line := range strings.Lines(string(listed)) {
+		if fields := strings.Fields(line); len(fields) == 4 && fields[3] == "<none>" {
+			names = append(names, strings.Join(fields[:3], " "))
+		}
+	}
+	if err == nil && len(names) == 0 {
+		err = errors.New("kubectl listed no object")
+	}
+	return digest(names), err
 }
 
 // chartFolders leaves out the largest chart, which would outweigh the others.

@@ -56,7 +56,11 @@ func (b *bench) fluxRepository() error {
 	}
 	const kx = `"$0" "$@" flux --mirror oci://charts.example=archives -o json; [ $? -le 1 ]`
 	lint := b.printer("kx", func(stdout []byte) (string, error) {
-		return fmt.Sprint(gjson.GetBytes(stdout, "units.0.releases").Int(), " releases"), nil
+		releases := gjson.GetBytes(stdout, "units.0.releases").Int()
+		if releases == 0 {
+			return "", errors.New("no release was rendered")
+		}
+		return fmt.Sprint(releases, " releases"), nil
 	}, "sh", "-c", kx, b.kx, "lint")
 	pipes := fmt.Sprintf(`xargs -P %d -L 1 sh -c 'helm template "$0" "$1" -n "$0" --include-crds | kubeconform -summary -ignore-missing-schemas %s | tail -n 1' < releases.txt`,
 		runtime.NumCPU(), strings.Join(kubeconform.Args(schemas), " "))
@@ -75,9 +79,10 @@ func (b *bench) fluxRepository() error {
 		if strings.Count(string(stdout), `"update"`) < 2 {
 			return "", errors.New("the plan lacks the changes to the release's objects")
 		}
-		return passed(stdout)
+		return fmt.Sprint(n, " releases"), nil
 	}, "sh", "-c", kx, b.kx, "plan", "--against", "HEAD")
-	figures, err := b.race(review, b.printer("kx lint", passed, "sh", "-c", kx, b.kx, "lint"))
+	lint.name = "kx lint"
+	figures, err := b.race(review, lint)
 	if err == nil {
 		b.report.compare("Review a change to one of those releases", figures[0], figures[1])
 	}
