@@ -21,23 +21,26 @@ func (b *bench) oneChange() error {
 	cluster := &lasting{fill: b.kxApply(installationFile)}
 	defer cluster.stop()
 	changed := slices.Index(documents, fmt.Sprintf(configMapTemplate, 0, namespacePrefix+"0"))
-	original, release := documents[changed], 0
-	change := func(config *rest.Config) (sample, error) {
-		release++
-		documents[changed] = fmt.Sprintf("%s  release: r%d\n", original, release)
-		if err := b.write(installationFile, documents...); err != nil {
-			return sample{}, err
+	// The baseline has a cluster of its own, and so its own count.
+	original, releases := documents[changed], map[bool]int{}
+	advance := func(by int) installer {
+		return func(config *rest.Config) (sample, error) {
+			releases[b.baseline.active] += by
+			documents[changed] = fmt.Sprintf("%s  release: r%d\n", original, releases[b.baseline.active])
+			if err := b.write(installationFile, documents...); err != nil {
+				return sample{}, err
+			}
+			return cluster.fill(config)
 		}
-		return cluster.fill(config)
 	}
 	t := trial{distance: farAway, inspect: func(cp *controlplane.ControlPlane) (string, error) {
 		live, err := cp.Client().Resource(resources["ConfigMap"]).Namespace(namespacePrefix+"0").Get(b.ctx, "app-0", metav1.GetOptions{})
-		if err == nil && reconcile.String(live, "data", "release") != fmt.Sprint("r", release) {
+		if err == nil && reconcile.String(live, "data", "release") != fmt.Sprint("r", releases[b.baseline.active]) {
 			err = errors.New("the ConfigMap lacks the change")
 		}
 		return "changed", err
 	}}
-	figures, err := b.race(t.again(b, "kx", cluster, change), t.again(b, "kx with no change", cluster, cluster.fill))
+	figures, err := b.race(t.again(b, "kx", cluster, advance(1)), t.again(b, "kx with no change", cluster, advance(0)))
 	if err != nil {
 		return err
 	}
