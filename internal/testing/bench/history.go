@@ -23,10 +23,11 @@ func (b *bench) oneChange() error {
 	changed := slices.Index(documents, fmt.Sprintf(configMapTemplate, 0, namespacePrefix+"0"))
 	// The baseline has a cluster of its own, and so its own count.
 	original, releases := documents[changed], map[bool]int{}
+	release := func() string { return fmt.Sprintf("r%d-%t", releases[b.baseline.active], b.baseline.active) }
 	advance := func(by int) installer {
 		return func(config *rest.Config) (sample, error) {
 			releases[b.baseline.active] += by
-			documents[changed] = fmt.Sprintf("%s  release: r%d\n", original, releases[b.baseline.active])
+			documents[changed] = fmt.Sprintf("%s  release: %s\n", original, release())
 			if err := b.write(installationFile, documents...); err != nil {
 				return sample{}, err
 			}
@@ -35,7 +36,7 @@ func (b *bench) oneChange() error {
 	}
 	t := trial{distance: farAway, inspect: func(cp *controlplane.ControlPlane) (string, error) {
 		live, err := cp.Client().Resource(resources["ConfigMap"]).Namespace(namespacePrefix+"0").Get(b.ctx, "app-0", metav1.GetOptions{})
-		if err == nil && reconcile.String(live, "data", "release") != fmt.Sprint("r", releases[b.baseline.active]) {
+		if err == nil && reconcile.String(live, "data", "release") != release() {
 			err = errors.New("the ConfigMap lacks the change")
 		}
 		return "changed", err
