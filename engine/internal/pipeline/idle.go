@@ -67,11 +67,8 @@ func idleSettings(b *batch, edits []edit) (findings manifest.Findings) {
 	case s.isDefault, s.Edit != nil:
 		return nil
 	case s.Use == "remove-field":
-		for i, written := range oneOrMany(s.With.Field("path")) {
-			pattern, _ := fieldpath.ParsePattern(written.Text()) // the step has checked it
-			if !slices.ContainsFunc(edits, func(e edit) bool { return len(pattern.Find(e.before.Map())) > 0 }) {
-				report("path", i, "the path %s matches no field", pattern)
-			}
+		for _, p := range unmatchedPaths(oneOrMany(s.With.Field("path")), edits) {
+			report("path", p.index, "the path %s matches no field", p.pattern)
 		}
 	case s.Use == "set-image" && len(edits) == 0 && name != "" && !strings.ContainsAny(name, "*?["):
 		// An image that is there and already has its new form is no mistake.
@@ -85,6 +82,27 @@ func idleSettings(b *batch, edits []edit) (findings manifest.Findings) {
 		return manifest.Findings{f}
 	}
 	return findings
+}
+
+type listedPath struct {
+	index   int
+	pattern fieldpath.Pattern
+}
+
+// unmatchedPaths decodes each object once at most, however many paths there are.
+func unmatchedPaths(written []object.JSON, edits []edit) (paths []listedPath) {
+	for i, text := range written {
+		pattern, _ := fieldpath.ParsePattern(text.Text()) // the step has checked it
+		paths = append(paths, listedPath{i, pattern})
+	}
+	for _, e := range edits {
+		if len(paths) == 0 {
+			break
+		}
+		fields := e.before.Map()
+		paths = slices.DeleteFunc(paths, func(p listedPath) bool { return len(p.pattern.Find(fields)) > 0 })
+	}
+	return paths
 }
 
 func oneOrMany(value object.JSON) []object.JSON {
