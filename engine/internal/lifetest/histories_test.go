@@ -26,6 +26,26 @@ func TestRollbackOfARenamedSourceRestoresItsGeneratedValues(t *testing.T) {
 	p.checkRolledBack(d, run, "v1")
 }
 
+func TestSourceKeepsItsValuesPastAnothersUnwrittenRevision(t *testing.T) {
+	p := newPlatform(t, clustertest.New(t).Config, 0)
+	other, d := p.databases[0], p.databases[1]
+	p.apply(nil, mishap{})
+	other.version = "v1"
+	// The only Secret that an upgrade creates is the part of its revision.
+	unwritten := p.run(p.planApply(other), engine.PlanOptions{}, engine.ApplyOptions{}, mishap{refuse: "secrets"})
+	require.True(t, unwritten.struck)
+	other.version = "v2"
+	p.apply(other, mishap{})
+	d.version = "v1"
+	p.apply(d, mishap{})
+	run := p.run(func(ctx context.Context, c *engine.Cluster, o engine.PlanOptions) (*engine.Plan, error) {
+		return c.PlanRollback(ctx, p.byName(d.source), 0, o)
+	}, engine.PlanOptions{}, engine.ApplyOptions{}, mishap{})
+	require.NoError(t, run.err)
+	require.Equal(t, "v0", p.liveVersion(d))
+	p.checkRolledBack(d, run, "v1")
+}
+
 // A killed run has listed a revision without writing it, or has removed the history but not the inventory.
 func TestDeleteHooksSurviveAKillAtAnyWrite(t *testing.T) {
 	for writes := 1; writes <= 16; writes++ {

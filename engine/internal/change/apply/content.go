@@ -157,12 +157,34 @@ func (c contentReader) carriedManifests(ctx context.Context, content *installati
 	return append(carried, live...), err
 }
 
-// currentContent returns nothing where there is no revision, or it cannot be read.
+// currentContent returns nothing where there is no revision, or it cannot be read. A killed run may not have written its
+// revision, so the sources that it left alone come from the last one that is whole: live objects hold no chart's values.
 func (c contentReader) currentContent(ctx context.Context) installation.Content {
-	if c.history.Current() == nil {
+	current := c.history.Current()
+	if current == nil {
 		return installation.Content{}
 	}
-	content, _ := c.Installation.Load(ctx, c.client, c.history.Current()) // the live objects stand in
+	content, _ := c.Installation.Load(ctx, c.client, current) // the live objects stand in
+	whole := c.history.LastStored()
+	if whole == nil || whole.Number == current.Number {
+		return content
+	}
+	earlier, err := c.Installation.Load(ctx, c.client, whole)
+	if err != nil {
+		return content
+	}
+	leftAlone := func(m installation.Manifest) bool {
+		name := installation.SourceName(m.Source)
+		return whole.Source(name).Since == current.Source(name).Since
+	}
+	charts := map[string]bool{}
+	maps.Copy(charts, content.Layout.Charts)
+	content.Layout.Charts, content.Manifests = charts, slices.DeleteFunc(content.Manifests, leftAlone)
+	for _, m := range earlier.Manifests {
+		if leftAlone(m) {
+			content.Manifests, charts[m.Source] = append(content.Manifests, m), earlier.Layout.Charts[m.Source]
+		}
+	}
 	return content
 }
 

@@ -56,6 +56,16 @@ type Revision struct {
 	HasDeleteHooks bool `json:"hasDeleteHooks,omitempty"`
 }
 
+// LastStored returns the newest revision that is known to be written whole, or nil.
+func (h History) LastStored() *Revision {
+	for i := range slices.Backward(h.Revisions) {
+		if h.Revisions[i].Stored {
+			return &h.Revisions[i]
+		}
+	}
+	return nil
+}
+
 // Current returns the newest revision, or nil.
 func (h History) Current() *Revision {
 	if len(h.Revisions) == 0 {
