@@ -1,7 +1,6 @@
 package lifetest
 
 import (
-	"context"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -18,9 +17,7 @@ func TestRollbackOfARenamedSourceRestoresItsGeneratedValues(t *testing.T) {
 	p.apply(nil, mishap{})
 	d.source, d.version = "renamed", "v1"
 	p.apply(nil, mishap{})
-	run := p.run(func(ctx context.Context, c *engine.Cluster, o engine.PlanOptions) (*engine.Plan, error) {
-		return c.PlanRollback(ctx, p.byName(d.source), 0, o)
-	}, engine.PlanOptions{}, engine.ApplyOptions{}, mishap{})
+	run := p.run(p.planRollback(d.source), engine.PlanOptions{}, engine.ApplyOptions{}, mishap{})
 	require.NoError(t, run.err)
 	require.Equal(t, "v0", p.liveVersion(d))
 	p.checkRolledBack(d, run, "v1")
@@ -38,9 +35,7 @@ func TestSourceKeepsItsValuesPastAnothersUnwrittenRevision(t *testing.T) {
 	p.apply(other, mishap{})
 	d.version = "v1"
 	p.apply(d, mishap{})
-	run := p.run(func(ctx context.Context, c *engine.Cluster, o engine.PlanOptions) (*engine.Plan, error) {
-		return c.PlanRollback(ctx, p.byName(d.source), 0, o)
-	}, engine.PlanOptions{}, engine.ApplyOptions{}, mishap{})
+	run := p.run(p.planRollback(d.source), engine.PlanOptions{}, engine.ApplyOptions{}, mishap{})
 	require.NoError(t, run.err)
 	require.Equal(t, "v0", p.liveVersion(d))
 	p.checkRolledBack(d, run, "v1")

@@ -194,11 +194,15 @@ func (p *platform) pickInstalled() (only *database, names []string) {
 	return nil, nil
 }
 
+func (p *platform) planRollback(sources ...string) planner {
+	return func(ctx context.Context, c *engine.Cluster, o engine.PlanOptions) (*engine.Plan, error) {
+		return c.PlanRollback(ctx, p.byName(sources...), 0, o)
+	}
+}
+
 func (p *platform) rollBack() {
 	only, names := p.pickInstalled()
-	plan := func(ctx context.Context, c *engine.Cluster, o engine.PlanOptions) (*engine.Plan, error) {
-		return c.PlanRollback(ctx, p.byName(names...), 0, o)
-	}
+	plan := p.planRollback(names...)
 	trouble, before := p.drawMishap(), p.liveVersions()
 	p.note(describe("roll back", only, trouble, false), names, trouble)
 	run := p.run(plan, engine.PlanOptions{}, engine.ApplyOptions{}, trouble)
